@@ -1,0 +1,1 @@
+"""Human figures as data, one file a study."""

@@ -1,0 +1,1 @@
+"""One-factor changes as data."""

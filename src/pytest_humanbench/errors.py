@@ -1,0 +1,41 @@
+"""Errors that users read: each names its cause and its fix, and carries the exit code."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HumanbenchError(Exception):
+    """Shown as its message alone, never with a traceback."""
+
+    exit_code = 3
+
+
+class RunStopped(HumanbenchError):
+    """A budget or the user ended the run; it can be resumed."""
+
+    exit_code = 2
+
+
+class RunFailure(HumanbenchError):
+    """A server, the network or the disk failed."""
+
+    exit_code = 3
+
+
+class UsageError(HumanbenchError):
+    """An option or a file is wrong."""
+
+    exit_code = 4
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    names = {candidate.casefold(): candidate for candidate in sorted(known)}
+    if nearest := get_close_matches(name.casefold(), names, n=1):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    shown = list(names.values())
+    return f"Choose from: {', '.join(shown[:30])}{', ...' if len(shown) > 30 else ''}."
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:
+    return UsageError(f"Unknown {what} {name!r}. {suggestion(name, known)}")

@@ -1,0 +1,123 @@
+"""Reading users' TOML files and writing ours, with errors that name the file and the fix."""
+
+import codecs
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from pytest_humanbench.errors import RunFailure, UsageError, suggestion
+
+T = TypeVar("T")
+
+MAX_TOML_BYTES = 64 * 2**20
+
+
+def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
+    """A user's text file: UTF-8, or UTF-16 with a byte-order mark."""
+    try:
+        if path.stat().st_size > limit:
+            raise UsageError(f"{path} is larger than {limit // 2**20} MB, the limit for this kind of file.")
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, and decimals a point."
+        ) from None
+
+
+def validated(data: object, shape: type[T], where: object) -> T:
+    """`data` as a `shape`, or a usage error that says what is wrong in `where`."""
+    try:
+        return msgspec.convert(data, shape)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`").replace("Object ", "it ").replace("it missing", "it lacks the")
+        hint = ""
+        if unknown := re.search(r"unknown field `(.*?)`", problem):
+            hint = " " + suggestion(unknown[1], _field_names(msgspec.inspect.type_info(shape)))
+        raise UsageError(f"{where}: {problem}.{hint}") from None
+
+
+def _field_names(info: object) -> set[str]:
+    names = set()
+    for field in getattr(info, "fields", ()):
+        names |= {field.encode_name} | _field_names(field.type)
+    inner = [*getattr(info, "types", ()), *(getattr(info, name, None) for name in ("item_type", "value_type"))]
+    return names.union(*(_field_names(each) for each in inner if each))
+
+
+def check_format(found: object, newest: int, where: object) -> None:
+    """Refuse a file whose `format` this release cannot read."""
+    if type(found) is not int or found < 1:
+        raise UsageError(f"{where} has no valid format version. It needs format = {newest}.")
+    if found > newest:
+        raise UsageError(
+            f"{where} has format {found}, and this release reads up to {newest}. Upgrade pytest-humanbench."
+        )
+
+
+def read_json(path: Path, shape: type[T], newest_format: int) -> T:
+    """One of our own stored, versioned JSON files."""
+    try:
+        data = msgspec.json.decode(read_text(path, limit=2**31))
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
+    check_format(data.get("format") if isinstance(data, dict) else None, newest_format, path)
+    return validated(data, shape, f"{path} is damaged")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into an error that users can act on."""
+    try:
+        yield
+    except OSError as error:
+        raise RunFailure(
+            f"Cannot write {path}: {error.strerror}. Free some space, or choose a folder that can be written."
+        ) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path` once it is whole, so that a failure loses nothing."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_json(path: Path, value: object) -> None:
+    """Strict, indented JSON: NaN and infinities become null."""
+    write_file(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+
+
+def file_name(name: str) -> str:
+    """A safe file name that stays readable, and differs wherever the names do."""
+    safe = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name).strip(".-")[-100:]
+    return safe if safe == name else f"{safe}-{sha256(name.encode()).hexdigest()[:6]}".lstrip(".-")

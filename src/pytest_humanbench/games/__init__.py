@@ -1,0 +1,1 @@
+"""Rules and payoffs: one module a game, with no prompt formatting, I/O or statistics."""

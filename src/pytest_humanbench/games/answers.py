@@ -1,0 +1,82 @@
+"""The typed, bounded answers that a game can ask for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Self, TypeAlias
+
+Number: TypeAlias = int | float | Decimal
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A number from `low` to `high`, both included, with at most `decimals` places.
+
+    It is answered as an int when `decimals` is 0, as a Decimal when `high` is one, and otherwise as a float.
+    """
+
+    low: Number
+    high: Number
+    decimals: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.low <= self.high:
+            raise ValueError(f"Amount needs low <= high, got {self.low} and {self.high}")
+
+    def typed(self, number: Decimal) -> Number:
+        if not self.decimals:
+            return int(number)
+        return number if isinstance(self.high, Decimal) else float(number)
+
+
+class Option(str):
+    """A choice's value: equal to its key, and shown to participants as its label."""
+
+    label: str
+
+    def __new__(cls, key: str, label: str | None = None) -> Self:
+        option = super().__new__(cls, key)
+        option.label = key if label is None else label
+        return option
+
+    def __format__(self, spec: str) -> str:
+        return format(self.label, spec)
+
+
+@dataclass(frozen=True, init=False)
+class Choice:
+    """One of several options, given as labels or as a mapping from key to label."""
+
+    options: tuple[Option, ...]
+
+    def __init__(self, options: Iterable[str] | Mapping[str, str]) -> None:
+        if isinstance(options, Mapping):
+            listed = tuple(Option(key, label) for key, label in options.items())
+        else:
+            listed = tuple(each if isinstance(each, Option) else Option(each) for each in options)
+        if len(listed) < 2 or len({option.label.casefold() for option in listed}) < len(listed):
+            raise ValueError("Choice needs at least two options, with labels that differ")
+        object.__setattr__(self, "options", listed)
+
+    def __getitem__(self, key: str) -> Option:
+        return self.options[self.options.index(key)]
+
+
+@dataclass(frozen=True)
+class Text:
+    """Free text: the whole reply, or one line of it inside `Fields`."""
+
+    max_tokens: int = 300
+
+
+Single: TypeAlias = Amount | Choice | Text
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Several named answers in one reply; answered as a dict."""
+
+    parts: Mapping[str, Single]
+
+
+Answer: TypeAlias = Single | Fields

@@ -1,0 +1,1 @@
+"""Model entries, clients, server lifetimes and the local engine."""

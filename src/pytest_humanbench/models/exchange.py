@@ -1,0 +1,74 @@
+"""What passes between a subject and a model, whatever serves it."""
+
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+AnswerMode: TypeAlias = Literal["marker", "json", "scored"]
+
+
+class Sampling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Sampling settings. None leaves a setting to the layer below, and in the end neutral."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    top_k: int | None = None
+    min_p: float | None = None
+    max_tokens: int | None = None
+
+    def over(self, base: "Sampling") -> "Sampling":
+        """These settings, with the gaps filled from `base`."""
+        pairs = ((getattr(self, name), getattr(base, name)) for name in self.__struct_fields__)
+        return Sampling(*(fallback if own is None else own for own, fallback in pairs))
+
+
+class Blank(Struct, frozen=True, omit_defaults=True):
+    """One line of a scored reply: `prefix`, then an allowed answer, then an end.
+
+    The answer is one of `options`, or a number from `low` to `high` with at most `decimals` places
+    (bounds are decimal strings, to stay exact), or else free text of at most `max_tokens`.
+    """
+
+    prefix: str
+    options: tuple[str, ...] | None = None
+    low: str | None = None
+    high: str | None = None
+    decimals: int = 0
+    max_tokens: int | None = None
+
+
+class Form(Struct, frozen=True):
+    """The shape of a scored reply: its lines, after freely generated reasoning if `reason_first`."""
+
+    blanks: tuple[Blank, ...]
+    reason_first: bool = False
+
+
+class Request(Struct, frozen=True):
+    """One call. `schema` is set for json answers and `form` for scored ones."""
+
+    system: str  # empty: no system message
+    user: str
+    sampling: Sampling
+    seed: int  # 0 to 2**31 - 1, which every service takes
+    schema: dict[str, Any] | None = None
+    form: Form | None = None
+    conversation: int = 0  # equal for all turns of one seat, so that they reach one replica
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    """What a model said. A server's error is never a reply."""
+
+    text: str
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    thinking: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    allowed_mass: float | None = None  # scored answers: the probability that allowed answers held
+
+
+class Exchange(Struct, frozen=True):
+    """A request's body exactly as sent, and the reply to it."""
+
+    sent: dict[str, Any]
+    reply: Reply

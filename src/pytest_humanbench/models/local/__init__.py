@@ -1,0 +1,1 @@
+"""The local engine: a transformers model behind a loopback server of its own."""

@@ -1,0 +1,1 @@
+"""Anchors, assertions, tiers, the score and the release gate."""

@@ -1,0 +1,1 @@
+"""Findings as tests, one file a game."""

@@ -1,0 +1,1 @@
+"""Servers, players and runners that the tests and benchmarks share."""
