@@ -1,0 +1,78 @@
+"""A model's entry: what it is, who serves it, and how it is asked."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from pytest_humanbench.models.exchange import AnswerMode, Sampling
+
+Service: TypeAlias = Literal[
+    "vllm", "local", "server", "llama-server", "openai", "openrouter", "ollama", "anthropic", "gemini", "classical"
+]  # fmt: skip
+
+Count: TypeAlias = Annotated[int, Meta(ge=1)]
+Seconds: TypeAlias = Annotated[float, Meta(gt=0, le=1e6)]
+Price: TypeAlias = Annotated[float, Meta(ge=0, le=1e9)]
+
+HOSTED = frozenset({"openai", "openrouter", "anthropic", "gemini"})
+_CONCURRENCY = {"vllm": 256, "server": 64, "local": 8, "llama-server": 8, "ollama": 4}
+
+
+class Prices(Struct, frozen=True, forbid_unknown_fields=True):
+    """Money per million tokens, in the user's own currency."""
+
+    input: Price
+    output: Price
+
+    def cost(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+
+class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One model under test. It holds no key, so it can be stored with results."""
+
+    name: str
+    service: Service
+    source: str  # a hub id, a folder, a served name or a classical player's name
+    revision: str | None = None
+    family: str | None = None
+    urls: tuple[str, ...] = ()  # replicas of one model
+    sampling: Sampling = Sampling()  # overrides a game's default
+    answers: AnswerMode | None = None
+    thinking: bool | None = None  # None: as the model does by itself
+    prices: Prices | None = None
+    concurrency: Count | None = None
+    context_length: Count | None = None
+    request_timeout: Seconds | None = None  # None: learnt from the replies so far
+    key_variable: str | None = None
+    extra_body: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    tuned_on: tuple[str, ...] = ()  # the games that `sampling` was tuned on
+
+    # Managed servers only.
+    quantization: str | None = None
+    dtype: str | None = None
+    device: str | None = None
+    lora: str | None = None
+    tensor_parallel: Count | None = None  # None: from the visible GPUs
+    pipeline_parallel: Count | None = None
+    data_parallel: Count | None = None
+    backend: Literal["ray", "mp"] | None = None
+    server_flags: tuple[str, ...] = ()
+    start_timeout: Seconds = 1800.0
+
+    @property
+    def managed(self) -> bool:
+        """Whether a run starts and stops the server itself."""
+        return self.service in ("vllm", "local")
+
+    @property
+    def hosted(self) -> bool:
+        return self.service in HOSTED
+
+    @property
+    def default_answers(self) -> AnswerMode:
+        return self.answers or ("scored" if self.service == "local" else "marker")
+
+    @property
+    def default_concurrency(self) -> int:
+        return self.concurrency or _CONCURRENCY.get(self.service, 16) * max(1, len(self.urls))
