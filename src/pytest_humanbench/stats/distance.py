@@ -1,0 +1,232 @@
+"""How far a model's decisions lie from people's, as Wasserstein-1 distance on [0, 1]."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pytest_humanbench.stats.arrays import (
+    ROUNDING,
+    Floats,
+    Units,
+    Values,
+    as_floats,
+    is_constant,
+    is_usable,
+    paired,
+    scaled,
+)
+from pytest_humanbench.stats.resampling import Counts, Decisions, Grid
+
+__all__ = [
+    "Humans",
+    "Mismatch",
+    "NoiseFloor",
+    "Units",
+    "mismatch",
+    "noise_floor",
+    "score",
+    "score_draws",
+    "upper_bound",
+    "wasserstein",
+]
+
+_DRAWS = 1_000
+_SMALLEST_YARDSTICK = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Humans:
+    """A human distribution, and what it takes to resample it. Without data, every figure from it is NaN."""
+
+    values: Floats
+    """The distinct values, in order."""
+    weights: Floats
+    """Their shares, which sum to 1."""
+    n: int
+    """Independent units."""
+    effective_size: int
+    """As many independent decisions would be as informative as these units."""
+    decisions: Decisions | None = None
+
+    @classmethod
+    def from_units(cls, units: Units) -> Self:
+        decisions = Decisions.of(units)
+        values, counts = np.unique(decisions.values, return_counts=True)
+        return cls(
+            values, counts / max(1, counts.sum()), decisions.units, _effective_size(decisions), decisions
+        )
+
+    @classmethod
+    def from_frequencies(
+        cls,
+        values: Values,
+        counts: Values,
+        n: int,
+        decision_sd: float | None = None,
+        unit_sd: float | None = None,
+    ) -> Self:
+        """A published table from `n` independent units; the counts may be shares.
+
+        Where a unit made many decisions, the SD of decisions and the SD of unit means, on any one
+        scale, say how much more than one decision a unit is worth.
+        """
+        points, frequencies = paired(scaled(values), counts)
+        if not (np.isfinite(frequencies) & (frequencies >= 0)).all():
+            raise ValueError("every count must be a number, zero or more")
+        distinct, position = np.unique(points[frequencies > 0], return_inverse=True)
+        weights = as_floats(np.bincount(position, frequencies[frequencies > 0]) / (frequencies.sum() or 1))
+        worth = (decision_sd / unit_sd) ** 2 if decision_sd and unit_sd else 1
+        return cls(distinct, weights, n, max(1, math.floor(n * worth + ROUNDING)))
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.values) if is_usable(self.values) else math.nan
+
+    @property
+    def sd(self) -> float:
+        if not is_usable(self.values):
+            return math.nan
+        return math.sqrt(self.weights @ (self.values - self.mean) ** 2)
+
+
+@dataclass(frozen=True)
+class NoiseFloor:
+    """The distance between two samples of the same people: its mean and its 95th percentile."""
+
+    mean: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The absolute differences from people in mean and in SD."""
+
+    mean: float
+    dispersion: float
+
+
+def wasserstein(values: Values, humans: Humans) -> float:
+    """The area between the two cumulative distributions."""
+    sample = np.sort(scaled(values))
+    if not (is_usable(sample) and is_usable(humans.values)):
+        return math.nan
+    # SciPy's own function would cost every process the import of scipy.stats.
+    points = np.union1d(sample, humans.values)
+    model = np.searchsorted(sample, points[:-1], side="right") / sample.size
+    people = np.cumsum(np.append(0, humans.weights))[
+        np.searchsorted(humans.values, points[:-1], side="right")
+    ]
+    return float(np.abs(model - people) @ np.diff(points))
+
+
+def upper_bound(units: Units, humans: Humans, seed: int = 0, alpha: float = 0.05) -> float:
+    """A bound on the true distance, from resampling whole units on both sides.
+
+    The model gets one more unit, of 0s and then of 1s, for the extreme answer that it has not yet shown.
+    """
+    model = Decisions.of(units)
+    if not (is_usable(model.values) and is_usable(humans.values)):
+        return math.nan
+    rng, grid = np.random.default_rng(seed), Grid([model.values, humans.values])
+    size = model.units + 1
+    padding = rng.binomial(size, 1 / size, _DRAWS)
+    padding_share = (padding / size)[:, np.newaxis]
+    rest = (1 - padding_share) * grid.resample_units(model, np.maximum(1, size - padding), rng)
+    people = _resample_humans(humans, grid, rng)
+    with_zeros, with_ones = grid.distances(rest + padding_share, people), grid.distances(rest, people)
+    return float(np.quantile([with_zeros, with_ones], 1 - alpha, axis=1).max())
+
+
+def noise_floor(units: Units, humans: Humans, seed: int = 0) -> NoiseFloor:
+    """The distance that sampling alone would give people in the model's place."""
+    model = Decisions.of(units)
+    if not (is_usable(model.values) and is_usable(humans.values)):
+        return NoiseFloor(math.nan, math.nan)
+    rng, grid = np.random.default_rng(seed), Grid([humans.values])
+    if humans.decisions and not humans.decisions.one_per_unit and not model.one_per_unit:
+        stand_ins = grid.resample_units(humans.decisions, _each_draw(model.units), rng)
+    else:
+        if humans.effective_size > humans.n > 0:
+            size = min(model.units * humans.effective_size // humans.n, model.values.size)
+        else:  # The anchor does not say how alike a unit's decisions are, so the model's own must.
+            size = _effective_size(model)
+        stand_ins = grid.resample_values(humans.values, humans.weights, _each_draw(size), rng)
+    distances = grid.distances(stand_ins, _resample_humans(humans, grid, rng))
+    return NoiseFloor(float(distances.mean()), float(np.quantile(distances, 0.95)))
+
+
+def mismatch(values: Values, humans: Humans) -> Mismatch:
+    sample = scaled(values)
+    if not is_usable(sample):
+        return Mismatch(math.nan, math.nan)
+    return Mismatch(abs(float(sample.mean()) - humans.mean), abs(float(sample.std()) - humans.sd))
+
+
+def score(units: Units, valid_share: float, humans: Humans) -> float:
+    """100 for people's own distribution, halving with each yardstick of distance.
+
+    An invalid answer counts as the worst answer possible, so withholding one never helps.
+    """
+    model = Decisions.of(units)
+    if model.units == 0:
+        return float(_scores(np.zeros(1), 0.0, humans)[0])
+    return float(_scores(as_floats([wasserstein(model.values, humans)]), valid_share, humans)[0])
+
+
+def score_draws(
+    units: Units, valid_share: float, humans: Humans, draws: int = 200, seed: int = 0
+) -> list[float]:
+    """Scores that other runs of this size might give, from resampling the model's units."""
+    model = Decisions.of(units)
+    if not (is_usable(model.values) and is_usable(humans.values) and valid_share > 0 and draws > 0):
+        return [score(units, valid_share, humans)] * draws
+    rng, grid = np.random.default_rng(seed), Grid([model.values, humans.values])
+    resampled = grid.resample_units(model, np.full(draws, model.units), rng)
+    distances = grid.distances(resampled, grid.cumulative(humans.values, humans.weights))
+    # A resample holds the run's sampling noise twice. Left uncentred, the draws would sit below the score.
+    distances = np.maximum(0, distances - distances.mean() + wasserstein(model.values, humans))
+    played = round(model.units / valid_share)
+    valid_shares = rng.binomial(played, valid_share, draws) / played
+    return [float(value) for value in _scores(distances, valid_shares, humans)]
+
+
+def _scores(distances: Floats, valid_share: Floats | float, humans: Humans) -> Floats:
+    if not is_usable(humans.values):
+        return np.full(distances.size, math.nan)
+    worst = max(humans.mean, 1 - humans.mean)
+    penalised = valid_share * distances + (1 - valid_share) * worst
+    return as_floats(100 * 2 ** (-penalised / _yardstick(humans)))
+
+
+def _yardstick(humans: Humans) -> float:
+    """People's distance from the better of two mindless players: the best constant, and uniform answers."""
+    shares = np.cumsum(humans.weights)
+    median = humans.values[np.searchsorted(shares, 0.5)]
+    from_constant = humans.weights @ np.abs(humans.values - median)
+    # Each value takes the stretch of [0, 1] between its cumulative shares; |x - value| integrates to this.
+    start, end = shares - humans.weights - humans.values, shares - humans.values
+    from_uniform = np.sum(end * np.abs(end) - start * np.abs(start)) / 2
+    return max(_SMALLEST_YARDSTICK, float(min(from_constant, from_uniform)))
+
+
+def _resample_humans(humans: Humans, grid: Grid, rng: np.random.Generator) -> Floats:
+    if humans.decisions:
+        return grid.resample_units(humans.decisions, _each_draw(humans.n), rng)
+    return grid.resample_values(humans.values, humans.weights, _each_draw(humans.effective_size), rng)
+
+
+def _each_draw(size: int) -> Counts:
+    return np.full(_DRAWS, size, dtype=np.int64)
+
+
+def _effective_size(decisions: Decisions) -> int:
+    """n (decision SD / unit SD)², kept between the number of units and the number of decisions."""
+    if decisions.one_per_unit or not is_usable(decisions.values) or is_constant(decisions.values):
+        return decisions.units
+    unit_means = np.bincount(decisions.owners(), decisions.values) / decisions.lengths
+    if is_constant(unit_means):
+        return decisions.values.size
+    size = math.floor(decisions.units * decisions.values.var() / unit_means.var() + ROUNDING)
+    return min(max(size, decisions.units), decisions.values.size)

@@ -1,0 +1,156 @@
+"""Intervals for a mean, and the verdict on a difference between two of them.
+
+`alpha` is the error on each side, so the default gives the 90% interval of two one-sided tests.
+An end that cannot be computed is NaN, which makes the verdict inconclusive.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from pytest_humanbench.stats.arrays import ROUNDING, Floats, Values, as_floats, is_constant, is_usable, scaled
+
+Equivalence: TypeAlias = Literal["equivalent", "different", "inconclusive"]
+
+_MOST_UNITS = 10**9
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+_UNDEFINED = Estimate(math.nan, math.nan, math.nan)
+
+
+def padded_interval(values: Values, alpha: float = 0.05) -> Estimate:
+    """The interval for a mean in [0, 1] that allows for an extreme answer not yet seen.
+
+    It keeps a width on constant data and equals Clopper-Pearson on binary data.
+    """
+    sample = scaled(values)
+    if not is_usable(sample):
+        return _UNDEFINED
+    return Estimate(_mean(sample), 1 - _upper_end(1 - sample, alpha), _upper_end(sample, alpha))
+
+
+def t_interval(values: Values, alpha: float = 0.05) -> Estimate:
+    """Student's interval, on any scale. Constant data say nothing of their spread, so have NaN ends."""
+    sample = as_floats(values)
+    if not is_usable(sample):
+        return _UNDEFINED
+    if is_constant(sample):
+        return Estimate(_mean(sample), math.nan, math.nan)
+    return summary_interval(_mean(sample), float(sample.std(ddof=1)), sample.size, alpha)
+
+
+def summary_interval(mean: float, sd: float, n: int, alpha: float = 0.05) -> Estimate:
+    """Student's interval from a published mean, SD and number of units."""
+    from scipy.special import stdtrit
+
+    if n < 2:
+        return Estimate(float(mean), math.nan, math.nan)
+    half_width = float(stdtrit(n - 1, 1 - alpha)) * sd / math.sqrt(n)
+    return Estimate(float(mean), float(mean - half_width), float(mean + half_width))
+
+
+def proportion_interval(successes: float, n: int, alpha: float = 0.05) -> Estimate:
+    """The Clopper-Pearson interval."""
+    from scipy.special import betaincinv
+
+    if successes < 0 or successes > n:
+        raise ValueError(f"{successes} successes are impossible in {n} trials")
+    if n == 0 or math.isnan(successes):
+        return _UNDEFINED
+    low = betaincinv(successes, n - successes + 1, alpha) if successes > 0 else 0
+    high = betaincinv(successes + 1, n - successes, 1 - alpha) if successes < n else 1
+    return Estimate(float(successes / n), float(low), float(high))
+
+
+def difference(a: Estimate, b: Estimate) -> Estimate:
+    """`a` minus `b`, for independent samples. Each end combines the two errors that push it outwards."""
+    gap = float(a.mean - b.mean)
+    return Estimate(
+        gap,
+        gap - math.hypot(a.mean - a.low, b.high - b.mean),
+        gap + math.hypot(a.high - a.mean, b.mean - b.low),
+    )
+
+
+def three_way(difference: Estimate, margin: float) -> Equivalence:
+    """Equivalent if the interval is inside ±margin, different if it is wholly outside."""
+    if -margin < difference.low and difference.high < margin:
+        return "equivalent"
+    if difference.low > margin or difference.high < -margin:
+        return "different"
+    return "inconclusive"
+
+
+def plain_tost(values: Values, anchor_mean: float, margin: float) -> Equivalence:
+    """The verdict that published audits give: a t interval against a constant, on any scale.
+
+    Like theirs it passes a constant answer, even one on the margin. It is for comparison only.
+    """
+    sample = as_floats(values)
+    if sample.size < 2 or not is_usable(sample):
+        return "inconclusive"
+    gap = summary_interval(_mean(sample) - anchor_mean, float(sample.std(ddof=1)), sample.size)
+    return three_way(gap, margin * (1 + ROUNDING))
+
+
+def pool(samples: Sequence[tuple[float, float, int]]) -> tuple[float, float, int]:
+    """The (mean, SD, n) that these (mean, SD, n) samples would have as one."""
+    present = [(mean, sd, n) for mean, sd, n in samples if n > 0]
+    total = int(sum(n for _, _, n in present))
+    if total == 0:
+        return math.nan, math.nan, 0
+    grand_mean = float(sum(mean * n for mean, _, n in present) / total)
+    within = sum((n - 1) * sd**2 for _, sd, n in present if n > 1)
+    between = sum(n * (mean - grand_mean) ** 2 for mean, _, n in present)
+    return grand_mean, math.sqrt((within + between) / (total - 1)) if total > 1 else math.nan, total
+
+
+def units_needed(sd: float, margin: float, anchor_half_width: float = 0.0, power: float = 0.8) -> int | None:
+    """Units for a model at mid-scale, whose true mean is the anchor's, to be found equivalent.
+
+    None when no number is enough, because the anchor alone is as uncertain as the margin.
+    """
+    from scipy.special import ndtri
+
+    sd = min(sd, 0.5)  # The most that values in [0, 1] allow; a sample's SD can be a little above.
+    room_for_chance = float(ndtri((1 + power) / 2))
+
+    def is_enough(n: int) -> bool:
+        lowest = max(0.0, 0.5 - 2 * sd)
+        half_width = _padded_quantile(n, 0.5, sd**2, lowest, alpha=0.05) - 0.5
+        return math.hypot(half_width, anchor_half_width) + room_for_chance * sd / math.sqrt(n) < margin
+
+    if not is_enough(_MOST_UNITS):
+        return None
+    return bisect_left(range(_MOST_UNITS), True, lo=1, key=is_enough)
+
+
+def _mean(sample: Floats) -> float:
+    # Summing thirty times 0.4 and dividing does not give 0.4 back.
+    return float(sample[0] + (sample - sample[0]).mean())
+
+
+def _upper_end(sample: Floats, alpha: float) -> float:
+    return _padded_quantile(sample.size, _mean(sample), float(sample.var()), float(sample.min()), alpha)
+
+
+def _padded_quantile(n: int, mean: float, variance: float, lowest: float, alpha: float) -> float:
+    """Append a 1 to the sample, stretch it to [0, 1] and fit a beta distribution to its mean."""
+    from scipy.special import betaincinv
+
+    span = 1 - lowest
+    if span <= ROUNDING:
+        return 1.0
+    size = n + 1
+    padded_mean = (n * (mean - lowest) / span + 1) / size
+    padded_variance = n * (variance + (1 - mean) ** 2 / size) / size / span**2
+    concentration = padded_mean * (1 - padded_mean) * (size + 1) / padded_variance - 1
+    quantile = betaincinv(padded_mean * concentration, (1 - padded_mean) * concentration, 1 - alpha)
+    return lowest + span * float(quantile)
