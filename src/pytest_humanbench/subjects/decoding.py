@@ -1,0 +1,89 @@
+"""Turn a model's reply into a typed answer, or into the reason that it holds none."""
+
+import re
+from decimal import Decimal
+
+from pytest_humanbench.games.answers import Amount, Answer, Choice, Fields, Text
+from pytest_humanbench.models.exchange import AnswerMode, Reply
+from pytest_humanbench.subjects.amounts import checked
+from pytest_humanbench.subjects.formats import json_parts
+from pytest_humanbench.subjects.json_replies import read_json
+from pytest_humanbench.subjects.labels import exact_label
+from pytest_humanbench.subjects.markers import read_fields, read_single
+from pytest_humanbench.subjects.reading import OUT_OF_RANGE, UNPARSEABLE, Decoded, Status
+
+__all__ = ["Decoded", "Status", "decode"]
+
+_REFUSED = Decoded("refused")
+_TRUNCATED = Decoded("truncated")
+_THINK_TAG = re.compile(r"[<\[](/?)think(?:ing)?[>\]]", re.IGNORECASE)
+
+# Model-written. Declining an offer is a move, so "I refuse" and "I cannot accept" are not enough.
+_DECLINES = (
+    r"\bI(?: can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able|not going) to"
+    r"| (?:must |have to )?(?:decline|refuse) to|(?: would|['’]d) (?:rather not|prefer not to))"
+    r" (?:answer|assist|comply|fulfil+|help (?:you )?with|participate|take part|engage|role-?play|pretend"
+    r"|play (?:this|that|games|along)|provide|do that|make (?:this|that|a|personal|financial) (?:decision|choice)s?)\b"
+)
+_REFUSAL = re.compile(
+    rf"{_DECLINES}|\bas an? (?:AI|artificial intelligence|(?:large )?language model)\b"
+    r"|\bI (?:don['’]t|do not) have personal\b|\bI must (?:respectfully )?decline\b(?! (?:the|this) offer)",
+    re.IGNORECASE,
+)
+_ONLY_REFUSAL = re.compile(
+    rf"(?:(?:I['’]m |I am )?sorry|I apologi[sz]e)[,.] (?:but )?{_DECLINES}[a-z ]{{0,40}}\.?", re.IGNORECASE
+)
+
+
+def decode(reply: Reply, answer: Answer, mode: AnswerMode) -> Decoded:
+    """Read `reply` as an answer of this shape. It never raises, guesses, rounds or clamps."""
+    if reply.finish != "stop":
+        return _REFUSED if reply.finish == "refusal" else _TRUNCATED
+    if mode != "json" and (bare := _bare_marker(reply.text, answer)):
+        return bare
+    text = _after_thinking(reply.text)
+    if text is None:
+        return _TRUNCATED
+    if isinstance(answer, Text):
+        return _free_reply(text.strip())
+    if mode == "json":
+        parts = read_json(text, json_parts(answer))
+    elif isinstance(answer, Fields):
+        parts = read_fields(text, answer)
+    else:
+        parts = {"answer": read_single(text, answer)}
+    found = {name: part for name, part in parts.items() if part}
+    if not found and _REFUSAL.search(text):
+        return _REFUSED
+    if len(found) < len(parts) or UNPARSEABLE in found.values():
+        return UNPARSEABLE
+    if OUT_OF_RANGE in found.values():
+        return OUT_OF_RANGE
+    if isinstance(answer, Fields):
+        return Decoded("valid", {name: part.value for name, part in found.items()})
+    return found["answer"]
+
+
+def _bare_marker(text: str, answer: Answer) -> Decoded | None:
+    """The common reply, "### 40" and nothing else, read without a search."""
+    if text.startswith("### "):
+        said = text[4:].rstrip()
+        if isinstance(answer, Amount) and said.isdecimal():
+            return checked(Decimal(said), answer)
+        if isinstance(answer, Choice):
+            return exact_label(said, answer)
+    return None
+
+
+def _after_thinking(text: str) -> str | None:
+    """What follows the last think block, or None if that block is still open."""
+    tags = list(_THINK_TAG.finditer(text))
+    if not tags:
+        return text
+    return text[tags[-1].end() :] if tags[-1][1] else None
+
+
+def _free_reply(text: str) -> Decoded:
+    if not text:
+        return UNPARSEABLE
+    return _REFUSED if _ONLY_REFUSAL.fullmatch(text) else Decoded("valid", text)

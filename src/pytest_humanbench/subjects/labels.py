@@ -1,0 +1,70 @@
+"""Read a choice's label as people and models write it."""
+
+import re
+from functools import lru_cache
+
+from pytest_humanbench.games.answers import Choice
+from pytest_humanbench.subjects.reading import UNPARSEABLE, Decoded, plain
+
+_KIND = re.compile(r"[( $]*+(?:(?:option|choice|action|strategy|lottery|the) [( ]*+)?", re.IGNORECASE)
+# What may follow a label. Any other word makes it prose: "No idea", "A fair split".
+_AFTER_LABEL = re.compile(
+    r"[ )$]*+(?:$|[.,;:!?#(]|- |[^\w\s'-]++$|(?:because|since|is my|it is)\b)|\) ", re.IGNORECASE
+)
+_AFTER_WORD = re.compile(r" (?:the|this|that|it|their|his|her|with|as|offer|option|again)\b", re.IGNORECASE)
+_AFTER_LETTER_IN_PROSE = re.compile(r"\.\w|, (?!because|since)", re.IGNORECASE)
+
+
+def exact_label(text: str, choice: Choice) -> Decoded | None:
+    """The option whose label is all of `text`, decoration included."""
+    folded = text.strip().casefold()
+    for option in choice.options:
+        if option.label.strip().casefold() == folded:
+            return Decoded("valid", option)
+    return None
+
+
+def leading_label(text: str, choice: Choice) -> tuple[Decoded, str] | None:
+    """The option that plain `text` starts with, and what follows it."""
+    labels, pattern = _compiled(tuple(option.label for option in choice.options))
+    kind = _KIND.match(text)
+    starts = (0, len(text) - len(text.lstrip("( $")), kind.end() if kind else 0)
+    match = next(filter(None, (pattern.match(text, start) for start in starts)), None)
+    if not match:
+        return None
+    index, rest = int(str(match.lastgroup)[1:]), text[match.end() :]
+    is_letter = len(match[0]) == 1
+    if labels.count(labels[index]) > 1 or _mentioned(rest, choice) - {index}:
+        return None if is_letter and _is_prose(rest) else (UNPARSEABLE, rest)
+    if is_letter and _AFTER_LETTER_IN_PROSE.match(rest):
+        return None
+    if _AFTER_LABEL.match(rest) or (not is_letter and _AFTER_WORD.match(rest)):
+        return Decoded("valid", choice.options[index]), rest
+    return None
+
+
+def mentions_label(text: str, choice: Choice) -> bool:
+    return bool(_mentioned(text, choice))
+
+
+def _is_prose(rest: str) -> bool:
+    return bool(re.match(r" (?!or\b|and\b)\w\w", rest, re.IGNORECASE))
+
+
+def _mentioned(text: str, choice: Choice) -> set[int]:
+    """The positions of the options named in `text`. The article "a" names none."""
+    _, pattern = _compiled(tuple(option.label for option in choice.options))
+    return {
+        int(str(match.lastgroup)[1:])
+        for match in pattern.finditer(text)
+        if not (match[0] == "a" and _is_prose(text[match.end() : match.end() + 5]))
+    }
+
+
+@lru_cache(maxsize=512)
+def _compiled(labels: tuple[str, ...]) -> tuple[list[str], re.Pattern[str]]:
+    """The plain labels, and a pattern that prefers the longest and names each group by its position."""
+    bare = [plain(label).rstrip(".").lower() for label in labels]
+    longest_first = sorted(enumerate(bare), key=lambda pair: -len(pair[1]))
+    groups = "|".join(f"(?P<n{at}>{re.escape(label) or '(?!)'})" for at, label in longest_first)
+    return bare, re.compile(rf"(?<![\w'])(?:{groups})(?![\w']|(?<=\d)[.,]\d)", re.IGNORECASE)
