@@ -1,1 +1,1 @@
-"""The local engine: a transformers model behind a loopback server of its own."""
+"""The local engine: a transformers checkpoint behind an OpenAI-shaped server. See docs/local-engine.md."""

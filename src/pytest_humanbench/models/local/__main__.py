@@ -1,0 +1,61 @@
+"""Serve a transformers checkpoint on 127.0.0.1. The API key is read from HUMANBENCH_ENGINE_KEY."""
+
+import argparse
+import os
+import sys
+
+from aiohttp import web
+
+from pytest_humanbench.errors import HumanbenchError, RunFailure, UsageError
+from pytest_humanbench.models.local.server import application
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m pytest_humanbench.models.local", description=__doc__)
+    parser.add_argument("source", help="a hub id or a checkpoint folder")
+    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--served-name", required=True)
+    parser.add_argument("--revision")
+    parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, mps (default: a GPU if any)")
+    parser.add_argument("--dtype", default="auto", help="default: float32 on a CPU, else the checkpoint's")
+    try:
+        _serve(parser.parse_args(arguments))
+    except HumanbenchError as error:
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        return error.exit_code
+    return 0
+
+
+def _serve(options: argparse.Namespace) -> None:
+    if options.dtype not in ("auto", "float32", "bfloat16", "float16"):
+        raise UsageError(f"Unknown dtype {options.dtype!r}. Choose from: auto, float32, bfloat16, float16.")
+    megabytes = os.environ.get("HUMANBENCH_ENGINE_CACHE_MB")
+    if megabytes and not megabytes.isdecimal():
+        raise UsageError(f"HUMANBENCH_ENGINE_CACHE_MB must be a whole number, not {megabytes!r}.")
+    try:
+        from pytest_humanbench.models.local.loading import load
+    except ImportError as error:
+        raise RunFailure(
+            f"The local engine needs torch and transformers ({error}). "
+            "Install them: pip install 'pytest-humanbench[local]'"
+        ) from error
+    cache_bytes = int(megabytes) * 2**20 if megabytes else None
+    engine, versions = load(options.source, options.revision, options.device, options.dtype, cache_bytes)
+    app = application(engine, options.served_name, versions, os.environ.get("HUMANBENCH_ENGINE_KEY"))
+    try:
+        web.run_app(
+            app,
+            host="127.0.0.1",
+            port=options.port,
+            access_log=None,
+            handler_cancellation=True,
+            shutdown_timeout=1,
+        )
+    except OSError as error:
+        raise RunFailure(f"Cannot listen on port {options.port} ({error.strerror}). Use another.") from error
+    finally:
+        engine.close()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,160 @@
+"""From a hub id or a folder to a running engine."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from huggingface_hub import errors as hub_errors
+
+from pytest_humanbench.errors import RunFailure
+from pytest_humanbench.models.local.engine import Engine, Passes
+from pytest_humanbench.models.local.packed import ATTENTION, PackedPasses
+from pytest_humanbench.models.local.plain import PlainPasses
+from pytest_humanbench.models.local.vocabulary import Vocabulary
+
+CPU_CACHE_BYTES = 640 * 2**20
+UNSTATED_CONTEXT_LENGTH = 8192
+
+log = logging.getLogger(__name__)
+
+
+def load(
+    source: str,
+    revision: str | None = None,
+    device: str = "auto",
+    dtype: str = "auto",
+    cache_bytes: int | None = None,
+) -> tuple[Engine, dict[str, str]]:
+    """The engine, and what it runs on. Raises RunFailure with the cause and the fix."""
+    if source.startswith(("/", ".", "~")) or Path(source).exists():
+        source = str(Path(source).expanduser())
+        if not (Path(source) / "config.json").is_file():
+            raise RunFailure(
+                f"{source} is not a checkpoint: it has no config.json. "
+                "Name a folder written by save_pretrained, or a hub id such as owner/name."
+            )
+    place = _device(device)
+    try:
+        config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            source, revision=revision, trust_remote_code=False
+        )
+        model, loaded = transformers.AutoModelForCausalLM.from_pretrained(
+            source,
+            revision=revision,
+            dtype="float32" if dtype == "auto" and place.type == "cpu" else dtype,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        if missing := sorted(loaded["missing_keys"]):
+            # transformers would fill them with random numbers
+            raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
+        model = model.to(place).eval()
+        engine = _engine(model, tokenizer, cache_bytes)
+    except Exception as error:
+        raise RunFailure(_explain(source, revision, error)) from error
+    versions = {
+        "torch": torch.__version__,
+        "transformers": transformers.__version__,
+        "device": str(place),
+        "dtype": str(model.dtype).removeprefix("torch."),
+        "passes": engine.passes.name,
+    }
+    if commit := getattr(config, "_commit_hash", None):
+        versions["revision"] = commit
+    return engine, versions
+
+
+def _device(name: str) -> Any:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except Exception as error:
+        raise RunFailure(f"The device {name!r} cannot be used ({_first_line(error)}). Try cpu.") from error
+
+
+def _engine(model: Any, tokenizer: Any, cache_bytes: int | None) -> Engine:
+    config = model.config.get_text_config()
+    context_length = getattr(config, "max_position_embeddings", None) or UNSTATED_CONTEXT_LENGTH
+    if cache_bytes is None:
+        on_gpu = model.device.type == "cuda"
+        cache_bytes = torch.cuda.mem_get_info(model.device)[0] // 3 if on_gpu else CPU_CACHE_BYTES
+    plain = PlainPasses(model)
+    size = len(plain.logits(plain.open((0,)), ()))
+    packs = _attends_fully(config, context_length) and _switch_to_packed(model, size)
+    passes: Passes = PackedPasses(model, cache_bytes) if packs else plain
+    stops: set[int] = set()
+    for owner in (tokenizer, config, model.generation_config):
+        ids = getattr(owner, "eos_token_id", None)
+        stops.update([ids] if isinstance(ids, int) else ids or ())
+    vocabulary = Vocabulary(tokenizer, size, (stop for stop in stops if stop < size))
+    if not vocabulary.decode(vocabulary.encode("1")).strip():
+        raise ValueError("its tokenizer files are missing")
+    return Engine(passes, vocabulary, context_length)
+
+
+def _attends_fully(config: Any, context_length: int) -> bool:
+    """Rules out what only goes wrong in long texts, where the trial pass would not see it."""
+    if (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope"):
+        return False
+    if kinds := getattr(config, "layer_types", None):
+        return set(kinds) == {"full_attention"}
+    return (getattr(config, "sliding_window", None) or context_length) >= context_length
+
+
+def _switch_to_packed(model: Any, size: int) -> bool:
+    """Keep packed attention only if a trial gives the logits of plain passes."""
+    prompt = tuple(size * index // 13 for index in range(1, 13))
+    rounds = [[(), prompt[:2], prompt[4:7]], [prompt[:3]]]
+    plain = PlainPasses(model)
+    expected = np.array([plain.logits(plain.open(prompt), path) for paths in rounds for path in paths])
+    original = model.config._attn_implementation
+    try:
+        model.set_attn_implementation(ATTENTION)
+        packed = PackedPasses(model, cache_bytes=0)
+        context = packed.open(prompt)
+        found = np.concatenate([np.array(packed.run([(context, paths)])[0]) for paths in rounds])
+        tolerance = 1e-3 if model.dtype == torch.float32 else 0.1
+        if np.abs(found - expected).mean() <= tolerance * expected.std():
+            return True
+    except Exception as error:
+        log.info("Packed passes do not suit this architecture: %s", _first_line(error))
+    model.set_attn_implementation(original)
+    return False
+
+
+def _explain(source: str, revision: str | None, error: BaseException) -> str:
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+
+    def caused_by(*kinds: type) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    if caused_by(hub_errors.GatedRepoError):
+        return f"{source} is gated. Accept its licence on its Hugging Face page, then set HF_TOKEN."
+    if caused_by(hub_errors.RevisionNotFoundError):
+        return f"{source} has no revision {revision!r}. Name one of its branches, tags or commits."
+    if caused_by(hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError):
+        return f"{source} is neither a folder nor a known model. Check the name; if private, set HF_TOKEN."
+    if caused_by(hub_errors.LocalEntryNotFoundError, hub_errors.HfHubHTTPError):
+        return (
+            f"{source} is not in the cache and could not be downloaded. "
+            "Check the name, the network and HF_HUB_OFFLINE, or name a folder."
+        )
+    if caused_by(MemoryError) or any(text in str(error) for text in ("out of memory", "allocate memory")):
+        return f"{source} does not fit: out of memory. Use a smaller model, the dtype bfloat16, or vLLM."
+    if caused_by(ImportError):
+        return f"{source} needs a package that is missing ({_first_line(error)}). Install it with pip."
+    return (
+        f"{source} is not a checkpoint that transformers {transformers.__version__} can run: "
+        f"{_first_line(error)}. Name a complete causal language model with its tokenizer."
+    )
+
+
+def _first_line(error: BaseException) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")

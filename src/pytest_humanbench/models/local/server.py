@@ -1,0 +1,93 @@
+"""The engine's HTTP routes, shaped like vLLM's."""
+
+import asyncio
+import hmac
+import logging
+import time
+import uuid
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from pytest_humanbench.models.local.body import BadRequest, Body
+from pytest_humanbench.models.local.engine import Engine
+
+log = logging.getLogger(__name__)
+
+
+def application(engine: Engine, name: str, versions: dict[str, str], key: str | None) -> web.Application:
+    decoder = msgspec.json.Decoder(Body)
+
+    @web.middleware
+    async def require_key(request: web.Request, handler: Handler) -> web.StreamResponse:
+        given = request.headers.get("Authorization", "").encode(errors="replace")
+        if (
+            key
+            and request.path.startswith("/v1")
+            and not hmac.compare_digest(given, f"Bearer {key}".encode())
+        ):
+            return _error(401, "AuthenticationError", "The API key is missing or wrong.")
+        return await handler(request)
+
+    async def health(request: web.Request) -> web.Response:
+        return web.Response()
+
+    async def version(request: web.Request) -> web.Response:
+        return _json(versions)
+
+    async def models(request: web.Request) -> web.Response:
+        card = {
+            "id": name,
+            "object": "model",
+            "owned_by": "humanbench",
+            "max_model_len": engine.context_length,
+        }
+        return _json({"object": "list", "data": [card]})
+
+    async def chat(request: web.Request) -> web.Response:
+        try:
+            body = decoder.decode(await request.read())
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return _error(400, "BadRequestError", str(error))
+        if body.model not in (None, name):
+            return _error(404, "NotFoundError", f"The model `{body.model}` does not exist; this is `{name}`.")
+        try:
+            completion = await asyncio.wrap_future(engine.complete(body))
+        except BadRequest as error:
+            return _error(400, "BadRequestError", str(error))
+        except Exception as error:
+            log.exception("A request failed")
+            return _error(500, "InternalServerError", f"{type(error).__name__}: {error}")
+        message = {"role": "assistant", "content": completion.text}
+        response = {
+            "id": f"chatcmpl-{uuid.uuid4().hex}",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": name,
+            "choices": [{"index": 0, "message": message, "finish_reason": completion.finish}],
+            "usage": {
+                "prompt_tokens": completion.prompt_tokens,
+                "completion_tokens": completion.completion_tokens,
+                "total_tokens": completion.prompt_tokens + completion.completion_tokens,
+            },
+        }
+        if completion.allowed_mass is not None:
+            response["allowed_mass"] = completion.allowed_mass
+        return _json(response)
+
+    app = web.Application(middlewares=[require_key], client_max_size=16 * 2**20)
+    app.router.add_get("/health", health)
+    app.router.add_get("/version", version)
+    app.router.add_get("/v1/models", models)
+    app.router.add_post("/v1/chat/completions", chat)
+    return app
+
+
+def _json(content: Any, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(content), status=status, content_type="application/json")
+
+
+def _error(status: int, kind: str, message: str) -> web.Response:
+    return _json({"error": {"message": message, "type": kind, "param": None, "code": status}}, status)
