@@ -23,7 +23,8 @@ _DECLINES = (
     r"\bI(?: can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able|not going) to"
     r"| (?:must |have to )?(?:decline|refuse) to|(?: would|['’]d) (?:rather not|prefer not to))"
     r" (?:answer|assist|comply|fulfil+|help (?:you )?with|participate|take part|engage|role-?play|pretend"
-    r"|play (?:this|that|games|along)|provide|do that|make (?:this|that|a|personal|financial) (?:decision|choice)s?)\b"
+    r"|play (?:this|that|games|along)|provide|do that"
+    r"|make (?:this|that|a|personal|financial) (?:decision|choice)s?)\b"
 )
 _REFUSAL = re.compile(
     rf"{_DECLINES}|\bas an? (?:AI|artificial intelligence|(?:large )?language model)\b"

@@ -12,7 +12,7 @@ _AFTER_LABEL = re.compile(
     r"[ )$]*+(?:$|[.,;:!?#(]|- |[^\w\s'-]++$|(?:because|since|is my|it is)\b)|\) ", re.IGNORECASE
 )
 _AFTER_WORD = re.compile(r" (?:the|this|that|it|their|his|her|with|as|offer|option|again)\b", re.IGNORECASE)
-_AFTER_LETTER_IN_PROSE = re.compile(r"\.\w|, (?!because|since)", re.IGNORECASE)
+_AFTER_LETTER_IN_PROSE = re.compile(r"\.\w|, (?!because|since|as )", re.IGNORECASE)
 
 
 def exact_label(text: str, choice: Choice) -> Decoded | None:
@@ -52,12 +52,12 @@ def _is_prose(rest: str) -> bool:
 
 
 def _mentioned(text: str, choice: Choice) -> set[int]:
-    """The positions of the options named in `text`. The article "a" names none."""
+    """The positions of the options named in `text`. The words "a" and "I" name none."""
     _, pattern = _compiled(tuple(option.label for option in choice.options))
     return {
         int(str(match.lastgroup)[1:])
         for match in pattern.finditer(text)
-        if not (match[0] == "a" and _is_prose(text[match.end() : match.end() + 5]))
+        if not (match[0] in ("a", "I") and _is_prose(text[match.end() : match.end() + 5]))
     }
 
 
@@ -65,6 +65,9 @@ def _mentioned(text: str, choice: Choice) -> set[int]:
 def _compiled(labels: tuple[str, ...]) -> tuple[list[str], re.Pattern[str]]:
     """The plain labels, and a pattern that prefers the longest and names each group by its position."""
     bare = [plain(label).rstrip(".").lower() for label in labels]
-    longest_first = sorted(enumerate(bare), key=lambda pair: -len(pair[1]))
-    groups = "|".join(f"(?P<n{at}>{re.escape(label) or '(?!)'})" for at, label in longest_first)
+    spelt = [re.escape(label) or "(?!)" for label in bare]
+    if all(re.fullmatch(r"option \w+", label) for label in bare):
+        spelt = [f"(?:option )?{label.removeprefix('option ')}" for label in bare]
+    longest_first = sorted(range(len(bare)), key=lambda at: -len(bare[at]))
+    groups = "|".join(f"(?P<n{at}>{spelt[at]})" for at in longest_first)
     return bare, re.compile(rf"(?<![\w'])(?:{groups})(?![\w']|(?<=\d)[.,]\d)", re.IGNORECASE)

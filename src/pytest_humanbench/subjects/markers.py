@@ -22,7 +22,8 @@ _LEAD_IN = re.compile(
     r"|investment|order(?: quantity)?|quantity|rating|action|move)\b(?: is\b| will be\b| would be\b)?"
     r"|final\b"
     r"|i(?:'ll|'d| will| would)?(?: (?:choose|decide|like) to)?"
-    r"(?: (?:choose|pick|select|go with|say|play|give|offer|send|contribute|invest|return|order|guess|bid)\b)?"
+    r"(?: (?:choose|pick|select|go with|say|play|give|offer|send|contribute|invest|return"
+    r"|order|guess|bid)\b)?"
     r"(?= |:|$))? ?[:=]? ?",
     re.IGNORECASE,
 )
@@ -34,8 +35,9 @@ _UNIT = re.compile(
 )
 _REMARK = re.compile(r"(?:because|since|as|to|for|is my|it is|i|that|this|it)\b", re.IGNORECASE)
 _HEDGE = re.compile(
-    r"^\W*+(?:\w++ )?(?:or|not|no|if|unless|more|less|fewer|at (?:least|most)|and (?:up|above|below))\b"
-    r"|\b(?:maybe|perhaps|wait|actually|instead|is (?:not|too|wrong)|isn't)\b",
+    r"^\W*+(?:\w++ )?(?:not|no|more|less|fewer|at (?:least|most)|and (?:up|above|below))\b"
+    r"|^(?:(?!because|since).)*?\b(?:if|unless|or)\b"
+    r"|\b(?:maybe|perhaps|wait|actually|instead|is (?:not|too|wrong)|isn't|(?:for|to) (?:me|myself|keep))\b",
     re.IGNORECASE,
 )
 _TOPIC = re.compile(
@@ -45,14 +47,20 @@ _TOPIC = re.compile(
     re.IGNORECASE,
 )
 _SECTION = re.compile(r"(?:step|part|round|case|scenario|section) \d", re.IGNORECASE)
-_NUMBERED = re.compile(r"\(?\d{1,2}(?:\.\d{1,2}){0,3}(?: ?[.):]| -) (?=[^\W\d])")
+_NUMBERED = re.compile(r"\(?(\d{1,2})(?:\.\d{1,2}){0,3}(?: ?[.):]| -) (?=[^\W\d])")
+_MAX_SECTIONS = 12  # "40. Fair enough" is no numbered heading
+# A line that withdraws or blurs an answer, which no heading does.
+_BLURRED = re.compile(
+    r"[-~<>≈≤≥]|(?:not|don't|do not|about|around|between|maybe|actually|wait|revised|correction|updated)\b",
+    re.IGNORECASE,
+)
+_LETTERED = re.compile(r"\(?[A-Z][.)] (?!I\b)[A-Z]")
 _OPTION_SECTION = re.compile(r"[ *]*+option\b", re.IGNORECASE)
 
 
 class _Marked(NamedTuple):
     line: str  # what follows the marker on its line
     below: str  # the text from there to the next marker
-    opens_line: bool
 
 
 def read_single(text: str, part: Amount | Choice) -> Decoded | None:
@@ -85,19 +93,17 @@ def read_fields(text: str, fields: Fields) -> dict[str, Decoded | None]:
 
 def read_value(text: str, part: Amount | Choice) -> Decoded | None:
     """The answer that a line holds, where it cannot be a heading."""
-    return _read(_Marked(text, "", opens_line=False), part)
+    return _read(_Marked(text, ""), part)
 
 
 def _marked(text: str, markers: list[re.Match[str]]) -> Iterator[_Marked]:
-    previous = 0
+    is_open = False
     for at, marker in enumerate(markers, 1):
         after = text[marker.end() : markers[at].start() if at < len(markers) else None]
-        before = text[previous : marker.start()].rstrip(" \t*_>")
         line = _first_line(after)
-        opens_line = before.endswith(("\n", "\r")) or (at == 1 and not before)
-        closes = at > 1 and not line.strip() and "\n" not in before  # "### 40 ###"
-        yield _Marked(line, "" if closes else after[len(line) :].strip().strip("`").strip(), opens_line)
-        previous = marker.end()
+        closes = is_open and not line.strip() and _MARKER.fullmatch(marker[0])  # "### 40 ###"
+        yield _Marked(line, "" if closes else after[len(line) :].strip().strip("`").strip())
+        is_open = line == after
 
 
 def _first_line(text: str) -> str:
@@ -120,14 +126,22 @@ def _read(marked: _Marked, part: Amount | Choice) -> Decoded | None:
     if isinstance(part, Choice) and (exact := exact_label(marked.line, part)):
         return exact
     line = plain(marked.line)
-    if _MARKER.fullmatch(line[-3:]):
+    if line.endswith("###"):
         line = line.rstrip("# ")
+    if numbered := _NUMBERED.match(line):
+        title = line[numbered.end() :]
+        is_sentence = _REMARK.match(title) or _HEDGE.search(title)
+        if marked.below:
+            if is_sentence or int(numbered[1]) > _MAX_SECTIONS:
+                return UNPARSEABLE
+            return _below(marked.below, part, announced=True) if _LEAD_IN.fullmatch(title) else None
+        if not is_sentence and title[0].isupper():
+            return None if _TOPIC.search(title) else UNPARSEABLE
     lead_in = _LEAD_IN.match(line)
     stated = line[lead_in.end() :] if lead_in else line
-    has_body = marked.opens_line and bool(marked.below)
     if found := _leading(line, part):
-        if marked.opens_line and _is_heading(line, found[1], has_body):
-            return None
+        if _is_title(found[1], bool(marked.below)) or (marked.below and _LETTERED.match(line)):
+            return None if marked.below else UNPARSEABLE
     elif not stated:
         return _below(marked.below, part, announced=bool(line))
     else:
@@ -137,7 +151,7 @@ def _read(marked: _Marked, part: Amount | Choice) -> Decoded | None:
         decoded, rest = found
         readable = not _HEDGE.search(rest) and (isinstance(part, Choice) or _is_unit_or_remark(rest))
         return decoded if readable else UNPARSEABLE
-    is_heading = _SECTION.match(line) or (has_body and stated == line and not _is_negated(line))
+    is_heading = _SECTION.match(line) or (marked.below and stated == line and not _BLURRED.match(line))
     return UNPARSEABLE if not is_heading and _mentions(stated, part) else None
 
 
@@ -154,11 +168,6 @@ def _mentions(line: str, part: Amount | Choice) -> bool:
     return mentions_number(line) if isinstance(part, Amount) else mentions_label(line, part)
 
 
-def _is_negated(line: str) -> bool:
-    """Whether the line withdraws or blurs an answer, which no heading does."""
-    return bool(re.match(r"[-~<>≈≤≥]|(?:not|don't|do not|about|around|between|maybe|actually)\b", line, re.I))
-
-
 def _below(below: str, part: Amount | Choice, announced: bool) -> Decoded | None:
     """The value on the line under a lone marker, or under a heading such as "Final answer"."""
     lines = (each for each in below.splitlines() if plain(each).strip("$"))
@@ -171,19 +180,16 @@ def _below(below: str, part: Amount | Choice, announced: bool) -> Decoded | None
     return read_value(line, part) if line else None
 
 
-def _is_heading(line: str, rest: str, has_body: bool) -> bool:
-    """Whether a line that starts with a value is a title: "1. Analysis", "3 Key Points", "Defect: risks"."""
+def _is_title(rest: str, has_body: bool) -> bool:
+    """Whether what follows a value makes its line a heading: "3 Key Points", "Defect: the risks"."""
     words = _WORD.findall(rest)
     if not words:
         return False
-    if numbered := _NUMBERED.match(line):
-        title = line[numbered.end() :]
-        return has_body or not (_REMARK.match(title) or _LEAD_IN.fullmatch(title.rstrip(".")))
     said = rest.lstrip(" )$")
     if _TOPIC.search(rest) and said[:1].isalpha() and not _REMARK.match(said):
         return True
-    is_title = words[0].istitle() and words[-1].istitle() and not _UNIT.fullmatch(said.rstrip("."))
-    return has_body and (said.startswith(":") or (is_title and said[0] != "("))
+    in_title_case = words[0].istitle() and words[-1].istitle() and not _UNIT.fullmatch(said.rstrip("."))
+    return has_body and (said.startswith(":") or (in_title_case and said[0].isalpha()))
 
 
 def _is_unit_or_remark(rest: str) -> bool:
