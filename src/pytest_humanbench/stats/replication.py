@@ -46,11 +46,10 @@ def above_zero(values: Values, seed: int = 0) -> Effect:
     sample = as_floats(values)
     if not is_usable(sample):
         return _UNDEFINED
+    sample = np.where(np.abs(sample) < 1e-12, 0.0, sample)  # 0.1 + 0.2 - 0.3 in every unit is no effect.
     n, mean = sample.size, float(sample.mean())
     if is_constant(sample):
-        # 0.1 + 0.2 - 0.3 in every unit is no effect.
-        p_value = sign_flip_p(sample, seed) if abs(mean) > 1e-12 else 1.0
-        return Effect(float(sample[0]), math.nan, math.nan, p_value, "sign-flip")
+        return Effect(float(sample[0]), math.nan, math.nan, sign_flip_p(sample, seed), "sign-flip")
 
     error = float(sample.std(ddof=1)) / math.sqrt(n)
     effect = _t_test(mean, error, n - 1, "t", _third_cumulant_of_mean(sample))
@@ -171,7 +170,7 @@ def _third_cumulant_of_mean(sample: Floats) -> float:
 def _levels(sample: Floats) -> Floats:
     """The distinct values, in order, counting as one those that only rounding tells apart."""
     ordered = np.sort(sample)
-    return ordered[np.diff(ordered, prepend=-np.inf) > ROUNDING * np.abs(ordered).max()]
+    return as_floats(ordered[np.diff(ordered, prepend=-np.inf) > ROUNDING * np.abs(ordered).max()])
 
 
 def _exact_sum(terms: Floats) -> float:

@@ -58,7 +58,7 @@ class Grid:
         return as_floats(np.abs(a - b) @ self.steps)
 
     def cumulative(self, values: Floats, weights: Floats | None = None) -> Floats:
-        return _cumulative(self._histograms(values, weights))[0]
+        return as_floats(_cumulative(self._histograms(values, weights))[0])
 
     def resample_values(
         self, values: Floats, weights: Floats | None, sizes: Counts, rng: np.random.Generator
