@@ -17,6 +17,7 @@ Faults, each also an environment variable such as FAKE_VLLM_DIE_AFTER:
     faulty_starts  which starts `fail` and `die_after` apply to, such as "1" or "2,3" (default: all)
     latency        seconds per completion
     stubborn       the engine and its worker ignore SIGTERM
+    heads          the model's attention heads, which the tensor parallel size must divide
     impostor       serve another model's name
 
 It uses the standard library alone, so that it starts quickly.
@@ -38,14 +39,15 @@ FAILURES = {
     "`VLLM_LOGGING_LEVEL=DEBUG` to turn on verbose logging to help debug the issue.",
     "gated": "OSError: You are trying to access a gated repo.",
     "unknown": "OSError: org/m is not a local folder and is not a valid model identifier listed on the hub",
-    "memory": "(EngineCore pid=7) ERROR torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB.\n"
+    "memory": "(EngineCore pid=7) ERROR torch.OutOfMemoryError: CUDA out of memory.\n"
     + "(APIServer pid=6)   File ...\n" * 40
     + "(APIServer pid=6) RuntimeError: Engine core initialization failed. See root cause above.",
+    "local": "error: The model has no chat template. Choose an instruction-tuned one.",
     "port": "OSError: [Errno 98] Address already in use",
     "other": "(EngineCore pid=7) KeyError: 'lm_head.weight'\n"
     "(APIServer pid=6) RuntimeError: Engine core initialization failed. See root cause above.",
 }
-FAULTS = ("load_seconds", "fail", "die_after", "faulty_starts", "latency", "stubborn", "impostor")
+FAULTS = ("load_seconds", "fail", "die_after", "faulty_starts", "latency", "stubborn", "heads", "impostor")
 
 
 class FakeVllm:
@@ -129,6 +131,11 @@ def _register(folder, role, inherited=None):
 
 def _fault(name):
     return os.environ.get(f"FAKE_VLLM_{name.upper()}", "")
+
+
+def _key():
+    # It stands in for the local engine too.
+    return os.environ.get("HUMANBENCH_ENGINE_KEY" if "--served-name" in sys.argv else "VLLM_API_KEY")
 
 
 def _start_engine(folder, lock):
@@ -220,7 +227,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply(503 if self.server.dead else 200)
         elif self.path == "/version":
             self.reply(200, {"version": "0.35.0"})
-        elif self.headers.get("Authorization") != f"Bearer {os.environ.get('VLLM_API_KEY')}":
+        elif self.headers.get("Authorization") != f"Bearer {_key()}":
             self.reply(401, {"error": "Unauthorized"})
         elif self.path == "/v1/models":
             self.reply(200, {"object": "list", "data": self.server.cards})
@@ -260,12 +267,16 @@ def _serve(folder, arguments):
         os._exit(0)
 
     signal.signal(signal.SIGTERM, shut_down)
-    print(f"(EngineCore pid={engine}) INFO Starting to load model {arguments[1]}...")
+    print(f"(EngineCore pid={engine}) INFO Loading model from scratch...")
     time.sleep(float(_fault("load_seconds") or 0))
     if faulty and _fault("fail"):
         sys.exit(FAILURES[_fault("fail")])
 
-    name = "another-model" if _fault("impostor") else flag("--served-model-name")
+    heads = int(_fault("heads") or 32)
+    if heads % int(flag("--tensor-parallel-size", 1)):
+        sys.exit(f"Total number of attention heads ({heads}) must be divisible by tensor parallel size.")
+
+    name = "another-model" if _fault("impostor") else flag("--served-model-name", flag("--served-name"))
     cards = [{"id": name, "object": "model", "max_model_len": int(flag("--max-model-len", 32768))}]
     if adapter := flag("--lora-modules"):
         cards.append({"id": adapter.partition("=")[0], "parent": name, "max_model_len": None})

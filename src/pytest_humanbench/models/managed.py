@@ -85,7 +85,8 @@ class ManagedServer:
                 card = await self._launch(began)
                 break
             except RunFailure:
-                if not attempts_left or not await self._plan_again():
+                late = time.monotonic() - began >= self._entry.start_timeout
+                if late or not attempts_left or not await self._plan_again():
                     raise
         limits = [limit for limit in (card.get("max_model_len"), self._entry.context_length) if limit]
         versions = await self._get("/version")
@@ -221,8 +222,11 @@ class ManagedServer:
 
     async def _cause_of_exit(self) -> str:
         assert self._process is not None
+        exited = not self._process.running
         code = await self._process.stop()
-        return vllm_log.cause(self._output(), code, self._entry.source, self._entry.service)
+        return vllm_log.cause(
+            self._output(), code if exited else None, self._entry.source, self._entry.service
+        )
 
     def _explained(self, problem: str) -> str:
         tail = self.log_tail() or "(it printed nothing)"

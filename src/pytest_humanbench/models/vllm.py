@@ -15,12 +15,10 @@ from pytest_humanbench.models.vllm_weights import read_config
 
 _LORA_RANKS = (16, 32, 64, 128, 256, 320, 512)  # what --max-lora-rank takes, from its default upwards
 
-_OWN_ADDRESS = "the server listens on a loopback port of its own. To use another address, start it yourself"
+_OWN_ADDRESS = "the server speaks HTTP on a loopback port. For one of your own, use --humanbench-url"
 _REFUSED_FLAGS = {
-    **dict.fromkeys(
-        ("--host", "--port", "--uds", "--headless", "--grpc", "--ssl-keyfile", "--ssl-certfile"),
-        _OWN_ADDRESS + " and give --humanbench-url",
-    ),
+    **dict.fromkeys(("--host", "--port", "--uds", "--ssl-keyfile", "--ssl-certfile"), _OWN_ADDRESS),
+    **dict.fromkeys(("--headless", "--grpc", "--grpc-port"), _OWN_ADDRESS),
     **dict.fromkeys(("--served-model-name", "--served-name"), "each launch gets a name of its own"),
     "--api-key": "each launch gets a key of its own",
     "--hf-token": "a command line is public. Set HF_TOKEN",
@@ -87,7 +85,7 @@ def visible_gpus() -> int:
 
 
 def tensor_parallel_size(gpus: int, config: Mapping[str, Any]) -> int:
-    """The most of `gpus` that the model splits over. A power of two, since its other sizes must divide too."""
+    """The most of `gpus` that the heads split over: a power of two, as other sizes must divide too."""
     text = config.get("text_config")
     config = text if isinstance(text, dict) else config
     heads, shared = config.get("num_attention_heads"), config.get("num_key_value_heads")
@@ -109,7 +107,8 @@ def _parallel_flags(entry: ModelEntry, source: str) -> dict[str, object]:
     pipeline = size(entry.pipeline_parallel, "--pipeline-parallel-size", "-pp")
     data = size(entry.data_parallel, "--data-parallel-size", "-dp")
     if tensor is None:
-        share = visible_gpus() // ((pipeline or 1) * (data or 1))
+        chosen = flag_value(entry.server_flags, "--device-ids")
+        share = (len(chosen.split(",")) if chosen else visible_gpus()) // ((pipeline or 1) * (data or 1))
         tensor = tensor_parallel_size(share, read_config(source, revision(entry), "config.json"))
     return {
         "--tensor-parallel-size": tensor,
@@ -160,5 +159,6 @@ def environment(entry: ModelEntry, key: str) -> dict[str, str]:
     return {
         "VLLM_API_KEY": key,
         "VLLM_ENGINE_READY_TIMEOUT_S": str(math.ceil(entry.start_timeout)),
+        "VLLM_USE_RUST_FRONTEND": "0",  # it would be handed the key on its command line
         "VLLM_NO_USAGE_STATS": os.environ.get("VLLM_NO_USAGE_STATS", "1"),
     }

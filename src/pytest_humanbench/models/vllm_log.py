@@ -3,7 +3,6 @@
 import re
 
 PORT_TAKEN = "Address already in use"
-HEADS_DO_NOT_DIVIDE = "must be divisible by tensor parallel size"
 
 _TAIL_LINES = 20
 _LINE_LENGTH = 400
@@ -12,15 +11,15 @@ _LINE_LENGTH = 400
 _STAGES = {
     "reading the model's configuration": r"non-default args",
     "starting the engine": r"Initializing a V\d LLM engine",
-    "fetching and loading the weights": r"Starting to load model|Loading (safetensors|weights)",
-    "compiling": r"Dynamo bytecode transform|Compiling a graph",
+    "fetching and loading the weights": r"Loading (model|safetensors|weights)",
+    "compiling": r"Starting torch\.compile|Dynamo bytecode transform",
     "capturing CUDA graphs": r"Capturing CUDA graph",
-    "opening the API": r"Starting vLLM (API )?server",
+    "opening the API": r"Starting vLLM server",
 }
 
 # The first that matches is the cause, so the specific ones come first.
 _CAUSES = {
-    r"Failed to infer device type|No CUDA GPUs are available|Found no NVIDIA driver|libcuda\.so\.1: cannot open": (
+    r"Failed to infer device type|No CUDA GPUs are available|Found no NVIDIA driver": (
         "vLLM found no GPU. Run on a machine with one (check nvidia-smi and CUDA_VISIBLE_DEVICES), "
         "use --model local:{source} for a small model, or give a running server with --humanbench-url."
     ),
@@ -39,7 +38,7 @@ _CAUSES = {
         "Check the name; for a private model, set HF_TOKEN."
     ),
     r"No space left on device": "The disk is full. Free some space, or point HF_HOME at a larger disk.",
-    r"Free memory on device .* is less than desired": (
+    r"Free memory on device .* on startup is less than": (
         "Another program holds part of the GPU's memory. Stop it, choose other GPUs with "
         "CUDA_VISIBLE_DEVICES, or add a lower --gpu-memory-utilization to server_flags."
     ),
@@ -51,13 +50,15 @@ _CAUSES = {
         "There is too little memory for {source}. Use more GPUs, a quantization, "
         "a smaller context_length or a smaller model."
     ),
-    HEADS_DO_NOT_DIVIDE: "tensor_parallel must divide the model's number of attention heads. Change it.",
-    r"is larger than the number of available GPUs|required GPUs exceeds the total": (
+    r"must be divisible by tensor parallel size": (
+        "tensor_parallel must divide the model's number of attention heads. Change it, or leave it out."
+    ),
+    r"is larger than the number of available GPUs|Cannot provide a placement group": (
         "tensor_parallel × pipeline_parallel × data_parallel is more than the GPUs there are. "
         'Lower them, or set backend = "ray" on a Ray cluster.'
     ),
     r"is greater than the derived max_model_len": "context_length is more than the model has. Lower it.",
-    r"No module named 'ray'|Failed to import Ray|Ray is required": (
+    r"No module named 'ray'|Failed to import Ray": (
         "Ray is not installed. Run pip install ray in vLLM's environment, on every node."
     ),
     r"No module named '(torch|transformers)'": (
@@ -80,11 +81,11 @@ def tail(log: str) -> str:
     return "\n".join(lines[-_TAIL_LINES:])
 
 
-def cause(log: str, exit_code: int, source: str, service: str) -> str:
-    """Why a server exited, and the way out."""
-    last_line = log.rstrip().rpartition("\n")[2]
-    if last_line.startswith("error: "):  # our own programs say it themselves
-        return last_line.removeprefix("error: ")
+def cause(log: str, exit_code: int | None, source: str, service: str) -> str:
+    """Why a server failed, and the way out. It has no `exit_code` if it had to be stopped."""
+    # Our own programs say it themselves, though a library may add a warning on the way out.
+    if said := re.findall(r"^error: (.+)", "\n".join(log.splitlines()[-5:]), re.MULTILINE):
+        return str(said[-1])
     # A healthy start warns of many things that it then does without.
     errors = "\n".join(line for line in log.splitlines() if not re.search(r"\b(INFO|WARNING)\b", line))
     for pattern, advice in _CAUSES.items():
@@ -98,4 +99,5 @@ def cause(log: str, exit_code: int, source: str, service: str) -> str:
     # vLLM's last error only points at its engine's, which is further up.
     raised = re.findall(r"\b\w+(?:Error|Exception): (?!Engine core init|EngineCore encountered).+", errors)
     reason = f" after {raised[-1][:_LINE_LENGTH]}" if raised else ""
-    return f"It exited with code {exit_code}{reason.rstrip('.')}. Look in its log for the first error."
+    end = "stopped answering" if exit_code is None else f"exited with code {exit_code}"
+    return f"It {end}{reason.rstrip('.')}. Look in its log for the first error."

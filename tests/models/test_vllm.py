@@ -1,0 +1,271 @@
+"""A managed server from start to stop, against the fake executable."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from types import SimpleNamespace
+
+import aiohttp
+import psutil
+import pytest
+
+from pytest_humanbench.errors import RunFailure, UsageError
+from pytest_humanbench.models import managed
+from pytest_humanbench.models.entry import ModelEntry
+from support.fake_vllm import FAILURES, FakeVllm
+
+COMMIT = "ab" * 20
+
+
+@pytest.fixture
+def fake(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    fake = FakeVllm(tmp_path, monkeypatch)
+    yield fake
+    left = fake.live_pids()
+    fake.kill_leftovers()
+    assert left == []
+
+
+def serve(fake, use=None, notify=lambda line: None, **fields):
+    entry = ModelEntry(**{"name": "m", "service": "vllm", "source": str(fake.model), **fields})
+
+    async def run():
+        async with managed.managed_server(entry, fake.folder / "logs", notify) as server:
+            if use:
+                await use(server)
+            return server
+
+    return asyncio.run(run())
+
+
+async def ask(server, key=None):
+    body = {"model": server.served_name, "messages": [{"role": "user", "content": "How much?"}]}
+    headers = {"Authorization": f"Bearer {key or server.key}"}
+    async with (
+        aiohttp.ClientSession(headers=headers) as session,
+        session.post(f"{server.url}/chat/completions", json=body) as reply,
+    ):
+        return reply.status
+
+
+def test_it_serves_on_loopback_under_a_key_that_is_on_no_command_line(fake):
+    async def use(server):
+        assert (await ask(server), await ask(server, key="another")) == (200, 401)
+        for process in psutil.Process().children(recursive=True):
+            assert server.key not in " ".join(process.cmdline())
+
+    server = serve(fake, use, context_length=2048, start_timeout=90.5)
+    (start,) = fake.starts()
+    assert server.url.startswith("http://127.0.0.1:") and server.url.endswith("/v1")
+    assert server.info["flags"] == start["arguments"][2:]
+    assert (server.info["version"], server.info["context_tokens"]) == ("0.35.0", 2048)
+    assert start["environment"]["VLLM_ENGINE_READY_TIMEOUT_S"] == "91"
+    assert server.key not in server.log_path.read_text() + json.dumps(server.info)
+
+
+def test_launches_differ_in_key_and_name_but_not_in_weights(fake):
+    first, second = serve(fake), serve(fake)
+    assert first.key != second.key and first.served_name != second.served_name
+    assert first.info["weights"] == second.info["weights"]
+
+
+def test_an_adapter_is_what_answers_and_is_part_of_the_weights(fake, tmp_path):
+    adapter = tmp_path / "adapter"
+    adapter.mkdir()
+    (adapter / "adapter_config.json").write_text('{"r": 48}')
+    server = serve(fake, ask, lora=str(adapter))
+    flags = " ".join(server.info["flags"])
+    assert f"--enable-lora --lora-modules {server.served_name}={adapter} --max-lora-rank 64" in flags
+    assert f"--served-model-name {server.served_name} " not in flags
+    assert [request["model"] for request in fake.requests()] == [server.served_name]
+    assert server.info["context_tokens"] == 32768
+    assert server.info["weights"].count("sha256:") == 2
+
+
+def test_progress_names_the_stage_and_repeats(fake, monkeypatch):
+    monkeypatch.setattr(managed, "PROGRESS_SECONDS", 0)
+    fake.script(load_seconds=1.5)
+    lines = []
+    serve(fake, notify=lines.append)
+    assert "m.log" in lines[0] and "ready after" in lines[-1]
+    assert sum("loading the weights" in line for line in lines) >= 2
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause", "way_out"),
+    [
+        ("no_gpu", "found no GPU", "--model local:"),
+        ("gated", "is gated", "HF_TOKEN"),
+        ("unknown", "nor a model on the hub", "Check the name"),
+        ("memory", "too little memory", "quantization"),
+        ("other", "exited with code 1 after KeyError: 'lm_head.weight'", "its log"),
+    ],
+)
+def test_a_failed_start_gives_the_cause_the_way_out_and_the_tail(fake, failure, cause, way_out):
+    fake.script(fail=failure)
+    with pytest.raises(RunFailure) as raised:
+        serve(fake)
+    explanation, tail = str(raised.value).split("\n\n", 1)
+    assert cause in explanation and way_out in explanation
+    assert tail.endswith(FAILURES[failure].splitlines()[-1])
+    assert len(fake.starts()) == 1
+
+
+@pytest.mark.parametrize("fault", [{"load_seconds": 60}, {"impostor": 1}], ids=["slow", "another model"])
+def test_a_server_that_never_serves_our_model_is_stopped_at_the_timeout(fake, fault):
+    fake.script(**fault)
+    with pytest.raises(RunFailure, match=r"not ready after 1 s.*start_timeout"):
+        serve(fake, start_timeout=1)
+
+
+def test_a_taken_port_is_swapped_for_another(fake):
+    fake.script(fail="port", faulty_starts=1)
+    serve(fake, ask)
+    assert (len(fake.starts()), len(fake.requests())) == (2, 1)
+
+
+def test_tensor_parallelism_is_lowered_once_the_fetched_model_shows_its_heads(fake, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
+    fake.script(heads=28)
+    snapshot = tmp_path / "hub/models--org--m/snapshots" / COMMIT
+    snapshot.mkdir(parents=True)
+    fetch = f"""echo '{{"num_attention_heads": 28}}' > '{snapshot}/config.json'"""
+    fake.path.write_text(fake.path.read_text().replace("exec", f"{fetch}\nexec", 1))
+    server = serve(fake, source="org/m", revision=COMMIT)
+    commands = [start["arguments"] for start in fake.starts()]
+    assert [each[each.index("--tensor-parallel-size") + 1] for each in commands] == ["8", "4"]
+    assert server.info["weights"] == f"org/m@{COMMIT}"
+
+
+@pytest.mark.parametrize(
+    ("fields", "error", "message"),
+    [
+        ({"source": "/no/such/folder"}, RunFailure, "model folder /no/such/folder does not exist"),
+        ({"source": "--host=0.0.0.0"}, RunFailure, "does not exist"),
+        ({"lora": "./no-adapter"}, RunFailure, "adapter folder .*no-adapter does not exist"),
+        ({"server_flags": ("--host", "0.0.0.0")}, UsageError, "Remove --host"),
+        ({"device": "cuda:1"}, UsageError, "CUDA_VISIBLE_DEVICES"),
+        ({"service": "local", "lora": "org/adapter"}, UsageError, "local engine has no lora"),
+    ],
+)
+def test_a_bad_entry_starts_nothing(fake, fields, error, message):
+    with pytest.raises(error, match=message):
+        serve(fake, **fields)
+    assert fake.starts() == []
+
+
+def test_a_broken_executable_is_named(fake):
+    fake.path.write_text("#!/no/such/python\n")
+    with pytest.raises(RunFailure, match=r"did not start\. Cannot run .*vllm"):
+        serve(fake)
+
+
+def test_a_healthy_server_is_not_restarted_and_a_stopped_one_stays_stopped(fake):
+    server = serve(fake, lambda server: server.revive())
+    with pytest.raises(RunFailure, match="has been stopped"):
+        asyncio.run(server.revive())
+    assert len(fake.starts()) == 1
+
+
+@pytest.mark.parametrize("victim", ["engine", "server"])
+def test_many_callers_share_one_restart_at_the_same_address(fake, victim):
+    fake.script(die_after=0 if victim == "engine" else "", faulty_starts=1)
+
+    async def use(server):
+        before = server.url, server.key, server.served_name
+        if victim == "engine":
+            assert await ask(server) == 500
+        else:
+            os.kill(*fake.live_pids("server"), signal.SIGKILL)
+        impatient, *others = [asyncio.create_task(server.revive()) for _ in range(50)]
+        await asyncio.sleep(0.1)
+        impatient.cancel()
+        await asyncio.gather(*others)
+        assert (server.url, server.key, server.served_name) == before
+        assert await ask(server) == 200
+
+    serve(fake, use)
+    assert [start["beside"] for start in fake.starts()] == [[], []]
+
+
+def test_restarts_are_bounded(fake):
+    fake.script(die_after=0)
+
+    async def use(server):
+        for _ in range(managed.MAX_RESTARTS):
+            assert await ask(server) == 500
+            await server.revive()
+        assert await ask(server) == 500
+        await asyncio.to_thread(fake.wait_until_gone)
+        for _ in range(2):
+            with pytest.raises(RunFailure, match=r"(?s)after 3 restarts.*died unexpectedly"):
+                await server.revive()
+
+    serve(fake, use)
+    assert len(fake.starts()) == 1 + managed.MAX_RESTARTS
+
+
+def test_a_restart_that_fails_is_not_tried_again(fake):
+    fake.script(fail="memory", faulty_starts=2)
+
+    async def use(server):
+        os.kill(*fake.live_pids("server"), signal.SIGKILL)
+        for _ in range(2):
+            with pytest.raises(RunFailure, match="too little memory"):
+                await server.revive()
+
+    serve(fake, use)
+    assert len(fake.starts()) == 2
+
+
+def test_a_restart_on_other_weights_is_refused(fake):
+    async def use(server):
+        (fake.model / "model.safetensors").write_bytes(b"WEIGHTS")
+        os.kill(*fake.live_pids("server"), signal.SIGKILL)
+        with pytest.raises(RunFailure, match="changed during the run"):
+            await server.revive()
+        assert fake.live_pids() == []
+
+    serve(fake, use)
+
+
+def test_leaving_during_a_restart_ends_it_and_tells_its_callers(fake):
+    entry = ModelEntry(name="m", service="vllm", source=str(fake.model))
+
+    async def run():
+        async with managed.managed_server(entry, fake.folder, print) as server:
+            fake.script(load_seconds=60)
+            os.kill(*fake.live_pids("server"), signal.SIGKILL)
+            caller = asyncio.create_task(server.revive())
+            while len(fake.starts()) < 2:
+                await asyncio.sleep(0.02)
+        await caller
+
+    with pytest.raises(RunFailure, match="has been stopped"):
+        asyncio.run(run())
+
+
+def test_the_local_engine_gets_its_own_command_and_key(fake, monkeypatch):
+    monkeypatch.setattr(managed, "sys", SimpleNamespace(executable=str(fake.path)))
+    server = serve(fake, ask, service="local", revision="v2", device="cpu", dtype="float32")
+    port = server.url.split(":")[2].removesuffix("/v1")
+    assert " ".join(fake.starts()[0]["arguments"]) == (
+        f"-m pytest_humanbench.models.local --port {port} --served-name {server.served_name} "
+        f"--revision v2 --device cpu --dtype float32 {fake.model}"
+    )
+    assert len(fake.requests()) == 1
+    fake.script(fail="local")
+    with pytest.raises(RunFailure, match=r"did not start\. The model has no chat template\. Choose"):
+        serve(fake, service="local")
+
+
+def test_the_local_engine_without_torch_names_the_extra(fake, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys; sys.modules.update(torch=None, transformers=None)"
+    )
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+    with pytest.raises(RunFailure, match=r"did not start.*pytest-humanbench\[local\]"):
+        serve(fake, service="local")
