@@ -73,7 +73,7 @@ def exact_mann_whitney_p(a: Values, b: Values) -> MannWhitney:
 def _pooled_ranks(a: Floats, b: Floats) -> Floats:
     pooled = np.concatenate([a, b])
     # Unit means that are equal can differ in their last digit, and must still tie.
-    return midranks(as_floats(np.round(pooled / (np.abs(pooled).max() or 1), 12)))
+    return midranks(as_floats(pooled / (np.abs(pooled).max() or 1)).round(12))
 
 
 def _excess_rank(ranks: Floats, size: int) -> float:
