@@ -104,7 +104,7 @@ def check_answers(entry: ModelEntry, mode: AnswerMode) -> None:
         )
     if mode == "json" and entry.service == "anthropic":
         raise UsageError(
-            f"Anthropic's compatible endpoint ignores a JSON schema, so {entry.name} cannot give json answers. "
+            f"Anthropic's compatible endpoint ignores a JSON schema, so {entry.name} cannot answer in it. "
             "Use --humanbench-answers marker."
         )
 

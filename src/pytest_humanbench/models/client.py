@@ -18,6 +18,7 @@ from pytest_humanbench.models.transport import (
     DirectTransport,
     SdkTransport,
     Transport,
+    allow_connections,
     base_urls,
     key_variable,
     read_key,
@@ -107,6 +108,7 @@ async def connect(
         else:
             urls, key = base_urls(entry), read_key(entry)
 
+        allow_connections(concurrency * len(urls))
         transport: Transport = (
             SdkTransport(entry.service, urls[0], key, concurrency) if entry.hosted else DirectTransport(key)
         )
@@ -136,7 +138,7 @@ def _explained(fault: Fault, entry: ModelEntry, sender: Sender) -> RunFailure:
         case _ if "response_format" in fault.text or "schema" in fault.text.lower():
             cause, fix = (
                 "the server rejects a JSON schema",
-                "Serve it with one that takes schemas, or use marker answers",
+                "Use a server that takes schemas, or marker answers",
             )
         case _:
             cause, fix = "the server rejects the request", "Correct the URL or the model's entry"

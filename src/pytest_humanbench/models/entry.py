@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 from pytest_humanbench.models.exchange import AnswerMode, Sampling
 
 Service: TypeAlias = Literal[
-    "vllm", "local", "server", "llama-server", "openai", "openrouter", "ollama", "anthropic", "gemini", "classical"
+    "vllm", "local", "server", "llama-server", "ollama",
+    "openai", "openrouter", "anthropic", "gemini", "classical",
 ]  # fmt: skip
 
 Count: TypeAlias = Annotated[int, Meta(ge=1)]
@@ -45,7 +46,7 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     context_length: Count | None = None
     request_timeout: Seconds | None = None  # None: learnt from the replies so far
     key_variable: str | None = None
-    extra_body: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    extra_body: dict[str, Any] = {}
     tuned_on: tuple[str, ...] = ()  # the games that `sampling` was tuned on
 
     # Managed servers only.

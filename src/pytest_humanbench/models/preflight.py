@@ -85,6 +85,7 @@ class Preflight:
             self.sender.check_body = request_body(self.entry, probe_request())
             return
         listed = [] if self.entry.hosted else await self._list_models()
+        self._note_window(self._card(listed).get("max_model_len"))
         # Nothing is known of the server's speed yet, and Ollama loads a model on its first request.
         floor = stalls.floor
         stalls.floor = max(floor, self.sender.patience.stall * (30 if self.entry.service == "ollama" else 3))
@@ -209,7 +210,7 @@ class Preflight:
 
     def _remedy(self, fault: Fault) -> Adaptations | None:
         now, sent = self.adaptations, self.sender.check_body
-        for said in (fault.param, fault.text):
+        for said in (fault.param, fault.text.partition("'input':")[0]):  # an echo names every field
             named = [word for word in re.findall(r"\w+", said) if word in sent]
             if SYSTEM_ROLE.search(said) and not now.fold_system:
                 return replace(now, fold_system=True)
@@ -257,7 +258,7 @@ class Preflight:
     async def _identify(self, listed: list[dict[str, Any]]) -> None:
         """Note the server's version, weights and window, where it tells them."""
         names = (self.entry.source, f"{self.entry.source}:latest")
-        card = next((each for each in listed if each["id"] in names), listed[0] if len(listed) == 1 else {})
+        card = self._card(listed)
         owner = card.get("owned_by")
         root = min(self.sender.replicas, key=lambda each: each.down_until).url.removesuffix("/v1")
         version = None
@@ -277,6 +278,13 @@ class Preflight:
         for name, value in (("server_version", version), ("weights", weights)):
             if isinstance(value, str):
                 self.info[name] = self.sender.scrub(storable(value))
+        self._note_window(window)
+
+    def _card(self, listed: list[dict[str, Any]]) -> dict[str, Any]:
+        names = (self.entry.source, f"{self.entry.source}:latest")
+        return next((card for card in listed if card["id"] in names), listed[0] if len(listed) == 1 else {})
+
+    def _note_window(self, window: object) -> None:
         if type(window) is int and window > 0:
             self.entry = msgspec.structs.replace(self.entry, context_length=window)
 

@@ -14,7 +14,8 @@ FaultKind: TypeAlias = Literal[
 ]  # fmt: skip
 
 SYSTEM_ROLE = re.compile(
-    r"system\W+(role|message|prompt|instruction)|role\b.{0,60}\bsystem|roles must alternate|developer instruction",
+    r"system\W+(role|message|prompt|instruction)|roles must alternate|developer instruction"
+    r"|role\b(?!['\"]: ).{0,60}\bsystem",
     re.I,
 )
 _QUOTA = re.compile(

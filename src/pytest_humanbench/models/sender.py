@@ -65,6 +65,7 @@ class Sender:
         floor = patience.stall * (3 if entry.hosted or entry.service == "vllm" else 1)
         self.stalls = StallWatch(LONGEST_WAIT if entry.service == "local" else floor, entry.request_timeout)
         self._name, self._key, self._server, self._notify = entry.name, key, server, notify
+        self._answered_at = 0.0
         self._failing_since: float | None = None
         self._busy_share = 0.0  # of recent responses
         self._paused_until = 0.0
@@ -82,7 +83,7 @@ class Sender:
                 await asyncio.sleep(pause * self._jitter.uniform(1, 1.2))
             if self._ended:
                 raise RunFailure(self._ended)
-            replica = choose(self.replicas, conversation, failures)
+            replica = choose(self.replicas, conversation, failures + 3 * stalls)
             start = monotonic()
             try:
                 reply = await self._attempt(replica, content, (start, token_limit, stalls))
@@ -91,7 +92,8 @@ class Sender:
                     raise
                 fault = error
             else:
-                self.stalls.record(monotonic() - start, reply.completion_tokens)
+                self._answered_at = monotonic()
+                self.stalls.record(self._answered_at - start, reply.completion_tokens)
                 replica.failures = replica.outages = 0
                 self._failing_since = None
                 self._busy_share *= 0.9
@@ -101,13 +103,16 @@ class Sender:
             failures += 1
             stalls += fault.kind == "stalled"
             if self._failing_since is None:
-                self._failing_since = start
+                self._failing_since = max(start, self._answered_at)
             if fault.kind == "busy":
                 pause = self._back_off(fault, failures)
             else:
                 await self._recover(replica, fault)
                 pause = self._pause(failures, self.patience.longest_pause)
             spent = monotonic() - began
+            never_reached = not (self._answered_at or self._server or len(self.replicas) > 1)
+            if never_reached and fault.kind == "unreachable" and spent > self.patience.unreachable:
+                raise self.end(f"cannot reach {replica.url}", fault, "Check the URL and the network")
             hopeless = fault.kind != "busy" and failures >= _ATTEMPTS and spent > 1.5 * self.patience.silence
             if hopeless or spent > self.patience.deadline:
                 raise self.end(

@@ -2,8 +2,10 @@
 
 import math
 import os
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Protocol
 
@@ -50,6 +52,18 @@ def read_key(entry: ModelEntry) -> str:
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds a character that no key has, such as a line break. Set it again.")
     return key
+
+
+def allow_connections(count: int) -> None:
+    """Raise this process's limit on open files, often 256 or 1,024, to hold `count` sockets more."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = count + 256 if hard == resource.RLIM_INFINITY else min(count + 256, hard)
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 class Transport(Protocol):

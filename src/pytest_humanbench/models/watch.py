@@ -84,7 +84,7 @@ def choose(replicas: Sequence[Replica], conversation: int, failures: int) -> Rep
     if own.down_until <= now and failures < 4:
         return own
     live = [each for each in replicas if each.down_until <= now] or replicas
-    return live[(conversation // count + max(failures - 3, 0)) % len(live)]
+    return live[(conversation // count if failures < 4 else conversation + failures - 3) % len(live)]
 
 
 class TruncationWatch:

@@ -1,0 +1,117 @@
+import json
+import time
+from email.utils import formatdate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_humanbench.models.replies import Fault, fault_in, read_response
+from pytest_humanbench.models.transport import retry_after
+
+
+def response(finish="stop", **message):
+    return json.dumps({"choices": [{"message": message, "finish_reason": finish}]}).encode()
+
+
+@pytest.mark.parametrize(
+    ("body", "text", "finish", "thinking"),
+    [
+        (response(content="### 5"), "### 5", "stop", ""),
+        (response("length", content="### 5"), "### 5", "length", ""),
+        (response("length", content=None, reasoning="### 9"), "", "length", "### 9"),
+        (response(content=None, reasoning_content="### 9"), "", "length", "### 9"),
+        (response(content="<think>### 9"), "", "length", "<think>### 9"),
+        (response(content="### 9</think>### 5"), "### 5", "stop", "### 9</think>"),
+        (response(content=None, refusal="No."), "No.", "refusal", ""),
+        (response("content_filter"), "", "refusal", ""),
+        (response(content=[{"type": "text", "text": "### 5"}]), "### 5", "stop", ""),
+        (response(content="a\ud83d\0😀"), "a\ufffd\ufffd😀", "stop", ""),
+        (response(content="aXb").replace(b"X", b"\xf0\x9f"), "a\ufffdb", "stop", ""),
+    ],
+)
+def test_replies(body, text, finish, thinking):
+    reply = read_response(200, body)
+    assert (reply.text, reply.finish, reply.thinking) == (text, finish, thinking)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"",
+        b"<html>### 5</html>",
+        b"null",
+        b'{"choices": []}',
+        b'{"choices": [{}]}',
+        b'{"error": {"message": "### 5"}}',
+        response(content="### 5")[:-3],
+        response(content=5),
+        response("error", content="### 5"),
+        response("abort", content="### 5"),
+        response(None, content=None),
+    ],
+)
+def test_a_200_without_a_reply_is_a_passing_fault(body):
+    with pytest.raises(Fault) as error:
+        read_response(200, body)
+    assert error.value.kind == "failed"
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "kind"),
+    [
+        (429, {"message": "Slow down"}, "busy"),
+        (429, {"message": "No more", "code": "insufficient_quota"}, "quota"),
+        (429, {"message": "You exceeded your current quota. Please retry in 3s."}, "busy"),
+        (429, {"message": "You exceeded your current quota."}, "quota"),
+        (200, {"message": "Top up", "code": 402}, "quota"),
+        (200, {"message": "Slow down", "code": 429}, "busy"),
+        (400, {"message": "API key not valid"}, "key"),
+        (400, {"message": "Too much", "code": "context_length_exceeded"}, "context"),
+        (503, {"message": "Loading model"}, "busy"),
+        (500, {"message": "System role not supported"}, "rejected"),
+        (500, {"message": "Crashed on {'role': 'system'}"}, "failed"),
+        (502, "gateway", "failed"),
+    ],
+)
+@pytest.mark.parametrize("wrap", [lambda error: {"error": error}, lambda error: [{"error": error}]])
+def test_faults(status, error, kind, wrap):
+    assert fault_in(status, json.dumps(wrap(error)).encode()).kind == kind
+
+
+def test_responses_recorded_from_real_servers(reference_data):
+    kinds = {"unknown_model": "name", "context_overflow": "context", "max_tokens_too_big": "context"}
+    rows = (reference_data / "engines" / "server_errors.jsonl").read_text().splitlines()
+    assert rows
+    for row in map(json.loads, rows):
+        if row["status"] == 200:
+            assert read_response(200, row["body"].encode()).text
+        else:
+            expected = kinds.get(row["case"], "rejected" if row["status"] == 400 else "failed")
+            assert fault_in(row["status"], row["body"].encode()).kind == expected, row["case"]
+
+
+KEYS = st.sampled_from(
+    ["choices", "message", "content", "error", "usage", "code", "finish_reason", "reasoning"]
+)
+VALUES = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(st.characters(), max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(st.sampled_from([200, 400, 500]), VALUES, st.booleans())
+def test_any_body_gives_a_storable_reply_or_a_fault(status, value, as_content):
+    try:
+        text = read_response(
+            status, response(content=value) if as_content else json.dumps(value).encode()
+        ).text
+    except Fault as fault:
+        text = fault.text
+    assert b"\0" not in text.encode()
+
+
+def test_retry_after_is_seconds_or_a_date():
+    assert [retry_after({"Retry-After": v}) for v in ("2", "0.5", "-1", "nan", "soon")] == [2, 0.5, 0, 0, 0]
+    assert 50 < retry_after({"Retry-After": formatdate(time.time() + 100, usegmt=True)}) <= 100
