@@ -57,7 +57,7 @@ def load(
     except Exception as error:
         raise RunFailure(_explain(source, revision, error)) from error
     versions = {
-        "torch": torch.__version__,
+        "torch": str(torch.__version__),
         "transformers": transformers.__version__,
         "device": str(place),
         "dtype": str(model.dtype).removeprefix("torch."),
