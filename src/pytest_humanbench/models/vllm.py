@@ -95,7 +95,7 @@ def tensor_parallel_size(gpus: int, config: Mapping[str, Any]) -> int:
             return False
         return not isinstance(shared, int) or shared < 1 or shared % size == 0 or size % shared == 0
 
-    return max(filter(fits, (2**power for power in range(max(gpus, 1).bit_length()))))
+    return max(filter(fits, (1 << power for power in range(max(gpus, 1).bit_length()))))
 
 
 def _parallel_flags(entry: ModelEntry, source: str) -> dict[str, object]:

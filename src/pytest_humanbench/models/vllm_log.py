@@ -35,7 +35,7 @@ _CAUSES = {
     ),
     r"RepositoryNotFoundError|not a valid model identifier|Invalid repository ID or local directory": (
         "{source} is neither a folder with a config.json nor a model on the hub. "
-        "Check the name; for a private model, set HF_TOKEN."
+        "Check the name; for a private or gated model, set HF_TOKEN."
     ),
     r"No space left on device": "The disk is full. Free some space, or point HF_HOME at a larger disk.",
     r"Free memory on device .* on startup is less than": (
