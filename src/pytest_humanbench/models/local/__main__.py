@@ -32,6 +32,8 @@ def _serve(options: argparse.Namespace) -> None:
     megabytes = os.environ.get("HUMANBENCH_ENGINE_CACHE_MB")
     if megabytes and not megabytes.isdecimal():
         raise UsageError(f"HUMANBENCH_ENGINE_CACHE_MB must be a whole number, not {megabytes!r}.")
+    # Read when torch loads. Threads that spin while they wait are many times slower on shared cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         from pytest_humanbench.models.local.loading import load
     except ImportError as error:

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from pytest_humanbench.models.local.body import BadRequest
 
@@ -24,6 +25,7 @@ class Numerals:
     step: int = 1
 
     @classmethod
+    @lru_cache(256)
     def between(cls, low: str, high: str, decimals: int, step: str | None = None) -> "Numerals":
         if not 0 <= decimals <= MOST_DECIMALS:
             raise BadRequest(f"A number can have 0 to {MOST_DECIMALS} decimal places, not {decimals}.")

@@ -21,7 +21,7 @@ class Sampler(NamedTuple):
     def weights(self, logits: Row) -> Row:
         """Each token's probability, up to a common factor."""
         if self.temperature < GREEDY_BELOW:
-            weights = np.zeros_like(logits)
+            weights: Row = np.zeros_like(logits)
             weights[logits.argmax()] = 1
             return weights
         weights = np.exp((logits - logits.max()) * np.float32(1 / self.temperature))

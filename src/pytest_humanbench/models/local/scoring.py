@@ -65,12 +65,12 @@ class Scorer:
         with np.errstate(divide="ignore", over="ignore"):
             times = rng.standard_exponential(len(top.paths)) / top.probabilities
         ended, under = top.probabilities[: top.ended], top.probabilities[top.ended :]
-        # An answer that arrives after another can never win.
-        first = int(times[: top.ended].argmin()) if top.ended else None
+        # Nothing after the first answer can win; the first subtree is needed for the allowed mass.
+        firsts = [part.min(initial=np.inf) for part in (times[: top.ended], times[top.ended :])]
         queue = [
             Arrival(float(times[index]), top.paths[index], index < top.ended, float(top.probabilities[index]))
-            for index in np.flatnonzero(np.isfinite(times)).tolist()
-            if index >= top.ended or index == first
+            for index in np.flatnonzero((times <= firsts[0]) | (times == firsts[1])).tolist()
+            if times[index] < np.inf
         ]
         heapq.heapify(queue)
         mass = float(ended.sum()) + float(under.sum()) * (yield from self._share_allowed(queue, rng))
@@ -102,7 +102,7 @@ class Scorer:
         weights = self._sampler.weights(row)
         node = self._tree.node(path)
         end = 0.0 if node.answer is None else weights[self._ends].sum(dtype=np.float64)
-        step = np.array([end, *weights[list(node.children)], 0.0]) / float(weights.sum())
+        step: Weights = np.array([end, *weights[list(node.children)], 0.0]) / float(weights.sum())
         step[-1] = max(0.0, 1 - step.sum())
         return step
 

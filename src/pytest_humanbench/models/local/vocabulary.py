@@ -1,5 +1,6 @@
 """Text to tokens and back: chat prompts, continuations and what each token spells."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -16,6 +17,7 @@ TokenSet: TypeAlias = NDArray[np.intp]
 
 # Some templates print today's date, which would make a seeded answer change overnight.
 TEMPLATE_DATE = datetime(2025, 1, 1)
+TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 
 
 class Vocabulary:
@@ -74,9 +76,12 @@ class Vocabulary:
 
     def _render(self, messages: Sequence[Message], options: dict[str, Any]) -> str:
         chat = [{"role": message.role, "content": message.content} for message in messages]
-        options = {"strftime_now": TEMPLATE_DATE.strftime, **options}
+        template = self._tokenizer.get_chat_template()
+        template = TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
         return str(
-            self._tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **options)
+            self._tokenizer.apply_chat_template(
+                chat, chat_template=template, tokenize=False, add_generation_prompt=True, **options
+            )
         )
 
     def _encode(self, text: str) -> Tokens:
