@@ -7,6 +7,7 @@ import pytest
 
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models import managed
+from pytest_humanbench.models.client import connect
 from pytest_humanbench.models.registry import resolve_model
 from support.asking import ask, entry_at, in_turn, request
 from support.fake_server import (
@@ -259,3 +260,15 @@ def test_a_managed_server_that_stays_dead_shows_its_log(monkeypatch):
         pytest.raises(RunFailure, match=r"out of memory, key \[key\]"),
     ):
         ask(manage(monkeypatch, server, lambda: asyncio.sleep(0)), dying(server, seeded(3), after=1))
+
+
+def test_once_the_quota_is_gone_nothing_more_is_sent(tmp_path):
+    async def run(server):
+        async with connect(entry_at(server), concurrency=1, log_folder=tmp_path, notify=print) as client:
+            for each in seeded(3):
+                with pytest.raises(RunFailure, match="quota"):
+                    await client.complete(each)
+
+    with FakeServer(in_turn(NO_QUOTA, "### 5")) as server:
+        asyncio.run(run(server))
+    assert len(server.requests) == 1
