@@ -79,9 +79,9 @@ async def measure(port, engine, long):
                 f"{count} at once, 32 free tokens", (ask(story, n, max_tokens=32) for n in range(count))
             )
         if long:
-            calls = (ask(history(seat, 190), **scored(20)) for seat in range(5))
-            await timed("5 new long conversations", calls)
-            await timed("the last one's next round", [ask(history(4, 191), **scored(20))])
+            calls = (ask(history(seat, 190), **scored(20)) for seat in range(4))
+            await timed("4 new long conversations", calls)
+            await timed("the last one's next round", [ask(history(3, 191), **scored(20))])
 
 
 def main():

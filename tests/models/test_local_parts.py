@@ -13,6 +13,7 @@ from pytest_humanbench.models.local.lru import Lru
 from pytest_humanbench.models.local.numerals import Numerals
 from pytest_humanbench.models.local.prefixes import PrefixCache
 from pytest_humanbench.models.local.sampler import Sampler
+from pytest_humanbench.models.local.trees import NumberTree, OptionTree
 from pytest_humanbench.models.local.vocabulary import Vocabulary
 from support.tiny_model import tiny_tokenizer
 
@@ -124,3 +125,20 @@ def test_every_template_keeps_the_system_message(template, expected):
     vocabulary = Vocabulary(tokenizer, len(tokenizer), [])
     prompt = vocabulary.prompt([Message("system", "rules"), Message("user", "question")], {"mood": "calm"})
     assert tokenizer.decode(prompt) == expected
+
+
+def test_sentencepiece_adds_no_space_and_no_byte_spelling_to_an_answer():
+    pieces = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *"▁#-.aB0123456789"]
+    merges = [("#", "#"), ("##", "#"), ("▁", "###"), ("▁", "-"), ("▁", "a"), ("▁", "B")]
+    pieces += ["".join(pair) for pair in merges]
+    tokenizer = transformers.LlamaTokenizer({piece: at for at, piece in enumerate(pieces)}, merges)
+    vocabulary = Vocabulary(tokenizer, len(pieces), [2])
+
+    def spellings(tree):
+        paths = [path for path in tree.top(100) if tree.node(path).answer]
+        return {" ".join(pieces[token] for token in tree.stem + path) for path in paths}
+
+    numbers = NumberTree(vocabulary, "### ", Numerals(-1, 1, 0))
+    assert spellings(numbers) == {"### ▁- 1", "### ▁ - 1", "### ▁ 0", "### ▁ 1"}
+    assert spellings(OptionTree(vocabulary, "\n### ", ["a", "B"])) == {"<0x0A> ### ▁a", "<0x0A> ### ▁B"}
+    assert [pieces[token] for token in vocabulary.starting_with(("\n",))] == ["<0x0A>"]

@@ -21,10 +21,10 @@ class Sampler(NamedTuple):
     def weights(self, logits: Row) -> Row:
         """Each token's probability, up to a common factor."""
         if self.temperature < GREEDY_BELOW:
-            weights: Row = np.zeros_like(logits)
-            weights[logits.argmax()] = 1
-            return weights
-        weights = np.exp((logits - logits.max()) * np.float32(1 / self.temperature))
+            greedy = np.zeros_like(logits)
+            greedy[logits.argmax()] = 1
+            return greedy
+        weights: Row = np.exp((logits - logits.max()) * np.float32(1 / self.temperature))
         if floor := max(self._lightest_kept(weights), self.min_p):  # the heaviest weight is 1
             weights *= weights >= floor
         return weights
