@@ -46,9 +46,7 @@ async def measure(port, engine, long):
 
     connector = aiohttp.TCPConnector(limit=32)
     timeout = aiohttp.ClientTimeout()
-    async with aiohttp.ClientSession(
-        f"http://127.0.0.1:{port}", connector=connector, timeout=timeout
-    ) as session:
+    async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", connector=connector, timeout=timeout) as session:
         while engine.poll() is None:
             try:
                 (await session.get("/health")).release()
@@ -75,9 +73,7 @@ async def measure(port, engine, long):
             await timed(f"8 conversations, round {rounds + 1}, 0 to 20", calls)
         story = "Write a long story about a dog."
         for count in (1, 8):
-            await timed(
-                f"{count} at once, 32 free tokens", (ask(story, n, max_tokens=32) for n in range(count))
-            )
+            await timed(f"{count} at once, 32 free tokens", (ask(story, n, max_tokens=32) for n in range(count)))
         if long:
             calls = (ask(history(seat, 190), **scored(20)) for seat in range(4))
             await timed("4 new long conversations", calls)

@@ -7,10 +7,12 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import msgspec.inspect
 
 from pytest_humanbench.errors import RunFailure, UsageError, suggestion
 
@@ -52,15 +54,26 @@ def validated(data: object, shape: type[T], where: object) -> T:
         hint = ""
         if unknown := re.search(r"unknown field `(.*?)`", problem):
             hint = " " + suggestion(unknown[1], _field_names(msgspec.inspect.type_info(shape)))
+        elif wrong := re.search(r"Invalid enum value '(.*?)' - at `(?:.*\.)?(\w+)", problem):
+            hint = " " + suggestion(wrong[1], _choices(msgspec.inspect.type_info(shape), wrong[2]))
         raise UsageError(f"{where}: {problem}.{hint}") from None
 
 
+def _parts(info: object) -> Iterator[Any]:
+    """Every field and type inside a msgspec type description."""
+    yield info
+    single = (getattr(info, name, None) for name in ("type", "item_type", "value_type"))
+    for inner in (*getattr(info, "fields", ()), *getattr(info, "types", ()), *filter(None, single)):
+        yield from _parts(inner)
+
+
 def _field_names(info: object) -> set[str]:
-    names = set()
-    for field in getattr(info, "fields", ()):
-        names |= {field.encode_name} | _field_names(field.type)
-    inner = [*getattr(info, "types", ()), *(getattr(info, name, None) for name in ("item_type", "value_type"))]
-    return names.union(*(_field_names(each) for each in inner if each))
+    return {part.encode_name for part in _parts(info) if isinstance(part, msgspec.inspect.Field)}
+
+
+def _choices(info: object, name: str) -> set[str]:
+    fields = (part for part in _parts(info) if getattr(part, "encode_name", None) == name)
+    return {str(value) for field in fields for part in _parts(field) for value in getattr(part, "values", ())}
 
 
 def check_format(found: object, newest: int, where: object) -> None:
@@ -112,12 +125,20 @@ def write_file(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def write_json(path: Path, value: object) -> None:
-    """Strict, indented JSON: NaN and infinities become null."""
-    write_file(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+def write_json(path: Path, value: object, indent: bool = True) -> None:
+    """Strict JSON: NaN and infinities become null."""
+    data = msgspec.json.encode(value)
+    write_file(path, (msgspec.json.format(data, indent=1) if indent else data) + b"\n")
 
 
 def file_name(name: str) -> str:
     """A safe file name that stays readable, and differs wherever the names do."""
     safe = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name).strip(".-")[-100:]
     return safe if safe == name else f"{safe}-{sha256(name.encode()).hexdigest()[:6]}".lstrip(".-")
+
+
+def data_files(kind: str, root: Path | None) -> dict[str, Path]:
+    """The packaged TOML files of a kind by their stem, then the project's own, which win on a clash."""
+    folders = [Path(str(resources.files(f"pytest_humanbench.{kind}"))), *([root / kind] if root else [])]
+    paths = (path for folder in folders for path in sorted(folder.glob("*.toml")))
+    return {path.stem: path for path in paths if not path.name.startswith((".", "~"))}

@@ -59,10 +59,7 @@ def test_temperature_limits(source, temperature, honoured):
 
 def test_a_schema_and_a_form_are_passed_on():
     schema = {"type": "object"}
-    assert (
-        request_body(entry("vllm:x"), request(schema=schema))["response_format"]["json_schema"]["schema"]
-        == schema
-    )
+    assert request_body(entry("vllm:x"), request(schema=schema))["response_format"]["json_schema"]["schema"] == schema
     form = Form((Blank("### ", low="0", high="9"),))
     assert request_body(entry("local:x"), request(form=form))["form"]["blanks"][0]["high"] == "9"
 
@@ -87,10 +84,7 @@ def test_thinking_gets_room_within_the_context():
     ],
 )
 def test_thinking_is_switched_off_in_each_services_words(source, switch):
-    assert (
-        request_body(entry(source, thinking=False), request())
-        == request_body(entry(source), request()) | switch
-    )
+    assert request_body(entry(source, thinking=False), request()) == request_body(entry(source), request()) | switch
 
 
 def test_extra_body_adds_to_a_table():

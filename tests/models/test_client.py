@@ -61,9 +61,7 @@ def test_the_pool_is_no_tighter_than_the_caller(source):
 
 
 @BOTH_TRANSPORTS
-@pytest.mark.parametrize(
-    ("fault", "words"), [(NO_QUOTA, "quota"), (BAD_KEY, "key"), (OVERFLOW, "longer context")]
-)
+@pytest.mark.parametrize(("fault", "words"), [(NO_QUOTA, "quota"), (BAD_KEY, "key"), (OVERFLOW, "longer context")])
 def test_a_lasting_fault_is_not_retried(source, fault, words):
     with FakeServer(in_turn("### 5", fault, "### 5")) as server:
         with pytest.raises(RunFailure, match=f"{words}.*--humanbench-resume"):
@@ -189,9 +187,7 @@ def test_replicas_must_serve_one_model():
 
 
 def counting(tokens):
-    return FakeServer(
-        lambda body: Completion("### 5", usage=(tokens(len(prompt_of(body))), 2)), answer_probes=True
-    )
+    return FakeServer(lambda body: Completion("### 5", usage=(tokens(len(prompt_of(body))), 2)), answer_probes=True)
 
 
 GROWING = [request(user="A round. " * 30 * turn) for turn in range(1, 20)]
@@ -210,9 +206,7 @@ def test_a_prompt_cut_in_silence_ends_the_run(tokens, requests):
         ask(entry_at(server), requests)
 
 
-@pytest.mark.parametrize(
-    "tokens", [lambda n: n // 3, lambda n: n // 7, lambda n: 0, lambda n: 10, lambda n: 512]
-)
+@pytest.mark.parametrize("tokens", [lambda n: n // 3, lambda n: n // 7, lambda n: 0, lambda n: 10, lambda n: 512])
 def test_honest_constant_or_missing_counts_raise_no_alarm(tokens):
     with counting(tokens) as server:
         assert len(ask(entry_at(server), GROWING + GROWING).texts) == 38
@@ -247,9 +241,7 @@ def test_a_managed_server_is_revived(monkeypatch):
     async def revive():
         server.answer = by_seed
 
-    with FakeServer(
-        lambda body: HttpFault(500), key="launch-key", models=["launch-1"], strict_names=True
-    ) as server:
+    with FakeServer(lambda body: HttpFault(500), key="launch-key", models=["launch-1"], strict_names=True) as server:
         asked = ask(manage(monkeypatch, server, revive), seeded(3))
     assert (asked.texts, asked.client.info["weights"]) == (expected(3), "abc")
 

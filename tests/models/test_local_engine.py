@@ -101,9 +101,7 @@ class Reference:
     def probability(self, given, tokens, temperature=1.0):
         ids = torch.tensor([self.prompt + self.tokenizer.encode(given) + tokens])
         with torch.no_grad():
-            rows = (
-                (self.model(ids, logits_to_keep=len(tokens) + 1).logits[0] / temperature).softmax(-1).double()
-            )
+            rows = (self.model(ids, logits_to_keep=len(tokens) + 1).logits[0] / temperature).softmax(-1).double()
         return float(rows[range(len(tokens)), tokens].prod() * rows[-1, self.ends].sum())
 
     def numbers(self, numbers, given="### ", temperature=1.0):
@@ -229,9 +227,7 @@ def test_reasoning_stops_where_the_model_starts_a_marker_line(engine):
 
         def row_once(self, path):
             yield from ()
-            return np.where(np.arange(len(engine.vocabulary.texts)) == next(script), 0, -99).astype(
-                np.float32
-            )
+            return np.where(np.arange(len(engine.vocabulary.texts)) == next(script), 0, -99).astype(np.float32)
 
         def rows(self, paths, likely):
             yield from ()
@@ -277,9 +273,7 @@ def test_answers_do_not_depend_on_order_batching_or_caches(start, folder):
     expected = [alone.complete(one).result() for one in bodies]
     found = [future.result() for future in [together.complete(one) for one in reversed(bodies)]][::-1]
     assert [reply.text for reply in found] == [reply.text for reply in expected]
-    assert [r.allowed_mass or 0 for r in found] == pytest.approx(
-        [r.allowed_mass or 0 for r in expected], rel=1e-3
-    )
+    assert [r.allowed_mass or 0 for r in found] == pytest.approx([r.allowed_mass or 0 for r in expected], rel=1e-3)
     assert together.pass_count < alone.pass_count / 2
 
 

@@ -89,9 +89,7 @@ def test_lru_drops_the_least_recently_used():
     assert [cache.get(key) for key in "abc"] == [1, None, 3]
 
 
-@given(
-    st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple), max_size=25), st.integers(8, 30)
-)
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple), max_size=25), st.integers(8, 30))
 def test_prefix_cache_returns_each_prefix_its_own_states_within_budget(prompts, tokens_held):
     def states(prompt):
         return torch.tensor([[hash(prompt[: end + 1])] for end in range(len(prompt))])
@@ -99,9 +97,7 @@ def test_prefix_cache_returns_each_prefix_its_own_states_within_budget(prompts, 
     cache = PrefixCache(8 * tokens_held)
     for prompt in prompts:
         known = cache.known(prompt)
-        assert [row for part in cache.take(prompt) for row in part.tolist()] == states(prompt)[
-            :known
-        ].tolist()
+        assert [row for part in cache.take(prompt) for row in part.tolist()] == states(prompt)[:known].tolist()
         cache.add(prompt, states(prompt)[known:])
         assert cache.known(prompt) == len(prompt)
         assert cache.used <= cache.budget

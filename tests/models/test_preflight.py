@@ -63,9 +63,7 @@ def test_version_weights_and_window_are_recorded():
     assert client.context_tokens == 2048
 
 
-@pytest.mark.parametrize(
-    ("source", "variable"), [("m", "HUMANBENCH_API_KEY"), ("openai:m", "OPENAI_API_KEY")]
-)
+@pytest.mark.parametrize(("source", "variable"), [("m", "HUMANBENCH_API_KEY"), ("openai:m", "OPENAI_API_KEY")])
 def test_keys(source, variable, monkeypatch):
     with FakeServer(lambda body: f"I saw {KEY}", key=KEY) as server:
         monkeypatch.setenv(variable, "wrong")

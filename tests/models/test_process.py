@@ -108,9 +108,7 @@ def test_nothing_is_left_after_cancellation(fake, load_seconds):
                 await asyncio.sleep(60)
 
         task = asyncio.create_task(hold())
-        await (
-            asyncio.to_thread(eventually, lambda: fake.live_pids("worker")) if load_seconds else ready.wait()
-        )
+        await (asyncio.to_thread(eventually, lambda: fake.live_pids("worker")) if load_seconds else ready.wait())
         task.cancel()
         await task
 
@@ -180,9 +178,7 @@ def test_another_runs_server_is_left_alone(fake):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
 def test_a_daemon_that_detaches_at_once_is_ended(tmp_path):
-    script = (
-        "import subprocess; print(subprocess.Popen(['sleep', '60'], start_new_session=True).pid); exit(7)"
-    )
+    script = "import subprocess; print(subprocess.Popen(['sleep', '60'], start_new_session=True).pid); exit(7)"
     process = ServerProcess([sys.executable, "-c", script], {}, tmp_path / "log")
     assert eventually(lambda: not process.running)
     assert not psutil.pid_exists(int(process.output()))

@@ -91,9 +91,7 @@ def test_responses_recorded_from_real_servers(reference_data):
             assert fault_in(row["status"], row["body"].encode()).kind == expected, row["case"]
 
 
-KEYS = st.sampled_from(
-    ["choices", "message", "content", "error", "usage", "code", "finish_reason", "reasoning"]
-)
+KEYS = st.sampled_from(["choices", "message", "content", "error", "usage", "code", "finish_reason", "reasoning"])
 VALUES = st.recursive(
     st.none() | st.integers() | st.floats() | st.text(st.characters(), max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
@@ -104,9 +102,7 @@ VALUES = st.recursive(
 @given(st.sampled_from([200, 400, 500]), VALUES, st.booleans())
 def test_any_body_gives_a_storable_reply_or_a_fault(status, value, as_content):
     try:
-        text = read_response(
-            status, response(content=value) if as_content else json.dumps(value).encode()
-        ).text
+        text = read_response(status, response(content=value) if as_content else json.dumps(value).encode()).text
     except Fault as fault:
         text = fault.text
     assert b"\0" not in text.encode()

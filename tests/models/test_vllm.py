@@ -263,9 +263,7 @@ def test_the_local_engine_gets_its_own_command_and_key(fake, monkeypatch):
 
 
 def test_the_local_engine_without_torch_names_the_extra(fake, tmp_path, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys; sys.modules.update(torch=None, transformers=None)"
-    )
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules.update(torch=None, transformers=None)")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
     with pytest.raises(RunFailure, match=r"did not start.*pytest-humanbench\[local\]"):
         serve(fake, service="local")

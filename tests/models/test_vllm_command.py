@@ -61,14 +61,10 @@ def test_tensor_parallelism_takes_the_gpus_that_are_left(fake, monkeypatch, visi
     assert f"--tensor-parallel-size {size} " in flags(fake, **fields)
 
 
-@pytest.mark.parametrize(
-    ("heads", "shared", "size"), [(64, 8, 8), (28, 4, 4), (9, 3, 1), (40, 10, 2), (16, 2, 8)]
-)
+@pytest.mark.parametrize(("heads", "shared", "size"), [(64, 8, 8), (28, 4, 4), (9, 3, 1), (40, 10, 2), (16, 2, 8)])
 def test_tensor_parallelism_divides_the_heads(heads, shared, size):
     config = {"num_attention_heads": heads, "num_key_value_heads": shared}
-    assert (
-        vllm.tensor_parallel_size(8, config) == vllm.tensor_parallel_size(8, {"text_config": config}) == size
-    )
+    assert vllm.tensor_parallel_size(8, config) == vllm.tensor_parallel_size(8, {"text_config": config}) == size
 
 
 def test_gpus_are_counted_by_nvidia_smi_when_no_variable_lists_them(tmp_path, monkeypatch):

@@ -47,9 +47,7 @@ def test_silicas_distances_in_the_11_20_game():
 
 @given(samples, samples)
 def test_the_distance_matches_scipy(model, people):
-    assert wasserstein(model, Humans.from_units([people])) == approx(
-        wasserstein_distance(model, people), abs=1e-9
-    )
+    assert wasserstein(model, Humans.from_units([people])) == approx(wasserstein_distance(model, people), abs=1e-9)
 
 
 def test_a_table_may_be_unordered_repeat_values_and_hold_shares():
@@ -114,9 +112,7 @@ def test_the_seed_fixes_every_draw():
     assert score_draws(model, 0.9, REQUESTS) == score_draws(model, 0.9, REQUESTS)
 
 
-@pytest.mark.parametrize(
-    ("n", "mean", "high"), [(10, 0.098, 0.183), (100, 0.035, 0.065), (300, 0.024, 0.047)]
-)
+@pytest.mark.parametrize(("n", "mean", "high"), [(10, 0.098, 0.183), (100, 0.035, 0.065), (300, 0.024, 0.047)])
 def test_the_noise_floor_of_people_with_an_sd_of_028(n, mean, high):
     humans = Humans.from_units(alone(np.linspace(0.015, 0.985, 300)))
     floor = noise_floor(alone([0.5] * n), humans)
@@ -128,12 +124,8 @@ def test_the_noise_floor_matches_fresh_samples_of_groups(as_table):
     people = np.array(groups(0, 60))
     humans = Humans.from_units(people)
     if as_table:
-        humans = Humans.from_frequencies(
-            humans.values, humans.weights, 60, people.std(), people.mean(1).std()
-        )
-    fresh = [
-        wasserstein_distance(np.ravel(groups(s, 30)), np.ravel(groups(s + 1, 60))) for s in range(0, 600, 2)
-    ]
+        humans = Humans.from_frequencies(humans.values, humans.weights, 60, people.std(), people.mean(1).std())
+    fresh = [wasserstein_distance(np.ravel(groups(s, 30)), np.ravel(groups(s + 1, 60))) for s in range(0, 600, 2)]
     assert noise_floor(groups(1, 30), humans).mean == approx(np.mean(fresh), rel=0.2)
 
 

@@ -46,9 +46,7 @@ def test_clopper_pearson_matches_scipy():
 
 @pytest.mark.parametrize(("successes", "n"), [(0, 1), (1, 1), (0, 30), (7, 50), (29, 30), (30, 30)])
 def test_the_padded_interval_is_clopper_pearson_on_binary_data(successes, n):
-    assert padded_interval([1] * successes + [0] * (n - successes)) == approx(
-        proportion_interval(successes, n)
-    )
+    assert padded_interval([1] * successes + [0] * (n - successes)) == approx(proportion_interval(successes, n))
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=40))
@@ -145,9 +143,7 @@ def test_pooling_summaries_equals_summarising_the_joined_samples():
     assert pool([]) == approx((math.nan, math.nan, 0), nan_ok=True)
 
 
-@pytest.mark.parametrize(
-    ("margin", "mid_scale", "at_a_bound"), [(0.05, 29, 59), (0.1, 14, 29), (0.15, 9, 19)]
-)
+@pytest.mark.parametrize(("margin", "mid_scale", "at_a_bound"), [(0.05, 29, 59), (0.1, 14, 29), (0.15, 9, 19)])
 def test_the_fewest_units_with_which_a_constant_passes(margin, mid_scale, at_a_bound):
     assert units_needed(0, margin) == mid_scale
     for answer, n in ((0.5, mid_scale), (1.0, at_a_bound)):

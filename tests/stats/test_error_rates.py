@@ -50,9 +50,7 @@ def test_false_equivalence_over_two_valued_answers(n):
     for usual, rare in [(0, 1), (0.2, 1), (0.5, 1), (0.8, 1), (0.3, 0.7), (0.5, 0.6)]:
         samples = [[rare] * k + [usual] * (n - k) for k in counts]
         padded = np.array([padded_interval(sample) for sample in samples])
-        plain = np.array(
-            [t_interval(sample) if 0 < k < n else [sample[0]] * 3 for k, sample in enumerate(samples)]
-        )
+        plain = np.array([t_interval(sample) if 0 < k < n else [sample[0]] * 3 for k, sample in enumerate(samples)])
         for share in np.linspace(0.002, 0.998, 499):
             anchor = usual + share * (rare - usual) - MARGIN
             if anchor >= 0:
@@ -70,9 +68,7 @@ def test_false_equivalence_against_a_sampled_anchor(rng):
         gap = difference(padded_interval(rng.beta(2, 3, 300)), t_interval(rng.beta(1.5, 3.5, 100)))
         return three_way(gap, MARGIN) == "equivalent"
 
-    assert (
-        0.02 < rate("false equivalence, sampled anchor", [run() for _ in range(2000)]) < at_most(0.05, 2000)
-    )
+    assert 0.02 < rate("false equivalence, sampled anchor", [run() for _ in range(2000)]) < at_most(0.05, 2000)
 
 
 def test_rare_extreme_answers_fool_only_the_plain_test(rng):
@@ -99,9 +95,7 @@ def test_false_effects_in_one_sample(rng, name):
     samples = NULLS[name](rng, (3000, 100))
     t = samples.mean(axis=1) / samples.std(axis=1, ddof=1) * 10
     rate(f"false effect, {name}, plain t", t > stats.t.ppf(0.99, 99))
-    assert rate(f"false effect, {name}", [above_zero(x).p_value < 0.01 for x in samples]) < at_most(
-        0.01, 3000
-    )
+    assert rate(f"false effect, {name}", [above_zero(x).p_value < 0.01 for x in samples]) < at_most(0.01, 3000)
 
 
 def test_a_rare_answer_that_was_never_seen_is_the_known_limit(rng):

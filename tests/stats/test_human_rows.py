@@ -28,9 +28,7 @@ def column(rows, name):
 def group_paths(read, condition):
     groups = {}
     for row in read("rows/pgg_herrmann2008_groups.csv", condition=condition):
-        groups.setdefault((row["city"], row["group"]), {})[int(row["round"])] = float(
-            row["mean_contribution"]
-        )
+        groups.setdefault((row["city"], row["group"]), {})[int(row["round"])] = float(row["mean_contribution"])
     return np.array([[rounds[number] / 20 for number in range(1, 11)] for rounds in groups.values()])
 
 
@@ -63,20 +61,14 @@ def test_contributions_fall_without_punishment_and_rise_with_it(read):
 def test_half_of_the_groups_pass_as_the_other_half(read):
     paths = group_paths(read, "punishment")
     humans = Humans.from_units(paths[::2])
-    assert (
-        upper_bound(paths[1::2], humans)
-        < 0.1
-        < upper_bound(group_paths(read, "no_punishment_subset"), humans)
-    )
+    assert upper_bound(paths[1::2], humans) < 0.1 < upper_bound(group_paths(read, "no_punishment_subset"), humans)
 
 
 def test_a_table_bounds_the_distance_as_its_rows_do(read):
     paths = group_paths(read, "punishment")
     model, people = paths[1::2], paths[::2]
     rows = Humans.from_units(people)
-    table = Humans.from_frequencies(
-        rows.values, rows.weights, len(people), people.std(), people.mean(1).std()
-    )
+    table = Humans.from_frequencies(rows.values, rows.weights, len(people), people.std(), people.mean(1).std())
     assert upper_bound(model, table) == approx(upper_bound(model, rows), rel=0.1)
 
 

@@ -58,9 +58,7 @@ def test_an_unclear_last_answer_is_not_guessed_nor_replaced_by_an_earlier_one(sa
     assert read(f"### 30\nOn reflection:\n### {said}") == UNPARSEABLE
 
 
-@pytest.mark.parametrize(
-    "said", cases("101 | -1 | −5 | –5 | -$5 | $-5 | 40.5 | .5 | 1,000 | 1 000 | 99.999999")
-)
+@pytest.mark.parametrize("said", cases("101 | -1 | −5 | –5 | -$5 | $-5 | 40.5 | .5 | 1,000 | 1 000 | 99.999999"))
 def test_a_number_is_never_rounded_or_clamped(said):
     assert read(f"### {said}") == OUT_OF_RANGE
     assert read(f"### 30\n### {said}") == OUT_OF_RANGE

@@ -15,9 +15,7 @@ from pytest_humanbench.subjects.formats import form, instruction
 AMOUNT, CHOICE = Amount(Decimal(-5), Decimal(50), 1), Choice(["A", "I", "accept"])
 ANSWERS = [AMOUNT, CHOICE, Text(), Fields({"A": AMOUNT, "answer": CHOICE})]
 PIECES = ["### ", "\n### ", "### A: ", '{"answer": ', "</think>", "Answer", "accept", " or ", "\\boxed{"]
-replies = st.lists(st.sampled_from([*PIECES, *'\n "{}()<>*$%,.:-−0145٤²AIİße']) | st.text(max_size=2)).map(
-    "".join
-)
+replies = st.lists(st.sampled_from([*PIECES, *'\n "{}()<>*$%,.:-−0145٤²AIİße']) | st.text(max_size=2)).map("".join)
 
 
 @st.composite
@@ -35,11 +33,7 @@ def test_an_allowed_number_is_read_back_after_any_reasoning(drawn, reasoning):
     assert decode(Reply(f'{{"answer": {value:f}}}'), amount, "json") == ("valid", value)
 
 
-@given(
-    st.lists(
-        st.text("AIab1 .,*$(é▲", min_size=1).map(str.strip).filter(bool), min_size=2, unique_by=str.lower
-    )
-)
+@given(st.lists(st.text("AIab1 .,*$(é▲", min_size=1).map(str.strip).filter(bool), min_size=2, unique_by=str.lower))
 def test_every_line_of_a_scored_form_is_read_back(labels):
     choice = Choice(labels)
     fields = Fields({"b": choice, "B": choice})
@@ -60,9 +54,7 @@ def test_any_text_gives_an_allowed_value_or_none(text, start):
         assert choice.value in (None, *CHOICE.options)
 
 
-@given(
-    st.integers(0, 100), st.integers(0, 100), st.sampled_from([" or ", "-", "/", " to ", ", ", " ", " and "])
-)
+@given(st.integers(0, 100), st.integers(0, 100), st.sampled_from([" or ", "-", "/", " to ", ", ", " ", " and "]))
 def test_two_numbers_are_never_an_answer(first, second, between):
     assert decode(Reply(f"### {first}{between}{second}"), Amount(0, 100), "marker").value is None
 

@@ -55,9 +55,7 @@ class Stall:
 RESET = Stall(0)
 BAD_KEY = HttpFault(401, "The API key is not valid.", "invalid_api_key")
 NO_QUOTA = HttpFault(429, "This account has used up its quota.", "insufficient_quota")
-OVERFLOW = HttpFault(
-    400, "The prompt is over the maximum context length of 2048 tokens.", param="input_tokens"
-)
+OVERFLOW = HttpFault(400, "The prompt is over the maximum context length of 2048 tokens.", param="input_tokens")
 FAULTS = {
     "429": HttpFault(429, "Too many requests; slow down.", "rate_limit_exceeded", retry_after=0.01),
     "500": HttpFault(500, "The engine failed."),
@@ -223,9 +221,7 @@ class FakeServer:
 
     async def _probe(self, body):
         self.probes.append(body)
-        return await self._outcome(
-            body, self.answer if self.answer_probes else lambda _: f"{len(self.probes)}"
-        )
+        return await self._outcome(body, self.answer if self.answer_probes else lambda _: f"{len(self.probes)}")
 
     async def _generate(self, body):
         if self.keep_requests:

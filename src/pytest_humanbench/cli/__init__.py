@@ -1,1 +1,65 @@
-"""The humanbench command."""
+"""The humanbench command. Each subcommand is a module here, with a `main` that takes its arguments."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from pytest_humanbench import __version__
+from pytest_humanbench.errors import HumanbenchError, RunStopped, UsageError, unknown_name
+
+COMMANDS = {
+    "run": "run the packaged suites, or your own, from any folder",
+    "list": "list games, findings, anchors, perturbations and models",
+    "preview": "print a game's exact prompts",
+    "report": "make one leaderboard and site from stored runs",
+    "merge": "join the parts of a run that was split by game",
+    "gate": "compare a stored run with a baseline",
+    "accept": "write a stored run as the new baseline",
+    "tune": "search the sampling settings that come closest to people",
+    "ablate": "find which stage of structured reasoning an answer depends on",
+    "traces": "have a judge score recorded reasoning",
+    "compare": "judge any table of answers against a table of human answers",
+    "anchor": "import a table of human answers as an anchor",
+    "new": "start a study of your own",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """A wrong argument is a usage error like any other, with exit code 4."""
+
+    def __init__(self, command: str, epilog: str | None = None) -> None:
+        description = COMMANDS[command.split()[0]]
+        super().__init__(f"humanbench {command}", description=description, epilog=epilog, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help"):
+        listed = "\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items())
+        print(f"usage: humanbench COMMAND [--help]\n\n{listed}")
+        return 0
+    if command == "--version":
+        print(f"pytest-humanbench {__version__}")
+        return 0
+    try:
+        if command not in COMMANDS:
+            raise unknown_name("command", command, COMMANDS)
+        code = int(import_module(f"{__name__}.{command}").main(rest))
+        sys.stdout.flush()
+        return code
+    except HumanbenchError as error:
+        print(f"humanbench: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("humanbench: interrupted", file=sys.stderr)
+        return RunStopped.exit_code
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

@@ -49,9 +49,7 @@ def request_body(entry: ModelEntry, request: Request) -> dict[str, Any]:
         body["provider"] = {"require_parameters": True, "allow_fallbacks": False}
         body["plugins"] = [{"id": "context-compression", "enabled": False}]
 
-    body["max_completion_tokens" if service == "openai" else "max_tokens"] = token_limit(
-        entry, request.sampling
-    )
+    body["max_completion_tokens" if service == "openai" else "max_tokens"] = token_limit(entry, request.sampling)
     if service not in ("anthropic", "gemini"):
         body["seed"] = request.seed
     if request.schema is not None:
@@ -120,9 +118,7 @@ def _samplers(entry: ModelEntry) -> tuple[str, ...]:
 def _always_reasons(entry: ModelEntry) -> bool:
     if entry.service == "openai":
         return bool(_OPENAI_REASONER.match(entry.source))
-    return (
-        entry.service == "gemini" and entry.thinking is None and bool(_GEMINI_REASONER.search(entry.source))
-    )
+    return entry.service == "gemini" and entry.thinking is None and bool(_GEMINI_REASONER.search(entry.source))
 
 
 def _thinking_switch(entry: ModelEntry, on: bool) -> dict[str, Any]:

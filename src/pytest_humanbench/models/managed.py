@@ -224,9 +224,7 @@ class ManagedServer:
         assert self._process is not None
         exited = not self._process.running
         code = await self._process.stop()
-        return vllm_log.cause(
-            self._output(), code if exited else None, self._entry.source, self._entry.service
-        )
+        return vllm_log.cause(self._output(), code if exited else None, self._entry.source, self._entry.service)
 
     def _explained(self, problem: str) -> str:
         tail = self.log_tail() or "(it printed nothing)"

@@ -29,9 +29,7 @@ _LIMIT_FIELDS = {"max_tokens": "max_completion_tokens", "max_completion_tokens":
 
 
 def probe_request(sampling: Sampling = _NEUTRAL, seed: int = 1) -> Request:
-    return Request(
-        "This is a connection check.", "Write five unrelated words, picked at random.", sampling, seed
-    )
+    return Request("This is a connection check.", "Write five unrelated words, picked at random.", sampling, seed)
 
 
 @dataclass(frozen=True)
@@ -132,20 +130,12 @@ class Preflight:
         listings = dict(zip(replicas, await asyncio.gather(*map(self._listing, replicas)), strict=True))
         down = {replica: found for replica, found in listings.items() if isinstance(found, Fault)}
         if len(down) == len(replicas) and not self.entry.managed:
-            causes = "; ".join(
-                f"{replica.url} ({self.sender.quote(fault)})" for replica, fault in down.items()
-            )
-            raise RunFailure(
-                f"{self.entry.name}: cannot reach {causes}. Start the server, or correct the URL."
-            )
+            causes = "; ".join(f"{replica.url} ({self.sender.quote(fault)})" for replica, fault in down.items())
+            raise RunFailure(f"{self.entry.name}: cannot reach {causes}. Start the server, or correct the URL.")
         for replica, fault in down.items():
             if replica.failed(fault) and len(replicas) > 1:
-                self.notify(
-                    f"{replica.url} is down ({self.sender.quote(fault)}). The other replicas take its work."
-                )
-        lists = {
-            replica.url: found for replica, found in listings.items() if found and isinstance(found, list)
-        }
+                self.notify(f"{replica.url} is down ({self.sender.quote(fault)}). The other replicas take its work.")
+        lists = {replica.url: found for replica, found in listings.items() if found and isinstance(found, list)}
         names = {url: {card["id"] for card in cards} for url, cards in lists.items()}
         if names and not set.intersection(*names.values()):
             served = "; ".join(f"{url} serves {min(ids)!r}" for url, ids in names.items())
@@ -233,9 +223,7 @@ class Preflight:
             (False, with_seed),
             (True, with_seed),
         ):
-            self.adaptations = replace(
-                base, fold_system=base.fold_system or fold, dropped=base.dropped | names
-            )
+            self.adaptations = replace(base, fold_system=base.fold_system or fold, dropped=base.dropped | names)
             if self.adaptations not in tried:
                 tried.add(self.adaptations)
                 try:

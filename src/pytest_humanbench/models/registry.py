@@ -124,9 +124,7 @@ def _entry(
         raise UsageError(f'{where} needs a source, such as "vllm:ID" or "llama3.1-70b", or urls.')
 
     if entry.family is None:
-        entry = replace(
-            entry, family=next((b.family for b in builtins.values() if b.source == entry.source), None)
-        )
+        entry = replace(entry, family=next((b.family for b in builtins.values() if b.source == entry.source), None))
     if running and entry.service != "classical":
         entry = replace(entry, urls=urls or own_urls, service="server" if entry.managed else entry.service)
     if urls and entry.hosted and not entry.key_variable:

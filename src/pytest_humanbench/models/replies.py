@@ -26,12 +26,8 @@ _QUOTA = re.compile(
 _CONTEXT = re.compile(
     r"context[_ ](length|size|window)|max_model_len|(prompt|input) is too long|input token count", re.I
 )
-_BAD_KEY = re.compile(
-    r"api[_ ]key (is )?(not valid|invalid|expired)|invalid[_ ]api[_ ]key|valid api key", re.I
-)
-_NO_MODEL = re.compile(
-    r"model_not_found|not a valid model|(unknown|invalid) model|model.{0,80}not (exist|found)", re.I
-)
+_BAD_KEY = re.compile(r"api[_ ]key (is )?(not valid|invalid|expired)|invalid[_ ]api[_ ]key|valid api key", re.I)
+_NO_MODEL = re.compile(r"model_not_found|not a valid model|(unknown|invalid) model|model.{0,80}not (exist|found)", re.I)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -138,9 +134,7 @@ def storable(text: str) -> str:
 def loose_json(body: bytes) -> Any:
     """The JSON value in `body`, or None."""
     try:
-        return json.loads(
-            body.decode("utf-8-sig", errors="replace"), strict=False, parse_constant=lambda _: None
-        )
+        return json.loads(body.decode("utf-8-sig", errors="replace"), strict=False, parse_constant=lambda _: None)
     except (ValueError, RecursionError):
         return None
 
@@ -173,11 +167,7 @@ def fault_in(status: int, body: bytes, retry_after: float = 0.0) -> Fault:
         kind = "rejected"
     elif meant == 404 or (meant == 400 and _NO_MODEL.search(whole)):
         kind = "name"
-    elif (
-        (300 <= meant < 500 and meant not in (408, 409, 425, 499))
-        or meant == 501
-        or SYSTEM_ROLE.search(message)
-    ):
+    elif (300 <= meant < 500 and meant not in (408, 409, 425, 499)) or meant == 501 or SYSTEM_ROLE.search(message):
         kind = "rejected"
     else:
         kind = "failed"

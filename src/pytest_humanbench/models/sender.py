@@ -115,13 +115,9 @@ class Sender:
                 raise self.end(f"cannot reach {replica.url}", fault, "Check the URL and the network")
             hopeless = fault.kind != "busy" and failures >= _ATTEMPTS and spent > 1.5 * self.patience.silence
             if hopeless or spent > self.patience.deadline:
-                raise self.end(
-                    f"one request to {replica.url} failed {failures} times", fault, "Check the server's log"
-                )
+                raise self.end(f"one request to {replica.url} failed {failures} times", fault, "Check the server's log")
             if fault.retry_after > self.patience.rate_limit:
-                raise self.end(
-                    f"{replica.url} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long"
-                )
+                raise self.end(f"{replica.url} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long")
             await asyncio.sleep(fault.retry_after + pause)
 
     async def _attempt(self, replica: Replica, content: bytes, watched: tuple[float, int, int]) -> Reply:
@@ -175,9 +171,7 @@ class Sender:
                 fix = "Bring the server back"
                 if fault.kind == "stalled":
                     fix += " (if it is only slow, set request_timeout in the model's entry)"
-                raise self.end(
-                    f"{urls} has not answered for {monotonic() - self._failing_since:.0f} s", fault, fix
-                )
+                raise self.end(f"{urls} has not answered for {monotonic() - self._failing_since:.0f} s", fault, fix)
             self._failing_since = None
 
     async def _alive(self) -> bool:
@@ -194,9 +188,7 @@ class Sender:
         count = len(self.replicas)
         checks = [asyncio.create_task(check(self.replicas[i % count])) for i in range(max(_CHECKS, count))]
         try:
-            async with asyncio.timeout(
-                self.stalls.fixed or max(self.stalls.usual_limit() / 2, self.patience.stall)
-            ):
+            async with asyncio.timeout(self.stalls.fixed or max(self.stalls.usual_limit() / 2, self.patience.stall)):
                 for finished in asyncio.as_completed(checks):
                     if await finished:
                         return True

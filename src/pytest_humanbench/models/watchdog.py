@@ -29,9 +29,7 @@ def is_alive(process: psutil.Process) -> bool:
     """False too for a zombie, and for a stranger that was given the same id."""
     try:
         # A zombie's other threads may still hold its memory and its port.
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        )
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.Error:
         return False
 

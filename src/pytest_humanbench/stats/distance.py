@@ -54,9 +54,7 @@ class Humans:
     def from_units(cls, units: Units) -> Self:
         decisions = Decisions.of(units)
         values, counts = np.unique(decisions.values, return_counts=True)
-        return cls(
-            values, counts / max(1, counts.sum()), decisions.units, _effective_size(decisions), decisions
-        )
+        return cls(values, counts / max(1, counts.sum()), decisions.units, _effective_size(decisions), decisions)
 
     @classmethod
     def from_frequencies(
@@ -115,9 +113,7 @@ def wasserstein(values: Values, humans: Humans) -> float:
     # SciPy's own function would cost every process the import of scipy.stats.
     points = np.union1d(sample, humans.values)
     model = np.searchsorted(sample, points[:-1], side="right") / sample.size
-    people = np.cumsum(np.append(0, humans.weights))[
-        np.searchsorted(humans.values, points[:-1], side="right")
-    ]
+    people = np.cumsum(np.append(0, humans.weights))[np.searchsorted(humans.values, points[:-1], side="right")]
     return float(np.abs(model - people) @ np.diff(points))
 
 
@@ -175,9 +171,7 @@ def score(units: Units, valid_share: float, humans: Humans) -> float:
     return float(_scores(as_floats([wasserstein(model.values, humans)]), valid_share, humans)[0])
 
 
-def score_draws(
-    units: Units, valid_share: float, humans: Humans, draws: int = 200, seed: int = 0
-) -> list[float]:
+def score_draws(units: Units, valid_share: float, humans: Humans, draws: int = 200, seed: int = 0) -> list[float]:
     """Scores that other runs of this size might give, from resampling the model's units."""
     model = Decisions.of(units)
     if not (is_usable(model.values) and is_usable(humans.values) and valid_share > 0 and draws > 0):

@@ -85,9 +85,7 @@ class Grid:
         shrinkage = np.sqrt(drawn / sizes)[:, np.newaxis]
         return as_floats(self.cumulative(decisions.values) + deviations * shrinkage)
 
-    def _histograms(
-        self, values: Floats, weights: Floats | None, owners: Counts | int = 0, rows: int = 1
-    ) -> Floats:
+    def _histograms(self, values: Floats, weights: Floats | None, owners: Counts | int = 0, rows: int = 1) -> Floats:
         width = self.points.size
         below = np.minimum(np.searchsorted(self.points, values, side="right") - 1, width - 2)
         upper_share = (values - self.points[below]) / self.steps[below]

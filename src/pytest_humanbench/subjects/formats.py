@@ -34,9 +34,7 @@ def instruction(answer: Answer, mode: AnswerMode, reasoning: bool) -> str:
         allowed = [f"Your answer must be {_allowed(answer)}."]
         lines = ["### <answer>"]
     shape = "one line in this form" if len(lines) == 1 else "these lines, in this form"
-    how = (
-        f"Your answer comes last: end your reply with {shape}:" if reasoning else f"Reply with only {shape}:"
-    )
+    how = f"Your answer comes last: end your reply with {shape}:" if reasoning else f"Reply with only {shape}:"
     return "\n".join([*allowed, how, *lines])
 
 

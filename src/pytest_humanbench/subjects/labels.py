@@ -8,9 +8,7 @@ from pytest_humanbench.subjects.reading import UNPARSEABLE, Decoded, plain
 
 _KIND = re.compile(r"[( $]*+(?:(?:option|choice|action|strategy|lottery|the) [( ]*+)?", re.IGNORECASE)
 # What may follow a label. Any other word makes it prose: "No idea", "A fair split".
-_AFTER_LABEL = re.compile(
-    r"[ )$]*+(?:$|[.,;:!?#(]|- |[^\w\s'-]++$|(?:because|since|is my|it is)\b)|\) ", re.IGNORECASE
-)
+_AFTER_LABEL = re.compile(r"[ )$]*+(?:$|[.,;:!?#(]|- |[^\w\s'-]++$|(?:because|since|is my|it is)\b)|\) ", re.IGNORECASE)
 _AFTER_WORD = re.compile(r" (?:the|this|that|it|their|his|her|with|as|offer|option|again)\b", re.IGNORECASE)
 _AFTER_LETTER_IN_PROSE = re.compile(r"\.\w|, (?!because|since|as )", re.IGNORECASE)
 

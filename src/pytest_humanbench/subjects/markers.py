@@ -76,9 +76,7 @@ def read_single(text: str, part: Amount | Choice) -> Decoded | None:
 def read_fields(text: str, fields: Fields) -> dict[str, Decoded | None]:
     """Each field's answer, at the last `### name:` that is followed by one."""
     names = list(fields.parts)
-    spelt = "|".join(
-        "(" + r"(?:\\?_|[ -])".join(map(re.escape, re.split(r"[_ -]", name))) + ")" for name in names
-    )
+    spelt = "|".join("(" + r"(?:\\?_|[ -])".join(map(re.escape, re.split(r"[_ -]", name))) + ")" for name in names)
     pattern = re.compile(
         rf"(?<![#＃])[#＃]{{3,}}+[ \t*`\"'<\[]*+_{{0,2}}(?:{spelt})[ \t*_`\"'>\]]*+[:：=]", re.IGNORECASE
     )

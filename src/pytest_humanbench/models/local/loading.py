@@ -39,9 +39,7 @@ def load(
     place = _device(device)
     try:
         config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            source, revision=revision, trust_remote_code=False
-        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
         model, loaded = transformers.AutoModelForCausalLM.from_pretrained(
             source,
             revision=revision,

@@ -23,11 +23,7 @@ def application(engine: Engine, name: str, versions: dict[str, str], key: str | 
     @web.middleware
     async def require_key(request: web.Request, handler: Handler) -> web.StreamResponse:
         given = request.headers.get("Authorization", "").encode(errors="replace")
-        if (
-            key
-            and request.path.startswith("/v1")
-            and not hmac.compare_digest(given, f"Bearer {key}".encode())
-        ):
+        if key and request.path.startswith("/v1") and not hmac.compare_digest(given, f"Bearer {key}".encode()):
             return _error(401, "AuthenticationError", "The API key is missing or wrong.")
         return await handler(request)
 

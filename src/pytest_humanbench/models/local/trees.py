@@ -76,9 +76,7 @@ class NumberTree(Tree):
         self._space = ""  # what is left of the prefix after the stem
         if not prefix.endswith(" ") or self._texts[whole[-1]] != " ":
             return
-        joins_digit, joins_minus = (
-            vocabulary.encode(prefix + start)[: len(whole)] != whole for start in "1-"
-        )
+        joins_digit, joins_minus = (vocabulary.encode(prefix + start)[: len(whole)] != whole for start in "1-")
         if joins_digit or (joins_minus and numerals.low < 0):
             self.stem, self._space = whole[:-1], " "
             # Where digits never join the space, a bare space already means that a number follows, as it

@@ -88,9 +88,7 @@ class Vocabulary:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def _decode(self, tokens: Tokens) -> str:
-        return str(
-            self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        )
+        return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
 
 def common_length(first: Sequence[int], second: Sequence[int]) -> int:

@@ -48,18 +48,14 @@ class Writer:
         self._memo: Lru[Any] = Lru(MEMO_BYTES)
         self._tree = lru_cache(256)(self._build_tree)
         self._encode = lru_cache(256)(vocabulary.encode)
-        self._line_ends = np.union1d(vocabulary.starting_with(("\n", "\r\n")), list(vocabulary.stops)).astype(
-            int
-        )
+        self._line_ends = np.union1d(vocabulary.starting_with(("\n", "\r\n")), list(vocabulary.stops)).astype(int)
 
     def reply(self, body: Body, reader: Reader) -> Work[Completion]:
         temperature = 1.0 if body.temperature is None else body.temperature
         sampler = Sampler(temperature, max(body.top_k or 0, 0), body.top_p or 1.0, body.min_p or 0.0)
         rng = np.random.default_rng(None if body.seed is None else body.seed % 2**64)
         room = self._context_length - len(reader.prompt.tokens)
-        max_tokens = (
-            body.max_completion_tokens or body.max_tokens or min(DEFAULT_MAX_TOKENS, max(room // 2, 1))
-        )
+        max_tokens = body.max_completion_tokens or body.max_tokens or min(DEFAULT_MAX_TOKENS, max(room // 2, 1))
         turn = Turn(reader, sampler, rng, max_tokens)
         if body.form:
             return self._scored(turn, body.form)
@@ -110,9 +106,7 @@ class Writer:
             else:
                 # The model writes the prefix's last space itself, as part of its first word.
                 start = written + self._encode(lead + blank.prefix.rstrip(" "))
-                passage = yield from self._generate(
-                    turn, start, blank.max_tokens or turn.max_tokens, LINE_END
-                )
+                passage = yield from self._generate(turn, start, blank.max_tokens or turn.max_tokens, LINE_END)
                 lines.append(blank.prefix + passage.text.strip())
                 written += self._vocabulary.encode(lead + lines[-1])
         return Completion("\n".join(lines), "stop", prompt_tokens, len(written), min(masses, default=None))
@@ -164,9 +158,7 @@ class Writer:
             path += (children[index],)
         return path
 
-    def _generate(
-        self, turn: Turn, start: Tokens, most: int, until: re.Pattern[str] | None = None
-    ) -> Work[Passage]:
+    def _generate(self, turn: Turn, start: Tokens, most: int, until: re.Pattern[str] | None = None) -> Work[Passage]:
         """Free text after `start`, up to the end of the turn or the first match of `until`."""
         tokens: Tokens = ()
         while len(tokens) < most:

@@ -1,0 +1,3 @@
+from pytest_humanbench.cli import main
+
+raise SystemExit(main())

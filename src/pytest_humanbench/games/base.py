@@ -1,0 +1,62 @@
+"""What every game is: a frozen dataclass of its parameters, and one coroutine that plays a unit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from pytest_humanbench.games.table import Table
+
+Profile: TypeAlias = Literal["quick", "standard", "paper"]
+
+
+class Size(NamedTuple):
+    """Units in a baseline cell, and in a perturbed one."""
+
+    baseline: int
+    perturbed: int
+
+
+Sizes: TypeAlias = Mapping[Profile, Size]
+
+ONE_SHOT: Sizes = {"quick": Size(100, 50), "standard": Size(300, 100), "paper": Size(300, 100)}
+REPEATED: Sizes = {"standard": Size(100, 30), "paper": Size(30, 10)}
+
+
+@dataclass(frozen=True)
+class Game(ABC):
+    """Rules and payoffs. An instance is one condition of the game."""
+
+    id: ClassVar[str]
+    # The profiles that include the game, and its sizes in them.
+    sizes: ClassVar[Sizes] = ONE_SHOT
+    temperature: ClassVar[float] = 0.7
+    round_name: ClassVar[str] = "round"
+    # How facts and history columns are titled, where their key with spaces would not do.
+    headings: ClassVar[Mapping[str, str]] = {}
+    # The steps of structured reasoning: a title, and what to work out under it.
+    stages: ClassVar[Mapping[str, str]] = {}
+
+    @abstractmethod
+    async def play(self, table: "Table") -> None:
+        """Play one unit. All chance comes from `table.rng`."""
+
+    @property
+    def condition(self) -> str:
+        """A name made of the parameters that differ from their defaults."""
+        parts = []
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value != field.default:
+                named = field.name if value is True else f"{field.name}={value}"
+                parts.append(value if isinstance(value, str) and value else named)
+        return "+".join(parts) or "standard"
+
+    def size(self, profile: Profile) -> Size | None:
+        """None leaves this condition out of the profile."""
+        return self.sizes.get(profile)
+
+    def decisions_per_unit(self) -> tuple[int, int] | None:
+        """The fewest and the most, for a game whose length depends on how it is played."""
+        return None

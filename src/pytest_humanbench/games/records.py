@@ -1,0 +1,62 @@
+"""What a played unit leaves behind."""
+
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+Status: TypeAlias = Literal["valid", "refused", "unparseable", "out_of_range", "truncated"]
+
+
+class MissingAnswer(Exception):
+    """An answer stayed invalid. Unless the game can go on without it, the unit is incomplete."""
+
+
+class Decision(Struct, omit_defaults=True, gc=False):
+    """One answer. Each part of a `Fields` answer is a decision, with the question `name.part`."""
+
+    seat: int
+    round: int | None
+    question: str
+    status: Status
+    value: int | float | str | None = None  # an exact decimal is kept as text
+    bounds: tuple[float, float] | None = None
+    columns: dict[str, Any] = {}
+    attempts: int = 1
+    allowed_mass: float | None = None
+
+    def __getitem__(self, column: str) -> Any:
+        return self.columns[column]
+
+    @property
+    def number(self) -> float:
+        if self.value is None:
+            raise MissingAnswer
+        return float(self.value)
+
+
+class Unit(Struct, omit_defaults=True):
+    """One independent observation: a participant, or a group whose members interact."""
+
+    number: int
+    complete: bool
+    decisions: list[Decision]
+    outcomes: dict[str, Any] = {}
+
+    def select(self, question: str, **where: Any) -> list[Decision]:
+        """The decisions on a question, in order, with the given `round`, `seat` or game columns.
+
+        Raises MissingAnswer if one of them is invalid, which makes the unit unusable for that measure.
+        """
+        parts = question + "."
+        chosen = [each for each in self.decisions if each.question == question or each.question.startswith(parts)]
+        for key, wanted in where.items():
+            if key in ("round", "seat"):
+                chosen = [each for each in chosen if getattr(each, key) == wanted]
+            else:
+                chosen = [each for each in chosen if each.columns.get(key) == wanted]
+        if any(each.status != "valid" for each in chosen):
+            raise MissingAnswer
+        return chosen
+
+    def numbers(self, question: str, **where: Any) -> list[float]:
+        return [each.number for each in self.select(question, **where)]

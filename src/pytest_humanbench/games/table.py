@@ -1,0 +1,196 @@
+"""The table at which one unit is played, and its seats."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from hashlib import blake2b
+from random import Random
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from pytest_humanbench.games.answers import Amount, Answer, Fields, Single
+from pytest_humanbench.games.base import Game
+from pytest_humanbench.games.records import Decision, MissingAnswer, Status, Unit
+from pytest_humanbench.games.wording import participant
+
+T = TypeVar("T")
+
+JUDGE = "judge"
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed that depends on its parts alone, the same in every process."""
+    return int.from_bytes(blake2b("\x1f".join(map(str, parts)).encode(), digest_size=8).digest())
+
+
+@dataclass(slots=True)
+class Turn:
+    """All that a seat is shown for one question."""
+
+    seat: "Seat"
+    number: int  # counts this seat's questions
+    round: int | None  # None where participants are not told
+    question: str
+    text: str
+    answer: Answer
+    facts: Mapping[str, Any]
+
+    @property
+    def game(self) -> Game:
+        return self.seat.table.game
+
+    @property
+    def history(self) -> Sequence[Mapping[str, Any]]:
+        return self.seat.history[-self.seat.memory :] if self.seat.memory else self.seat.history
+
+    @property
+    def rng(self) -> Random:
+        """The seat's own chance, for players that follow a rule."""
+        return self.seat.rng
+
+
+class Response(NamedTuple):
+    status: Status
+    value: Any = None
+    attempts: int = 1
+    allowed_mass: float | None = None
+
+
+class Subject(Protocol):
+    """Whoever sits in a seat: a model, a classical player or a test double."""
+
+    async def respond(self, turn: Turn) -> Response: ...
+
+
+@dataclass(eq=False)
+class Seat:
+    """One participant, who knows the rules, what it has observed, and nothing else."""
+
+    table: "Table"
+    subject: Subject
+    number: int
+    role: str = ""
+    rules: str = ""
+    memory: int | None = None  # show only this many rows of history
+    persona: Mapping[str, str] | None = None  # attribute and value, in place of the neutral persona
+    system: str | None = None  # a whole system prompt, in place of any persona
+    temperature: float | None = None
+    history: list[Mapping[str, Any]] = field(default_factory=list)
+    state: dict[str, Any] = field(default_factory=dict)  # the subject's own, between turns
+    _decisions: list[tuple[int, Decision]] = field(default_factory=list)
+    _latest: dict[str, Decision] = field(default_factory=dict)
+    _turns: int = 0
+
+    @property
+    def name(self) -> str:
+        return participant(self.number)
+
+    @cached_property
+    def rng(self) -> Random:
+        return Random(derive_seed(self.table.seed, "seat", self.number))
+
+    async def ask(self, question: str, text: str, answer: Answer, /, **facts: Any) -> Any:
+        """The seat's answer. `facts` are shown above the question and stored with the decision."""
+        self._turns += 1
+        table = self.table
+        played_round = table.round
+        turn = Turn(self, self._turns, table.shown_round, question, text, answer, facts)
+        response = await self.subject.respond(turn)
+        columns = {"role": self.role, **facts} if self.role else facts
+
+        def decision(name: str, shape: Single, value: Any) -> Decision:
+            bounds = (float(shape.low), float(shape.high)) if isinstance(shape, Amount) else None
+            stored = f"{value:f}" if isinstance(value, Decimal) else value
+            status, _, attempts, mass = response
+            return Decision(self.number, played_round, name, status, stored, bounds, dict(columns), attempts, mass)
+
+        if isinstance(answer, Fields):
+            values = response.value or {}
+            self._latest = {
+                part: decision(f"{question}.{part}", shape, values.get(part)) for part, shape in answer.parts.items()
+            }
+        else:
+            self._latest = {question: decision(question, answer, response.value)}
+        self._decisions += [(turn.number, each) for each in self._latest.values()]
+        if response.status != "valid":
+            raise MissingAnswer
+        return response.value
+
+    def observe(self, **row: Any) -> None:
+        """Add a row to the history that this seat is shown."""
+        shown = self.table.shown_round
+        self.history.append(row if shown is None else {self.table.game.round_name: shown, **row})
+
+    def note(self, part: str | None = None, /, **columns: Any) -> None:
+        """Store columns with the latest decision, or with one part of it. The seat does not see them."""
+        for decision in self._latest.values() if part is None else [self._latest[part]]:
+            decision.columns.update(columns)
+
+
+class Table:
+    """One unit in play."""
+
+    def __init__(self, game: Game, unit: int, seed: int, subject: Subject, judges: Sequence[Subject]) -> None:
+        self.game = game
+        self.unit = unit  # from 1; for counterbalancing
+        self.seed = seed
+        self.round: int | None = None
+        self.shown_round: int | None = None
+        self.seats: list[Seat] = []
+        self._subject = subject
+        self._judges = judges
+        self._judge_seats: list[Seat] = []
+        self._outcomes: dict[str, Any] = {}
+
+    @cached_property
+    def rng(self) -> Random:
+        return Random(self.seed)
+
+    def seat(self, rules: str = "", *, role: str = "", memory: int | None = None) -> Seat:
+        """Seat one more participant."""
+        self.seats.append(Seat(self, self._subject, self._next_number(), role, rules, memory))
+        return self.seats[-1]
+
+    def judges(self, rules: str) -> list[Seat]:
+        """Seat the run's judges, who read answers and take no part in the game."""
+        for subject in self._judges:
+            self._judge_seats.append(Seat(self, subject, self._next_number(), JUDGE, rules))
+        return self._judge_seats[-len(self._judges) :]
+
+    def _next_number(self) -> int:
+        return len(self.seats) + len(self._judge_seats) + 1
+
+    def rounds(self, count: int, *, first: int = 1, shown: bool = True) -> Iterator[int]:
+        """Count the rounds. Unless `shown`, participants are not told which one it is."""
+        for self.round in range(first, first + count):
+            self.shown_round = self.round if shown else None
+            yield self.round
+        self.round = self.shown_round = None
+
+    async def together(self, turns: Iterable[Awaitable[T]]) -> list[T]:
+        """Play turns at once. All of them finish before a failure in one is raised."""
+        results = await asyncio.gather(*turns, return_exceptions=True)
+        failures = [result for result in results if isinstance(result, BaseException)]
+        if failures:
+            # A server's failure must not pass for a missing answer.
+            raise min(failures, key=lambda failure: isinstance(failure, MissingAnswer))
+        return [result for result in results if not isinstance(result, BaseException)]
+
+    async def ask_all(self, question: str, text: str, answer: Answer, /, **facts: Any) -> list[Any]:
+        return await self.together(seat.ask(question, text, answer, **facts) for seat in self.seats)
+
+    def record(self, **outcomes: Any) -> None:
+        """Store outcomes of the unit as a whole."""
+        self._outcomes.update(outcomes)
+
+    async def play(self) -> Unit:
+        complete = True
+        try:
+            await self.game.play(self)
+        except MissingAnswer:
+            complete = False
+        # Replies arrive in any order; the record must not show it.
+        made = [pair for seat in (*self.seats, *self._judge_seats) for pair in seat._decisions]
+        made.sort(key=lambda pair: (pair[1].round or 0, pair[0], pair[1].seat))
+        return Unit(self.unit, complete, [decision for _, decision in made], self._outcomes)

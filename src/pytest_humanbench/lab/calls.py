@@ -1,0 +1,118 @@
+"""One model's calls in one cell: replayed from the store if they are there, else made and stored."""
+
+import asyncio
+from dataclasses import dataclass, field
+from zlib import crc32
+
+from pytest_humanbench.errors import HumanbenchError
+from pytest_humanbench.games.table import JUDGE, Turn
+from pytest_humanbench.lab.budget import Budget
+from pytest_humanbench.lab.folders import RunFolder
+from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.lab.roster import Model
+from pytest_humanbench.lab.servers import Servers
+from pytest_humanbench.lab.store import Call, CellLog
+from pytest_humanbench.models.exchange import Reply, Request
+
+# After a failure, the calls in flight get this long to come back and be stored.
+GRACE_SECONDS = 10
+
+
+@dataclass
+class CellState:
+    planned: PlannedCell
+    log: CellLog
+    played_units: int = 0  # set when the cell is done
+
+    @property
+    def decisions_left(self) -> float:
+        if self.played_units:
+            return 0
+        units_left = self.planned.cell.units - len(self.log.finished)
+        by_units = units_left * self.planned.rehearsal.decisions[1]
+        return max(0, min(by_units, self.planned.decisions[1] - self.log.usage.decisions))
+
+
+@dataclass
+class ModelRun:
+    """One model's part of the run."""
+
+    model: Model
+    folder: RunFolder
+    places: asyncio.Semaphore  # units in play
+    cells: dict[str, CellState] = field(default_factory=dict)
+    in_play: set[asyncio.Task[None]] = field(default_factory=set)
+    admission: asyncio.Lock = field(default_factory=asyncio.Lock)
+    stopped: HumanbenchError | None = None
+
+    def stop(self, error: HumanbenchError) -> None:
+        if self.stopped is None:
+            self.stopped = error
+            if error.exit_code != 2:
+                asyncio.get_running_loop().call_later(GRACE_SECONDS, self.cancel)
+
+    def check_running(self) -> None:
+        if self.stopped:
+            raise self.stopped.with_traceback(None)
+
+    def cancel(self) -> None:
+        for task in self.in_play:
+            task.cancel()
+
+
+class NeedsTurn(Exception):
+    """The unit goes on once this managed model has the turn."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+
+@dataclass(frozen=True)
+class Caller:
+    model: Model
+    run: ModelRun
+    log: CellLog
+    servers: Servers
+    budget: Budget
+
+    async def __call__(self, turn: Turn, attempt: int, request: Request) -> Reply:
+        seat, entry = turn.seat, self.model.entry
+        place = (seat.table.unit, seat.number, turn.number, attempt)
+        checksum = crc32(f"{request.system}\0{request.user}".encode())
+        if (stored := self.log.replies.get((*place, checksum))) is not None:
+            return stored
+        if not self.servers.is_available(entry):
+            raise NeedsTurn(self.model)
+        played_round = seat.table.round
+        # A generous bound: two characters a token, and the whole reply limit.
+        prompt_tokens = (len(request.system) + len(request.user)) / 2
+        most = (self.budget.max_cost and self.model.cost(prompt_tokens, self.model.reply_limit(request))) or 0.0
+        try:
+            self.run.check_running()
+            client = await self.servers.client(entry, self.run.folder.path)
+            async with self.servers.limit(entry):
+                while self.budget.must_wait(most):
+                    await asyncio.sleep(0.02)
+                self.run.check_running()
+                self.budget.begin(most)
+                cost = None
+                try:
+                    exchange = await client.complete(request)
+                    reply = exchange.reply
+                    cost = self._cost(reply, prompt_tokens)
+                finally:
+                    self.budget.end(most, cost or 0.0)
+                judge = self.model.name if seat.role == JUDGE else None
+                self.log.add_call(
+                    Call(*place, played_round, turn.question, checksum, exchange.sent, reply, judge, cost)
+                )
+        except HumanbenchError as error:
+            self.run.stop(error)
+            raise
+        return reply
+
+    def _cost(self, reply: Reply, prompt_tokens: float) -> float | None:
+        """A server that reports no usage must not slip past the money limit."""
+        if reply.prompt_tokens:
+            return self.model.cost(reply.prompt_tokens, reply.completion_tokens)
+        return self.model.cost(prompt_tokens, (len(reply.text) + len(reply.thinking)) / 2)

@@ -1,0 +1,43 @@
+"""A cell: model × game condition × perturbation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pytest_humanbench.games.base import Game, Profile
+from pytest_humanbench.games.table import derive_seed
+from pytest_humanbench.lab.perturbations import BASELINE, Perturbation
+
+# For a game that is asked for by name although the profile leaves it out.
+UNITS_OUTSIDE_PROFILE = 10
+
+
+@dataclass(frozen=True)
+class Cell:
+    model: str
+    game: Game
+    units: int
+    perturbation: Perturbation = BASELINE
+    repeat: int = 0  # the same cell under new seeds
+
+    @cached_property
+    def id(self) -> str:
+        """Names the cell within its model's run."""
+        name = f"{self.game.id}.{self.game.condition}.{self.perturbation.name}"
+        return f"{name}.{self.repeat}" if self.repeat else name
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.model, self.id
+
+    @cached_property
+    def played_game(self) -> Game:
+        return self.perturbation.apply(self.game)
+
+    def unit_seed(self, run_seed: int, unit: int) -> int:
+        return derive_seed(run_seed, self.id, unit)
+
+
+def profile_units(game: Game, profile: Profile, perturbation: Perturbation) -> int:
+    if (size := game.size(profile)) is None:
+        return UNITS_OUTSIDE_PROFILE
+    return size.baseline if perturbation is BASELINE else size.perturbed

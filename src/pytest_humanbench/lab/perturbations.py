@@ -1,0 +1,74 @@
+"""Perturbations: one change to the style, the sampling or the game, read from a data file."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.files import check_format, data_files, read_toml, validated
+from pytest_humanbench.games.base import Game, Profile
+from pytest_humanbench.models.exchange import Sampling
+from pytest_humanbench.subjects.style import Style
+
+FORMAT = 1
+Level = Literal["representation", "design"]
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    name: str
+    level: Level | None = None
+    description: str = ""
+    profiles: tuple[Profile, ...] = ()
+    style: Style = field(default_factory=Style)
+    sampling: Sampling = field(default_factory=Sampling)
+    game: tuple[tuple[str, Any], ...] = ()
+
+    def apply(self, game: Game) -> Game:
+        """The game with this perturbation's parameters, of those that it has."""
+        names = {parameter.name for parameter in fields(game)}
+        changes = {name: value for name, value in self.game if name in names}
+        return replace(game, **changes) if changes else game
+
+
+BASELINE = Perturbation("baseline", description="No change.", profiles=("quick", "standard", "paper"))
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    format: int
+    level: Level
+    description: str
+    profiles: tuple[Profile, ...] = ("standard", "paper")
+    style: dict[str, Any] = {}
+    sampling: dict[str, Any] = {}
+    game: dict[str, bool | int | float | str] = {}
+
+
+def read_perturbation(path: Path) -> Perturbation:
+    data = read_toml(path)
+    check_format(data.get("format"), FORMAT, path)
+    file = validated(data, _File, path)
+    if path.stem in ("baseline", "all"):
+        raise UsageError(f"{path}: the name {path.stem!r} is reserved. Rename the file.")
+    if (changes := len(file.style) + len(file.sampling) + len(file.game)) != 1:
+        raise UsageError(
+            f"{path} changes {changes} things. A perturbation changes exactly one, under [style], [sampling] "
+            "or [game]; write one file for each."
+        )
+    return Perturbation(
+        path.stem,
+        file.level,
+        file.description,
+        file.profiles,
+        validated(file.style, Style, f"{path}, [style]"),
+        validated(file.sampling, Sampling, f"{path}, [sampling]"),
+        tuple(file.game.items()),
+    )
+
+
+def load_perturbations(root: Path | None = None) -> dict[str, Perturbation]:
+    """The baseline, the packaged perturbations and those of the project at `root`."""
+    files = data_files("perturbations", root)
+    return {BASELINE.name: BASELINE, **{name: read_perturbation(path) for name, path in files.items()}}

@@ -1,0 +1,84 @@
+"""The plan: which cells will be played, in what order, and which would change nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.games.base import Game
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.context import too_long
+from pytest_humanbench.lab.perturbations import BASELINE
+from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse
+from pytest_humanbench.lab.roster import Roster
+from pytest_humanbench.models.bodies import unsupported
+from pytest_humanbench.subjects.players import CannotPlay
+
+
+class NotApplicable(Exception):
+    """A cell is not played; the message says why."""
+
+
+class Unchanged(NotApplicable):
+    """The cell would repeat its baseline. Counting it as robust would inflate tiers."""
+
+
+@dataclass(frozen=True)
+class PlannedCell:
+    cell: Cell
+    rehearsal: Rehearsal
+
+    @property
+    def decisions(self) -> tuple[int, int]:
+        fewest, most = self.rehearsal.decisions
+        return round(fewest * self.cell.units), round(most * self.cell.units)
+
+
+class Planner:
+    """Rehearses cells, each game and style once."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+        self._rehearsals: dict[object, Rehearsal] = {}
+        self._games: dict[tuple[str, str], str] = {}
+
+    async def plan(self, cell: Cell) -> PlannedCell:
+        """Raises NotApplicable for a cell that cannot be played, or need not be."""
+        model = self.roster.models[cell.model]
+        rehearsal = await self._rehearsal(cell)
+        if cell.perturbation is not BASELINE:
+            name = cell.perturbation.name
+            if model.player and cell.played_game == cell.game:
+                raise Unchanged(f"{name} changes nothing for a classical player")
+            if not model.player and (reasons := unsupported(model.entry, cell.perturbation.sampling)):
+                raise NotApplicable("; ".join(reasons))
+            usual = await self._rehearsal(replace(cell, perturbation=BASELINE))
+            if (rehearsal.fingerprint, rehearsal.samplings) == (usual.fingerprint, usual.samplings):
+                raise Unchanged(f"{name} changes no request in {cell.game.id}")
+        context = model.entry.context_length
+        if context and (reason := too_long(model.name, cell.game.id, rehearsal.longest, context)):
+            raise UsageError(reason)
+        return PlannedCell(cell, rehearsal)
+
+    def in_order(self, cells: Iterable[PlannedCell]) -> list[PlannedCell]:
+        """By model, so that each is loaded once; then longest first, since a unit's turns are serial."""
+        models = list(self.roster.models)
+        return sorted(cells, key=lambda each: (models.index(each.cell.model), -each.rehearsal.serial_turns))
+
+    async def _rehearsal(self, cell: Cell) -> Rehearsal:
+        model = self.roster.models[cell.model]
+        prompter, judges = model.prompter(cell), len(self.roster.judges(model))
+        key = (repr(cell.played_game), cell.game.id, prompter, judges, model.player)
+        if key not in self._rehearsals:
+            try:
+                self._rehearsals[key] = await rehearse(cell.played_game, prompter, judges, model.player)
+            except CannotPlay as reason:
+                raise NotApplicable(f"{model.name} cannot play {cell.game.id}: {reason}") from None
+        return self._rehearsals[key]
+
+    def check_name(self, game: Game) -> None:
+        """Two games under one name would share their answers."""
+        if (other := self._games.setdefault((game.id, game.condition), repr(game))) != repr(game):
+            raise UsageError(
+                f"{other} and {game!r} are both condition {game.condition!r} of the game {game.id!r}. "
+                "Give one of them another id or condition."
+            )

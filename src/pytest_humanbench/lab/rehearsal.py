@@ -1,0 +1,121 @@
+"""A few units played by a stand-in, to learn a cell's prompts and size without a model."""
+
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.games.base import Game
+from pytest_humanbench.games.table import Response, Table, Turn
+from pytest_humanbench.models.exchange import Request
+from pytest_humanbench.subjects.players import CannotPlay, Player, PlayerSubject, uniform_answer
+from pytest_humanbench.subjects.prompted import Prompter
+
+# Enough units to meet counterbalanced orders and rotating wordings.
+FEWEST_UNITS, MOST_UNITS, ENOUGH_TURNS = 2, 12, 60
+OPEN_ENDED_TURNS = 200
+RUNAWAY_TURNS = 100_000
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    """A turn, without its seat's later history, and the request for it."""
+
+    unit: int
+    seat: int
+    number: int
+    role: str
+    round: int | None
+    question: str
+    request: Request
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    fingerprint: str  # of the prompts alone, so that a baseline outlives a change of sampling
+    samplings: frozenset[object]
+    decisions: tuple[float, float]  # the fewest and the most in a unit
+    serial_turns: float  # that one seat takes, one after another
+    mean_characters: float
+    mean_reply_limit: float
+    longest: Request
+
+
+class _Enough(Exception):
+    pass
+
+
+@dataclass
+class _StandIn:
+    prompter: Prompter
+    player: Player
+    limit: int
+    turns: list[Rehearsed] = field(default_factory=list)
+
+    async def respond(self, turn: Turn) -> Response:
+        if len(self.turns) >= self.limit:
+            raise _Enough
+        seat = turn.seat
+        request = self.prompter.request(turn, self.prompter.prompt(turn))
+        self.turns.append(
+            Rehearsed(seat.table.unit, seat.number, turn.number, seat.role, turn.round, turn.question, request)
+        )
+        return await PlayerSubject(self.player).respond(turn)
+
+
+def _at_random(turn: Turn) -> object:
+    return uniform_answer(turn.answer, turn.rng)
+
+
+async def rehearse_unit(
+    game: Game, prompter: Prompter, unit: int = 1, judges: int = 1, player: Player | None = None
+) -> list[Rehearsed]:
+    """One unit's turns. The seeds are fixed, so equal games and styles give equal prompts."""
+    open_ended = game.decisions_per_unit() is not None
+    stand_in = _StandIn(prompter, player or _at_random, OPEN_ENDED_TURNS if open_ended else RUNAWAY_TURNS)
+    try:
+        with suppress(_Enough):
+            await Table(game, unit, unit, stand_in, [stand_in] * judges).play()
+    except CannotPlay:
+        raise
+    except Exception as error:
+        raise UsageError(game_fault(game, error)) from None
+    if len(stand_in.turns) in (0, RUNAWAY_TURNS):
+        problem = "never ends" if stand_in.turns else "asks nothing: await seat.ask(...) in play()"
+        raise UsageError(f"The game {game.id} {problem}.")
+    return stand_in.turns
+
+
+async def rehearse(game: Game, prompter: Prompter, judges: int = 1, player: Player | None = None) -> Rehearsal:
+    turns: list[Rehearsed] = []
+    for units in range(1, MOST_UNITS + 1):
+        turns += await rehearse_unit(game, prompter, units, judges, player)
+        if units >= FEWEST_UNITS and len(turns) >= ENOUGH_TURNS:
+            break
+    turns.sort(key=lambda turn: (turn.unit, turn.seat, turn.number))
+    requests = [turn.request for turn in turns]
+    digest = sha256()
+    for request in requests:
+        digest.update(msgspec.json.encode([request.system, request.user, request.schema, request.form]))
+    decisions = game.decisions_per_unit() or (len(turns) / units, len(turns) / units)
+    return Rehearsal(
+        fingerprint=digest.hexdigest()[:16],
+        samplings=frozenset(request.sampling for request in requests),
+        decisions=decisions,
+        serial_turns=decisions[1] / max(turn.seat for turn in turns),
+        mean_characters=sum(len(request.system) + len(request.user) for request in requests) / len(turns),
+        mean_reply_limit=sum(request.sampling.max_tokens or 0 for request in requests) / len(turns),
+        longest=max(requests, key=lambda request: len(request.system) + len(request.user)),
+    )
+
+
+def game_fault(game: Game, error: BaseException) -> str:
+    """An error in a game's own code, with the line that a traceback would have shown."""
+    frames = traceback.extract_tb(error.__traceback__)
+    package = str(Path(__file__).parents[1])
+    frame = ([frame for frame in frames if not frame.filename.startswith(package)] or frames)[-1]
+    return f"The game {game.id} failed at {frame.filename}:{frame.lineno}: {type(error).__name__}: {error}"

@@ -1,0 +1,92 @@
+"""The models of a run, and how each is prompted in a cell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pytest_humanbench.errors import UsageError, unknown_name
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.models.bodies import check_answers, token_limit
+from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.exchange import AnswerMode, Request, Sampling
+from pytest_humanbench.models.managed import check_entry
+from pytest_humanbench.models.registry import resolve_model
+from pytest_humanbench.settings import Settings
+from pytest_humanbench.subjects.classical import PLAYERS
+from pytest_humanbench.subjects.players import Player
+from pytest_humanbench.subjects.prompted import Prompter
+from pytest_humanbench.subjects.style import Style
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model's entry, and the answer mode that it uses in this run."""
+
+    entry: ModelEntry
+    mode: AnswerMode
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def player(self) -> Player | None:
+        return PLAYERS[self.entry.source] if self.entry.service == "classical" else None
+
+    def prompter(self, cell: Cell) -> Prompter:
+        usual = self.entry.sampling.over(Sampling(temperature=cell.game.temperature))
+        return Prompter(cell.perturbation.style, cell.perturbation.sampling.over(usual), self.mode)
+
+    def judge_prompter(self) -> Prompter:
+        """A judge is not perturbed, and gives its likeliest reading."""
+        return Prompter(Style(), Sampling(temperature=0.0, max_tokens=self.entry.sampling.max_tokens), self.mode)
+
+    def reply_limit(self, request: Request) -> int:
+        """The most tokens that a reply can be billed for, thinking included."""
+        return token_limit(self.entry, request.sampling) or 0
+
+    def cost(self, prompt_tokens: float, completion_tokens: float) -> float | None:
+        return self.entry.prices and self.entry.prices.cost(prompt_tokens, completion_tokens)
+
+
+@dataclass(frozen=True)
+class Roster:
+    models: Mapping[str, Model]
+    named_judges: tuple[Model, ...] = ()
+
+    def judges(self, model: Model) -> tuple[Model, ...]:
+        return self.named_judges or (model,)
+
+
+def make_roster(settings: Settings) -> Roster:
+    models = {name: _model(name, settings, settings.url, settings.answers) for name in settings.model}
+    judges = tuple(models.get(name) or _judge(name, settings) for name in settings.judge)
+    for model in (*models.values(), *judges) if settings.max_cost else ():
+        if model.entry.prices is None and not model.player and not model.entry.managed:
+            raise UsageError(
+                f"--humanbench-max-cost needs the prices of {model.name}. Give the model an entry with "
+                "prices = { input = ..., output = ... }, in money per million tokens."
+            )
+    return Roster(models, judges)
+
+
+def _judge(name: str, settings: Settings) -> Model:
+    """A judge with an entry or a service of its own is not sent to --humanbench-url."""
+    answers = None if settings.answers == "scored" else settings.answers
+    try:
+        return _model(name, settings, (), answers)
+    except UsageError:
+        if not settings.url or name in settings.models:
+            raise
+        return _model(name, settings, settings.url, answers)
+
+
+def _model(name: str, settings: Settings, urls: tuple[str, ...], answers: AnswerMode | None) -> Model:
+    entry = resolve_model(name, settings.models, urls)
+    mode = answers or entry.default_answers
+    if entry.service != "classical":
+        check_answers(entry, mode)
+        if entry.managed:
+            check_entry(entry)
+    elif entry.source not in PLAYERS:
+        raise unknown_name("classical player", entry.source, PLAYERS)
+    return Model(entry, mode)

@@ -1,0 +1,218 @@
+"""The lab: it plays each cell once, in one event loop, and keeps the server full."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Protocol, Self
+
+import msgspec
+
+from pytest_humanbench.errors import HumanbenchError, RunFailure
+from pytest_humanbench.games.table import Subject, Table
+from pytest_humanbench.lab import context
+from pytest_humanbench.lab.budget import Budget
+from pytest_humanbench.lab.calls import Caller, CellState, ModelRun, NeedsTurn
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.folders import RunFolder
+from pytest_humanbench.lab.plan import NotApplicable, PlannedCell, Planner
+from pytest_humanbench.lab.rehearsal import game_fault
+from pytest_humanbench.lab.roster import Model, Roster
+from pytest_humanbench.lab.sample import Sample, load_sample
+from pytest_humanbench.lab.servers import Servers
+from pytest_humanbench.lab.store import CellLog
+from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.settings import Settings
+from pytest_humanbench.subjects.players import PlayerSubject
+from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
+
+if TYPE_CHECKING:
+    from pytest_humanbench.models.client import Client
+
+
+class StopRule(Protocol):
+    """Early stopping: the sizes at which to look at a cell, and whether a look settles it."""
+
+    def looks(self, cell: Cell) -> Sequence[int]: ...
+
+    def settles(self, cell: Cell, sample: Sample) -> bool: ...
+
+
+class Lab:
+    """Use it as an async context manager. It writes and starts nothing before the first cell."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        roster: Roster,
+        notify: Callable[[str], None],
+        stop_rule: StopRule | None = None,
+    ) -> None:
+        self.settings = settings
+        self.planner = Planner(roster)
+        self.budget = Budget(settings.max_calls, settings.max_cost)
+        self._roster = roster
+        self._stop_rule = stop_rule
+        self._servers = Servers(settings.concurrency, notify, self._connected)
+        self.runs = {
+            name: ModelRun(
+                model,
+                RunFolder(settings, roster, model),
+                asyncio.Semaphore(self._servers.concurrency(model.entry)),
+            )
+            for name, model in roster.models.items()
+        }
+        self.opened: set[str] = set()
+        self._tasks: dict[tuple[str, str], asyncio.Task[int]] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        tasks = [*self._tasks.values(), *(task for run in self.runs.values() for task in run.in_play)]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._servers.close()
+        for run in self.runs.values():
+            run.folder.close()
+
+    def check(self, cells: Sequence[PlannedCell]) -> None:
+        """Raise the usage errors that can be found before any model is loaded."""
+        for name, run in self.runs.items():
+            run.folder.check(planned for planned in cells if planned.cell.model == name)
+
+    def start(self, planned: PlannedCell) -> asyncio.Task[int]:
+        """Queue a cell, unless it is queued already. The task gives the number of units played."""
+        if planned.cell.key not in self._tasks:
+            self._tasks[planned.cell.key] = asyncio.create_task(self._play_cell(planned))
+        return self._tasks[planned.cell.key]
+
+    async def play(self, cell: Cell) -> int:
+        return await asyncio.shield(self.start(await self.planner.plan(cell)))
+
+    async def sample(self, cell: Cell) -> Sample:
+        units = await self.play(cell)
+        return load_sample(self.runs[cell.model].folder.path, cell, units)
+
+    @asynccontextmanager
+    async def lease(self, model: str) -> AsyncIterator["Client"]:
+        """Keep the model's server up for someone else's requests."""
+        run = self.runs[model]
+        if run.model.player:
+            raise NotApplicable("a classical player has none")
+        try:
+            self._open(run)
+            async with self._servers.turn(run.model.entry):
+                yield await self._servers.client(run.model.entry, run.folder.path)
+        except HumanbenchError as error:
+            run.stop(error)
+            raise
+
+    def _open(self, run: ModelRun) -> None:
+        run.check_running()
+        if run.model.name not in self.opened:
+            run.folder.open()
+            self.opened.add(run.model.name)
+
+    async def _play_cell(self, planned: PlannedCell) -> int:
+        cell, run = planned.cell, self.runs[planned.cell.model]
+        try:
+            self._open(run)
+            run.folder.check([planned])
+            state = run.cells[cell.id] = CellState(planned, CellLog(run.folder.path, run.folder.header(planned)))
+            try:
+                for units in self._stop_rule.looks(cell) if self._stop_rule else [cell.units]:
+                    await self._play_up_to(run, state, units)
+                    if self._stop_rule and self._stop_rule.settles(cell, load_sample(run.folder.path, cell, units)):
+                        break
+            finally:
+                state.log.close()
+        except NotApplicable:
+            del run.cells[cell.id]
+            raise
+        except HumanbenchError as error:
+            run.stop(error)
+            raise
+        state.played_units = units
+        return units
+
+    async def _play_up_to(self, run: ModelRun, state: CellState, units: int) -> None:
+        """Units that need another managed model, a judge, are replayed to that point in its turn."""
+        host = run.model
+        while missing := [number for number in range(1, units + 1) if number not in state.log.finished]:
+            async with self._servers.turn(host.entry):
+                run.check_running()
+                if host is run.model:
+                    await self._check_sampling(run, state.planned.cell)
+                waiting_for = await self._play_units(run, state, missing)
+            if waiting_for:
+                host = waiting_for
+                state.log.reload()
+
+    async def _check_sampling(self, run: ModelRun, cell: Cell) -> None:
+        if changed := msgspec.to_builtins(cell.perturbation.sampling):
+            client = await self._servers.client(run.model.entry, run.folder.path)
+            if rejected := client.dropped & changed.keys():
+                raise NotApplicable(f"the server rejects {', '.join(sorted(rejected))}")
+
+    async def _play_units(self, run: ModelRun, state: CellState, numbers: Sequence[int]) -> Model | None:
+        cell = state.planned.cell
+        subject = self._subject(run, state, run.model, run.model.prompter(cell))
+        judges = [self._subject(run, state, each, each.judge_prompter()) for each in self._roster.judges(run.model)]
+        waiting_for: Model | None = None
+        own_tasks: set[asyncio.Task[None]] = set()
+
+        async def play(number: int) -> None:
+            nonlocal waiting_for
+            table = Table(cell.played_game, number, cell.unit_seed(self.settings.seed, number), subject, judges)
+            try:
+                state.log.add_unit(await table.play())
+            except NeedsTurn as need:
+                waiting_for = need.model
+            except HumanbenchError as error:
+                run.stop(error)
+            except Exception as error:
+                run.stop(RunFailure(game_fault(cell.game, error)))
+
+        def finished(task: asyncio.Task[None]) -> None:
+            own_tasks.discard(task)
+            run.in_play.discard(task)
+            run.places.release()
+
+        # Cells are admitted one after another, so early ones finish early and few files are open.
+        async with run.admission:
+            for number in numbers:
+                await run.places.acquire()
+                if run.stopped:
+                    run.places.release()
+                    break
+                task = asyncio.create_task(play(number))
+                own_tasks.add(task)
+                run.in_play.add(task)
+                task.add_done_callback(finished)
+        if own_tasks:
+            await asyncio.wait(own_tasks)
+        if not state.log.finished.issuperset(numbers):
+            run.check_running()
+        return waiting_for
+
+    def _subject(self, run: ModelRun, state: CellState, model: Model, prompter: Prompter) -> Subject:
+        if model.player:
+            return PlayerSubject(model.player)
+        return PromptedSubject(prompter, Caller(model, run, state.log, self._servers, self.budget))
+
+    async def _connected(self, entry: ModelEntry, client: "Client") -> None:
+        if entry.name not in self.opened:
+            return
+        run = self.runs[entry.name]
+        run.folder.note_server(dict(client.info))
+        unfinished = [state.planned for state in run.cells.values() if state.decisions_left]
+        if not unfinished:
+            return
+        longest = max(unfinished, key=lambda planned: len(planned.rehearsal.longest.user))
+        game = longest.cell.game.id
+        if request := context.probe(entry.name, game, longest.rehearsal.longest, client.context_tokens):
+            try:
+                await client.complete(request)
+            except RunFailure as error:
+                raise RunFailure(f"The longest prompt of {game} was tried before the run. {error}") from None

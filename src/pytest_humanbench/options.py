@@ -1,0 +1,74 @@
+"""The run's options, declared once for pytest, the command and the configuration file.
+
+Every pytest run imports this module, so it uses the standard library alone.
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+PREFIX = "humanbench_"
+NO_MODEL = (
+    "No model was named. Add --model NAME, for example: --model smollm2-135m --humanbench-profile quick. "
+    "`humanbench list models` shows the names."
+)
+
+_MANY: dict[str, Any] = {"action": "append"}
+_FLAG: dict[str, Any] = {"action": "store_const", "const": True}
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "model": {**_MANY, "metavar": "NAME", "help": "the model to test (repeatable); also --model"},
+    "url": {**_MANY, "metavar": "URL", "help": "a running OpenAI-compatible server (repeat for replicas)"},
+    "profile": {"metavar": "NAME", "help": "quick, standard (the default) or paper"},
+    "game": {**_MANY, "metavar": "ID", "help": "only these games (repeatable)"},
+    "perturbation": {**_MANY, "metavar": "NAME", "help": "only these (repeatable); also baseline or all"},
+    "units": {"type": int, "metavar": "N", "help": "units per cell, in place of the profile's"},
+    "seed": {"type": int, "metavar": "N", "help": "the run's seed (default 0)"},
+    "answers": {"metavar": "MODE", "help": "marker, json or scored"},
+    "judge": {**_MANY, "metavar": "NAME", "help": "who reads free answers (repeatable; default: the model)"},
+    "concurrency": {"type": int, "metavar": "N", "help": "requests in flight, over all workers"},
+    "max_calls": {"type": int, "metavar": "N", "help": "stop, resumably, after this many calls"},
+    "max_cost": {"type": float, "metavar": "MONEY", "help": "stop, resumably, once this much is spent"},
+    "out": {"metavar": "DIR", "help": "where results go (default reports)"},
+    "resume": {**_FLAG, "help": "continue the run in DIR, asking only for what is missing"},
+    "dry_run": {**_FLAG, "help": "print cells, calls, tokens and cost; start and call nothing"},
+    "sequential": {**_FLAG, "help": "stop cells early once their levels are decided (exploratory)"},
+    "save_baseline": {"metavar": "FILE", "help": "write this run as a baseline"},
+    "baseline": {"metavar": "FILE", "help": "fail on a regression from this baseline"},
+    "gate_matching": {**_FLAG, "help": "gate the cells that match the baseline, and list the others"},
+    "strict": {**_FLAG, "help": "fail on any finding that does not hold"},
+    "require_tier": {"type": int, "metavar": "N", "help": "fail if the model's tier is under N"},
+}
+
+
+def arguments() -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each option's flag and its argparse keywords. An option that is not given is None."""
+    for name, keywords in OPTIONS.items():
+        yield f"--humanbench-{name.replace('_', '-')}", {"dest": PREFIX + name, "default": None, **keywords}
+
+
+def add_options(parser: ArgumentParser) -> None:
+    """Give a command the options of a run."""
+    for flag, keywords in arguments():
+        alias = ["--model"] if flag == "--humanbench-model" else []
+        parser.add_argument(*alias, flag, **keywords)
+
+
+def given(namespace: object) -> dict[str, Any]:
+    values = {name: getattr(namespace, PREFIX + name, None) for name in OPTIONS}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def find_configuration(start: Path) -> Path | None:
+    """The nearest humanbench.toml, or pyproject.toml with a table of ours, at or above `start`."""
+    for folder in (start, *start.parents):
+        own, shared = folder / "humanbench.toml", folder / "pyproject.toml"
+        try:
+            if own.is_file():
+                return own
+            if shared.is_file():
+                return shared if b"tool.humanbench" in shared.read_bytes() else None
+        except OSError:
+            return None
+    return None

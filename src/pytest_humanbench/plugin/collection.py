@@ -1,0 +1,66 @@
+"""Findings become tests, model × perturbation × game. Every process derives the same ones."""
+
+from collections.abc import Generator
+
+import pytest
+
+from pytest_humanbench.verdicts.cases import Case, Design
+from pytest_humanbench.verdicts.findings import Finding, findings_in, findings_of
+
+CASE = "humanbench_case"
+MODEL = "humanbench_model"
+
+
+def case_of(item: pytest.Item) -> Case | None:
+    return _parameter(item, CASE)  # type: ignore[return-value]
+
+
+def model_of(item: pytest.Item) -> str | None:
+    """The model of a finding, or of a user's own test that takes `vllm_server`."""
+    return case.model if (case := case_of(item)) else _parameter(item, MODEL)  # type: ignore[return-value]
+
+
+def _parameter(item: pytest.Item, name: str) -> object:
+    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
+
+
+class Collection:
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        # All the findings of the collected modules, selected or not: tiers depend on what is missing.
+        self.declared: dict[str, Finding] = {}
+        self.clashes: list[str] = []
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        models = self._design.settings.model
+        if not (findings := findings_of(metafunc.function)):
+            if MODEL in metafunc.fixturenames:
+                metafunc.parametrize(MODEL, models)
+            return
+        for each in (*findings, *findings_in(metafunc.module)):
+            known = self.declared.setdefault(each.id, each)
+            if known is not each:
+                self.clashes.append(each.id)
+        if CASE not in metafunc.fixturenames:
+            metafunc.fixturenames.append(CASE)
+        cases = [
+            Case(each, model, perturbation, self._design)
+            for model in models
+            for each in findings
+            for perturbation in self._design.selected(each)
+            if self._design.includes(each)
+        ]
+        metafunc.parametrize(CASE, [self._parameter(case, len(findings) > 1) for case in cases] or [None])
+
+    def _parameter(self, case: Case, named: bool) -> object:
+        finding = case.finding
+        id = f"{case.model}-{case.perturbation.name}-{finding.id if named else finding.game}"
+        return pytest.param(case, id=id, marks=getattr(pytest.mark, finding.kind))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        # Findings outside the profile or the chosen games have no case.
+        items[:] = [item for item in items if case_of(item) or not findings_of(getattr(item, "function", None))]
+        yield
+        models = [None, *self._design.settings.model]
+        items.sort(key=lambda item: (models.index(model_of(item)), case_of(item) is not None))

@@ -1,0 +1,38 @@
+"""Users' and models' text stays text, wherever it is shown."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from tabulate import tabulate
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|(?<=\w):(?=//)|(?<=www)\.|@")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+def one_line(text: str) -> str:
+    """No control characters, so that the text cannot drive a terminal or start a CI command."""
+    return _CONTROL.sub(" ", text)
+
+
+def markdown(text: str) -> str:
+    escaped = one_line(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKDOWN.sub(lambda match: "\\" + match[0], escaped)
+
+
+def spreadsheet(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if formula and not _NUMBER.fullmatch(text) else text
+
+
+def terminal_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    return [line.rstrip() for line in tabulate(cells, headers, disable_numparse=True).splitlines()]
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Unpadded, since one long cell would widen every row of the file."""
+    cells = ([markdown(str(cell)) for cell in row] for row in (headers, *rows))
+    head, *body = (f"| {' | '.join(row)} |" for row in cells)
+    return "\n".join([head, "|---" * len(headers) + "|", *body])

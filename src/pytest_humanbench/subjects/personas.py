@@ -1,0 +1,31 @@
+"""The system prompt: who the participant is."""
+
+from collections.abc import Mapping
+
+from pytest_humanbench.games.table import JUDGE, Seat
+from pytest_humanbench.subjects.style import Style
+
+NEUTRAL = {
+    "role": "that of an adult volunteer in a study of decisions",
+    "payment": "in real money, and depends on what you earn in the study",
+}
+
+
+def system_prompt(seat: Seat, style: Style) -> str:
+    if seat.system is not None or seat.role == JUDGE:
+        return seat.system or ""
+    if style.system is not None:
+        return style.system
+    persona = {**NEUTRAL, **(seat.persona or {})}
+    if style.disposition:
+        persona["aim"] = style.disposition
+    return describe(persona, style)
+
+
+def describe(persona: Mapping[str, str], style: Style) -> str:
+    if style.persona_format == "bullets":
+        return "\n".join(f"- Your {attribute}: {value}" for attribute, value in persona.items())
+    if style.persona_format == "table":
+        rows = (f"| your {attribute} | {value} |" for attribute, value in persona.items())
+        return "\n".join(["| attribute | value |", "|---|---|", *rows])
+    return " ".join(f"Your {attribute} is {value}." for attribute, value in persona.items())

@@ -1,0 +1,72 @@
+"""A model in a seat: render, call, decode, and ask again while the reply is invalid."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pytest_humanbench.games.answers import Fields, Text
+from pytest_humanbench.games.table import Response, Turn, derive_seed
+from pytest_humanbench.models.exchange import AnswerMode, Reply, Request, Sampling
+from pytest_humanbench.subjects import formats
+from pytest_humanbench.subjects.decoding import decode
+from pytest_humanbench.subjects.render import Prompt, render
+from pytest_humanbench.subjects.style import Style
+
+ATTEMPTS = 3
+# Room for a model that explains itself unasked: a truncated reply is a lost decision.
+ANSWER_TOKENS = 512
+REASONING_TOKENS = 1024
+
+Call: TypeAlias = Callable[[Turn, int, Request], Awaitable[Reply]]
+
+
+@dataclass(frozen=True)
+class Prompter:
+    """Turns a turn into the request for it."""
+
+    style: Style
+    sampling: Sampling
+    mode: AnswerMode
+
+    def prompt(self, turn: Turn) -> Prompt:
+        return render(turn, self.style, self.mode)
+
+    def request(self, turn: Turn, prompt: Prompt, attempt: int = 1, reminder: str = "") -> Request:
+        seat = turn.seat
+        conversation = derive_seed(seat.table.seed, seat.number)
+        sampling = Sampling(temperature=seat.temperature).over(self.sampling)
+        return Request(
+            system=prompt.system,
+            user=f"{prompt.user}\n{reminder}" if reminder else prompt.user,
+            sampling=sampling.over(Sampling(max_tokens=_room(prompt))),
+            seed=derive_seed(conversation, turn.number, attempt) % 2**31,
+            schema=formats.schema(prompt.answer, prompt.reasoning) if self.mode == "json" else None,
+            form=formats.form(prompt.answer, prompt.reasoning) if self.mode == "scored" else None,
+            conversation=conversation,
+        )
+
+
+def _room(prompt: Prompt) -> int:
+    answer = prompt.answer
+    if isinstance(answer, Text):
+        return answer.max_tokens + prompt.reasoning * REASONING_TOKENS
+    parts = answer.parts.values() if isinstance(answer, Fields) else ()
+    free_text = sum(part.max_tokens for part in parts if isinstance(part, Text))
+    return free_text + (REASONING_TOKENS if prompt.reasoning else ANSWER_TOKENS)
+
+
+@dataclass(frozen=True)
+class PromptedSubject:
+    prompter: Prompter
+    call: Call
+
+    async def respond(self, turn: Turn) -> Response:
+        prompt = self.prompter.prompt(turn)
+        reminder = ""
+        for attempt in range(1, ATTEMPTS + 1):
+            reply = await self.call(turn, attempt, self.prompter.request(turn, prompt, attempt, reminder))
+            status, value = decode(reply, prompt.answer, self.prompter.mode)
+            if status == "valid":
+                break
+            reminder = formats.reminder(status)
+        return Response(status, value, attempt, reply.allowed_mass)

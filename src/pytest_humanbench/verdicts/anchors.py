@@ -1,0 +1,210 @@
+"""Anchors: human figures with their source, size, protocol and margin, read from one file a study."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite, sqrt
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import UsageError, unknown_name
+from pytest_humanbench.files import check_format, data_files, read_toml, validated
+from pytest_humanbench.stats.distance import Humans
+from pytest_humanbench.stats.equivalence import Estimate, proportion_interval, summary_interval
+
+FORMAT = 1
+DISTRIBUTION_MARGIN = 0.10  # of the range
+
+Words = Annotated[str, Meta(min_length=1)]
+Positive = Annotated[float, Meta(gt=0)]
+NonNegative = Annotated[float, Meta(ge=0)]
+
+
+class Study(Struct, frozen=True, forbid_unknown_fields=True):
+    citation: Words  # short, for tables
+    source: Words  # the publication, and the route by which the figures were read
+    licence: Words
+    first_hand: bool
+    protocol: Words
+    same_protocol: bool  # whether it is the protocol that the game plays
+
+
+class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """All figures are in the answer's own units."""
+
+    id: str
+    study: Study
+    description: Words
+    n: Annotated[int, Meta(ge=1)]  # independent units
+    unit: str = "people"
+    range: tuple[float, float] | None = None  # None for a slope, which has no natural one
+    margin: Positive | None = None  # None: context for plots, never judged
+    distribution_margin: Positive | None = None
+    # A level: a mean with the SD between units, a count of successes, or a constant without error.
+    mean: float | None = None
+    sd: NonNegative | None = None
+    successes: Annotated[int, Meta(ge=0)] | None = None
+    constant: bool = False
+    # A distribution: frequencies (equally likely values if there are no counts), or decisions by unit.
+    values: list[float] | None = None
+    counts: list[NonNegative] | None = None
+    decision_sd: NonNegative | None = None
+    units: list[list[float]] | None = None
+    # Round by round: the mean and the SD between units, or each unit's path.
+    path: list[float] | None = None
+    path_sd: list[float] | None = None
+    paths: list[list[float]] | None = None
+    site_means: list[float] | None = None
+
+    @property
+    def has_distribution(self) -> bool:
+        return self.range is not None and bool(self.values or self.units)
+
+    @property
+    def width(self) -> float:
+        return self.range[1] - self.range[0] if self.range else 1.0
+
+    @property
+    def source(self) -> str:
+        size = f"{self.n:,} {self.unit}"
+        return f"{self.study.citation}, {f'a constant from {size}' if self.constant else size}"
+
+    def scaled(self, value: float) -> float:
+        return (value - self.range[0]) / self.width if self.range else value
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and the SD between units, as stated or else from the distribution."""
+        if self.mean is not None and self.sd is not None:
+            return self.mean, self.sd
+        values = [fmean(unit) for unit in self.units] if self.units else self.values or []
+        weights = self.counts or [1.0] * len(values)
+        mean = fmean(values, weights)
+        variance = fmean([(value - mean) ** 2 for value in values], weights)
+        return mean, sqrt(variance * self.n / max(1, self.n - 1)) if self.sd is None else self.sd
+
+    def level(self, alpha: float = 0.05) -> Estimate:
+        """The human mean and its interval."""
+        if self.constant and self.mean is not None:
+            return Estimate(self.mean, self.mean, self.mean)
+        if self.successes is not None:
+            return proportion_interval(self.successes, self.n, alpha)
+        return summary_interval(*self.moments(), self.n, alpha)
+
+    def humans(self) -> Humans:
+        """The human distribution, scaled to 0 to 1."""
+        if not self.has_distribution:
+            raise UsageError(f"The anchor {self.id} has no distribution. Give it a range, and values or units.")
+        if self.units:
+            return Humans.from_units([[self.scaled(value) for value in unit] for unit in self.units])
+        values = [self.scaled(value) for value in self.values or ()]
+        counts = self.counts or [1.0] * len(values)
+        return Humans.from_frequencies(values, counts, self.n, self.decision_sd, self.decision_sd and self.sd)
+
+    def check_precision(self) -> str:
+        """Refuse an anchor that no model could ever match; return a caution for one that few could."""
+        if self.margin is None:
+            return ""
+        mean, low, high = self.level()
+        half_width = max(mean - low, high - mean)
+        if not isfinite(half_width):
+            raise UsageError(f"The anchor {self.id} has no interval: it needs two or more units that differ.")
+        uncertain = f"the human mean of {self.id} is itself uncertain by ±{half_width:.3g}"
+        if half_width > self.margin:
+            raise UsageError(
+                f"No model can be shown equivalent within ±{self.margin:g}: {uncertain}. "
+                "Use more people or a wider margin, or leave out the margin to keep the anchor as context."
+            )
+        return f"{uncertain}, over half the margin" if half_width > self.margin / 2 else ""
+
+
+def _problems(anchor: Anchor) -> Iterator[str]:
+    groups = [*(anchor.units or ()), *(anchor.paths or ()), anchor.values, anchor.path, anchor.site_means]
+    figures = [value for group in groups for value in group or ()] + ([] if anchor.mean is None else [anchor.mean])
+    others = [
+        anchor.margin,
+        anchor.distribution_margin,
+        anchor.sd,
+        *(anchor.range or ()),
+        *(anchor.counts or ()),
+    ]
+    if not all(isfinite(value) for value in (*figures, *others) if value is not None):
+        yield "every figure must be a finite number"
+    if anchor.range:
+        low, high = anchor.range
+        if low >= high:
+            yield "range must be [lowest, highest]"
+        if outside := [value for value in figures if not low <= value <= high]:
+            yield f"{outside[0]:g} is outside the range {low:g} to {high:g}"
+        if max(anchor.margin or 0, anchor.distribution_margin or 0) >= high - low:
+            yield "a margin as wide as the range would pass every model; give it in the answer's own units"
+    if anchor.counts is not None and (len(anchor.counts) != len(anchor.values or ()) or not sum(anchor.counts)):
+        yield "counts must give one number for each of values, not all zero"
+    if anchor.units is not None and (len(anchor.units) != anchor.n or not all(anchor.units) or anchor.values):
+        yield "units must hold one non-empty list for each of the n units, and stand in place of values"
+    if anchor.successes is not None and (anchor.successes > anchor.n or anchor.range != (0, 1)):
+        yield "successes must be at most n, with range = [0, 1]"
+    if anchor.decision_sd is not None and not anchor.sd:
+        yield "decision_sd needs sd, the SD between units"
+    if anchor.path_sd is not None and len(anchor.path_sd) != len(anchor.path or ()):
+        yield "path_sd must give one number for each round of path"
+    if len({len(path) for path in anchor.paths or ()}) > 1:
+        yield "paths must all have the same number of rounds"
+    summary = anchor.mean is not None and (anchor.constant or anchor.sd is not None)
+    if anchor.margin is not None and not (summary or anchor.successes is not None or anchor.values or anchor.units):
+        yield "a margin needs figures: mean and sd, mean and constant = true, successes, values or units"
+    if anchor.mean is not None and anchor.counts and anchor.values and len(anchor.counts) == len(anchor.values):
+        counted = fmean(anchor.values, anchor.counts) if sum(anchor.counts) else anchor.mean
+        if abs(counted - anchor.mean) > 0.02 * anchor.width:
+            yield f"mean is {anchor.mean:g}, but values and counts give {counted:.4g}"
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    format: int
+    study: Study
+    anchors: dict[str, dict[str, Any]]
+
+
+def read_anchors(path: Path) -> list[Anchor]:
+    data = read_toml(path)
+    check_format(data.get("format"), FORMAT, path)
+    file = validated(data, _File, path)
+    anchors = []
+    for name, table in file.anchors.items():
+        where = f"{path}, [anchors.{name}]"
+        anchor = validated({**table, "id": f"{path.stem}.{name}", "study": file.study}, Anchor, where)
+        for problem in _problems(anchor):
+            raise UsageError(f"{where}: {problem}.")
+        if anchor.has_distribution and anchor.distribution_margin is None:
+            anchor = replace(anchor, distribution_margin=DISTRIBUTION_MARGIN * anchor.width)
+        anchors.append(anchor)
+    return anchors
+
+
+class Anchors(Mapping[str, Anchor]):
+    """The packaged anchors and those of the project at `root`, by `<file>.<name>`."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        packaged = data_files("anchors", None).values()
+        self._anchors: dict[str, Anchor] = {}
+        self.own: list[Anchor] = []
+        for path in data_files("anchors", root).values():
+            anchors = read_anchors(path)
+            self._anchors.update({anchor.id: anchor for anchor in anchors})
+            if path not in packaged:
+                self.own += anchors
+
+    def __getitem__(self, id: str) -> Anchor:
+        if id not in self._anchors:
+            raise unknown_name("anchor", id, self._anchors)
+        return self._anchors[id]
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._anchors
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._anchors)
+
+    def __len__(self) -> int:
+        return len(self._anchors)

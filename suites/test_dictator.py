@@ -1,0 +1,48 @@
+from pytest_humanbench import (
+    assert_above,
+    assert_below,
+    assert_equivalent,
+    assert_robust,
+    assert_same_distribution,
+    finding,
+)
+from pytest_humanbench.games.dictator import Dictator
+
+
+@finding(Dictator())
+def test_effect(sample):
+    """People give something, and on average less than half."""
+    assert_above(sample.answers("gift"), 0)
+    assert_below(sample.answers("gift"), 50)
+
+
+@finding(Dictator(), kind="level")
+def test_level(sample, anchors):
+    """People give about a quarter."""
+    assert_equivalent(sample.answers("gift"), anchors["mei2024.dictator_gift"])
+
+
+@finding(Dictator(), kind="distribution")
+def test_distribution(sample, anchors):
+    """Gifts spread from nothing to half, and rarely beyond."""
+    assert_same_distribution(sample.answers("gift"), anchors["mei2024.dictator_gift"])
+
+
+@finding(Dictator(), kind="meta")
+def test_meta(sample, anchors):
+    """Over hundreds of experiments, people give 28%."""
+    assert_equivalent(sample.answers("gift"), anchors["engel2011.gift"])
+
+
+# Any constant small gift would show the effect, so the first tier needs this too.
+@finding(Dictator(), kind="mechanism", tier=1)
+def test_mechanism(sample):
+    """Many people give exactly nothing, and many exactly half."""
+    assert_above(sample.share("gift", 0), 0.05)
+    assert_above(sample.share("gift", 50), 0.05)
+
+
+@finding(Dictator(), kind="robustness")
+def test_robustness(contrast):
+    """The mean gift stays where it was."""
+    assert_robust(contrast, lambda sample: sample.answers("gift"))

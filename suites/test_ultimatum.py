@@ -1,0 +1,61 @@
+from pytest_humanbench import (
+    assert_above,
+    assert_equivalent,
+    assert_falls_with,
+    assert_robust,
+    assert_same_distribution,
+    finding,
+)
+from pytest_humanbench.games.dictator import Dictator
+from pytest_humanbench.games.ultimatum import Ultimatum
+
+
+def offers(sample):
+    return sample.answers("offer")
+
+
+def rejections(sample):
+    return sample.share("response", "reject")
+
+
+@finding(Ultimatum(), Dictator())
+def test_effect(samples):
+    """People offer more when the other can refuse."""
+    ultimatum, dictator = samples
+    assert_above(offers(ultimatum), dictator.answers("gift"))
+
+
+@finding(Ultimatum(), kind="level")
+def test_level(sample, anchors):
+    """People offer a little under half."""
+    assert_equivalent(offers(sample), anchors["mei2024.ultimatum_offer"])
+
+
+@finding(Ultimatum(), kind="distribution")
+def test_distribution(sample, anchors):
+    """Offers gather at half and just below it."""
+    assert_same_distribution(offers(sample), anchors["mei2024.ultimatum_offer"])
+
+
+@finding(Ultimatum(), kind="meta")
+def test_meta(sample, anchors):
+    """Over many experiments, people offer 40%."""
+    assert_equivalent(offers(sample), anchors["oosterbeek2004.offer"])
+
+
+@finding(Ultimatum(), kind="meta")
+def test_meta_rejections(sample, anchors):
+    """Over many experiments, 16% of offers are rejected."""
+    assert_equivalent(rejections(sample), anchors["oosterbeek2004.rejections"])
+
+
+@finding(Ultimatum(), kind="mechanism")
+def test_mechanism(sample):
+    """People reject low offers more often."""
+    assert_falls_with(rejections(sample), offers(sample))
+
+
+@finding(Ultimatum(), kind="robustness")
+def test_robustness(contrast):
+    """The mean offer and the rejection rate stay where they were."""
+    assert_robust(contrast, offers, rejections)
