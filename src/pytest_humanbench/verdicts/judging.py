@@ -75,10 +75,12 @@ def record(check: Check, evidence: Evidence | None = None) -> None:
         current().evidence.append(evidence)
 
 
-def describe(title: str, rows: Mapping[str, Any] | Sequence[Mapping[str, Any]], note: str = "") -> None:
+def describe(
+    title: str, rows: Mapping[str, Any] | Sequence[Mapping[str, Any]], note: str = "", chart: Chart | None = None
+) -> None:
     """Attach a table of diagnostics to the finding. It is reported, and decides nothing."""
     listed = [rows] if isinstance(rows, Mapping) else rows
-    current().tables.append(Table(title, [dict(row) for row in listed], note))
+    current().tables.append(Table(title, [dict(row) for row in listed], note, chart))
 
 
 def too_few_valid(method: Method, *arms: Measure) -> Check | None:

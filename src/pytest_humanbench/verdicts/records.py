@@ -14,6 +14,7 @@ Verdict: TypeAlias = Literal[
     "not_applicable",
 ]  # fmt: skip
 Method: TypeAlias = Literal["level", "distribution", "effect", "contrast", "class"]
+Chart: TypeAlias = Literal["lines", "bars", "histogram", "coefficients", "letter_values"]
 
 HOLDS = frozenset({"equivalent", "replicated", "robust"})
 
@@ -43,11 +44,18 @@ class Check(Figures, kw_only=True):
 
 
 class Table(Struct):
-    """Figures that describe a finding and decide nothing."""
+    """Figures that describe a finding and decide nothing. A chart reads its rows as follows.
+
+    lines, bars: the first column is the x value or the label, and each other column is a series.
+    histogram: the same, with bin centres in the first column and shares in the others.
+    coefficients: `factor`, `estimate`, `low`, `high`, `expected` (people's sign: 1, -1 or 0) and `mark`.
+    letter_values: `label`, `n`, and `quantiles`, the 65 evenly spaced ones from lowest to highest.
+    """
 
     title: str
     rows: list[dict[str, Any]]
     note: str = ""
+    chart: Chart | None = None
 
 
 class FindingResult(Figures, kw_only=True):
