@@ -1,0 +1,112 @@
+"""The tests that the papers themselves ran. They are reported beside ours, and never decide a direction."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from pytest_humanbench.stats.arrays import ROUNDING, Floats, Values, as_floats, is_constant, is_usable
+
+Direction: TypeAlias = Literal["greater", "less", "two-sided"]
+
+
+@dataclass(frozen=True)
+class Published:
+    """A test's figures, or NaN and the `problem` that kept it from giving any."""
+
+    method: str
+    estimate: float = math.nan
+    statistic: float = math.nan
+    p_value: float = math.nan
+    error: float = math.nan
+    problem: str = ""
+
+    def row(self) -> dict[str, str | float | None]:
+        """The figures as a row of a table."""
+        figures = {"estimate": self.estimate, "SE": self.error, "statistic": self.statistic, "p": self.p_value}
+        known = {name: value if math.isfinite(value) else None for name, value in figures.items()}
+        return {"test": f"{self.method}: {self.problem}" if self.problem else self.method, **known}
+
+
+def t_test(values: Values, other: Values | float, direction: Direction = "greater") -> Published:
+    """Student's t, of one sample against a number, or of two independent samples with pooled variance."""
+    one_sample = isinstance(other, int | float)
+    method = "one-sample t" if one_sample else "two-sample t"
+    first, second = as_floats(values), as_floats([other] if isinstance(other, int | float) else other)
+    if not (is_usable(first) and is_usable(second)):
+        return Published(method, problem="there are no values")
+    gap = float(first.mean() - second.mean())
+    if is_constant(first) and is_constant(second):
+        return Published(method, gap, problem="the values are constant")
+    df = first.size + second.size - 2
+    variance = (first.size * first.var() + second.size * second.var()) / df
+    return _student(method, gap, math.sqrt(variance * (1 / first.size + (not one_sample) / second.size)), df, direction)
+
+
+def mann_whitney(values: Values, other: Values, direction: Direction = "greater") -> Published:
+    """The statistic is the first sample's U, and the estimate the difference in medians."""
+    from scipy.stats import mannwhitneyu
+
+    method = "Mann-Whitney"
+    first, second = as_floats(values), as_floats(other)
+    if not (is_usable(first) and is_usable(second)):
+        return Published(method, problem="there are no values")
+    if is_constant(np.concatenate([first, second])):
+        return Published(method, 0.0, problem="the values are constant")
+    found = mannwhitneyu(first, second, alternative=direction)
+    return Published(method, float(np.median(first) - np.median(second)), float(found.statistic), float(found.pvalue))
+
+
+def regression(
+    outcome: Values,
+    regressors: Mapping[str, Values],
+    clusters: Sequence[Hashable] | None = None,
+    direction: Direction = "greater",
+) -> Published:
+    """The first regressor's least-squares coefficient, beside the others and a constant.
+
+    With `clusters`, one label an observation, the error allows for dependence within each.
+    """
+    method = "regression" if clusters is None else "regression, clustered errors"
+    y = as_floats(outcome)
+    x = np.column_stack([*map(as_floats, regressors.values()), np.ones(y.size)])
+    if problem := _unfit(y, x):
+        return Published(method, problem=problem)
+    coefficients = np.linalg.lstsq(x, y, rcond=None)[0]
+    estimate = float(coefficients[0])
+    if np.abs(y - x @ coefficients).max() <= ROUNDING * np.ptp(y):
+        return Published(method, estimate, problem="the fit is exact, so it has no error")
+
+    from statsmodels.regression.linear_model import OLS
+
+    if clusters is None:
+        return _student(method, estimate, float(OLS(y, x).fit().bse[0]), y.size - x.shape[1], direction)
+    codes = {label: code for code, label in enumerate(dict.fromkeys(clusters))}
+    if len(codes) < 2:
+        return Published(method, estimate, problem="there is only one cluster")
+    fit = OLS(y, x).fit(cov_type="cluster", cov_kwds={"groups": np.array([codes[label] for label in clusters])})
+    error = math.sqrt(max(0.0, fit.cov_params()[0, 0]))
+    if error <= ROUNDING * y.std() / x[:, 0].std():
+        return Published(method, estimate, problem="all clusters agree exactly, so it has no error")
+    return _student(method, estimate, error, len(codes) - 1, direction)
+
+
+def _unfit(y: Floats, x: Floats) -> str:
+    """Why no regression should be run. Least squares finds significant slopes in the rounding of constants."""
+    if y.size <= x.shape[1] or not (is_usable(y) and is_usable(x)):
+        return "there are too few values"
+    if is_constant(y):
+        return "the outcome is constant"
+    if np.linalg.matrix_rank(x) < x.shape[1]:
+        return "a regressor is constant or follows from the others"
+    return ""
+
+
+def _student(method: str, estimate: float, error: float, df: float, direction: Direction) -> Published:
+    from scipy.special import stdtr
+
+    t = estimate / error
+    tails = {"greater": stdtr(df, -t), "less": stdtr(df, t), "two-sided": 2 * stdtr(df, -abs(t))}
+    return Published(method, estimate, t, float(tails[direction]), error)
