@@ -31,7 +31,8 @@ def verbatim(text: str) -> str:
 def _resolve(text: str, variant: str) -> str:
     def choose(match: re.Match[str]) -> str:
         plain, *others = match[1].split(_NEXT)
-        return dict(other.partition(_NAMED)[::2] for other in others).get(variant, plain)
+        variants: dict[str, str] = dict(other.partition(_NAMED)[::2] for other in others)
+        return variants.get(variant, str(plain))
 
     found = 1
     while found:

@@ -45,7 +45,7 @@ class Model:
         return token_limit(self.entry, request.sampling) or 0
 
     def cost(self, prompt_tokens: float, completion_tokens: float) -> float | None:
-        return self.entry.prices and self.entry.prices.cost(prompt_tokens, completion_tokens)
+        return self.entry.prices.cost(prompt_tokens, completion_tokens) if self.entry.prices else None
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings) -> l
     longest = max((each.rehearsal.longest for each in cells), key=lambda request: len(request.user))
     cost = "unknown (the model's entry has no prices)" if low is None or high is None else f"{low:,.2f} to {high:,.2f}"
     return [
-        f"{model.name} ({model.mode} answers, profile {settings.profile}): {len(cells):,} cells, {_range(*calls)} calls",
+        f"{model.name}, {model.mode} answers, {settings.profile}: {len(cells):,} cells, {_range(*calls)} calls",
         f"  tokens: {_range(*prompt)} in, {_range(*reply)} out; the longest prompt {_range(*token_range(longest))}",
         f"  cost: {cost}",
     ]

@@ -15,6 +15,7 @@ from pytest_humanbench.lab.store import plain
 from pytest_humanbench.verdicts.cases import Case
 from pytest_humanbench.verdicts.records import (
     HOLDS,
+    Chart,
     Check,
     Evidence,
     Figures,
@@ -81,6 +82,11 @@ def describe(
     """Attach a table of diagnostics to the finding. It is reported, and decides nothing."""
     listed = [rows] if isinstance(rows, Mapping) else rows
     current().tables.append(Table(title, [dict(row) for row in listed], note, chart))
+
+
+def inconclusive(method: Method, label: str, reason: str) -> None:
+    """Record that a check could not be made, such as a fit that did not converge."""
+    record(Check(verdict="inconclusive", method=method, label=label, message=f"{label}: {reason}"))
 
 
 def too_few_valid(method: Method, *arms: Measure) -> Check | None:

@@ -100,7 +100,7 @@ def _suffices(result: FindingResult) -> bool:
 
 def _blocks_exploratory(results: Sequence[FindingResult], unjudged: Sequence[Unjudged]) -> Iterator[str]:
     yield from _misses(1, results, unjudged)
-    if not any(each.needed_for_tier == 1 for each in (*results, *unjudged)):
+    if not any(each.needed_for_tier == 1 for each in _declared(results, unjudged)):
         yield "the claim has no effect finding"
     elif not any(result.at_baseline for result in results):
         yield "the baseline was not measured"
@@ -137,8 +137,12 @@ def _blocks_robust(
 
 def _blocks_transferable(results: Sequence[FindingResult], unjudged: Sequence[Unjudged]) -> Iterator[str]:
     yield from _misses(3, results, unjudged)
-    if not any(each.kind == "level" and each.needed_for_tier for each in (*results, *unjudged)):
+    if not any(each.kind == "level" and each.needed_for_tier for each in _declared(results, unjudged)):
         yield "the claim has no human level to match"
+
+
+def _declared(results: Sequence[FindingResult], unjudged: Sequence[Unjudged]) -> list[FindingResult | Unjudged]:
+    return [*results, *unjudged]
 
 
 def _shows_direction(finding: FindingResult | Unjudged) -> bool:
