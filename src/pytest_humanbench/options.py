@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 PREFIX = "humanbench_"
+STUDIES = "studies"  # the folder of a project's own studies
 NO_MODEL = (
     "No model was named. Add --model NAME, for example: --model smollm2-135m --humanbench-profile quick. "
     "`humanbench list models` shows the names."

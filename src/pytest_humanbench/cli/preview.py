@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
+from pytest_humanbench.catalogue import load_findings
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import unknown_name
 from pytest_humanbench.lab.perturbations import load_perturbations
@@ -13,7 +14,6 @@ from pytest_humanbench.lab.rehearsal import Rehearsed, rehearse_unit
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.subjects.prompted import Prompter
-from pytest_humanbench.verdicts.findings import packaged_findings
 
 # By this turn a seat has a history to show.
 LATER_TURN = 3
@@ -28,13 +28,14 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--all", action="store_true", help="every turn of one unit, not a few of each question")
     chosen = parser.parse_args(arguments)
 
-    games = [game for finding in packaged_findings().values() for game in finding.games]
+    root = Path(load_settings({}, Path.cwd()).root)
+    games = [game for finding in load_findings([], root).values() for game in finding.games]
     conditions = {game.condition: game for game in games if game.id == chosen.game}
     if not conditions:
         raise unknown_name("game", chosen.game, {game.id for game in games})
     if chosen.condition and chosen.condition not in conditions:
         raise unknown_name("condition", chosen.condition, conditions)
-    perturbations = load_perturbations(Path(load_settings({}, Path.cwd()).root))
+    perturbations = load_perturbations(root)
     if (perturbation := perturbations.get(chosen.perturbation)) is None:
         raise unknown_name("perturbation", chosen.perturbation, perturbations)
 

@@ -1,6 +1,8 @@
-"""humanbench run: pytest on the packaged suites."""
+"""humanbench run: pytest on the packaged suites and the project's own studies."""
 
+import glob
 import os
+import shlex
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
@@ -9,17 +11,30 @@ import pytest
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.options import NO_MODEL, add_options, given
+from pytest_humanbench.options import NO_MODEL, STUDIES, add_options, given
 from pytest_humanbench.settings import load_settings
+
+_EPILOG = (
+    f"Name files or folders to run only those; the default is the packaged suites and {STUDIES}/. "
+    "Any other option, such as -n 8, -k or --junitxml, goes to pytest."
+)
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = Parser("run", epilog="Any other option, such as -n 8, -k or --junitxml, goes to pytest.")
+    parser = Parser("run", epilog=_EPILOG)
     add_options(parser)
     known, _ = parser.parse_known_args(arguments)
-    if not load_settings(given(known), Path.cwd()).model:
+    settings = load_settings(given(known), here := Path.cwd())
+    if not settings.model:
         raise UsageError(NO_MODEL)
-    suites = str(resources.files("pytest_humanbench.suites"))
-    # The surrounding project's pytest settings and conftests belong to its own tests.
-    isolated = ["-c", os.devnull, f"--rootdir={suites}", f"--confcutdir={suites}", "-p", "no:cacheprovider"]
-    return pytest.main([suites, *isolated, "--import-mode=importlib", *arguments])
+    studies = Path(settings.root) / STUDIES
+    defaults = [str(resources.files("pytest_humanbench.suites")), str(studies)]
+    return pytest.main(
+        [
+            # The surrounding project's pytest settings belong to its own tests.
+            *("-c", os.devnull, f"--rootdir={here}", f"--confcutdir={settings.root}", "-p", "no:cacheprovider"),
+            *("-o", f"testpaths={shlex.join(map(glob.escape, defaults))}"),
+            *("-o", f"pythonpath={shlex.quote(str(studies))}", "--import-mode=importlib"),
+            *arguments,
+        ]
+    )

@@ -39,7 +39,7 @@ def activate(config: pytest.Config) -> bool:
         from pytest_humanbench.verdicts.findings import Kind
 
         design, anchors = Design.load(settings), Anchors(Path(settings.root))
-        collection = Collection(design)
+        collection = Collection(design, anchors)
         if workerinput := getattr(config, "workerinput", None):
             address = Address(*workerinput["humanbench_desk"])
         else:

@@ -1,11 +1,17 @@
 """Findings become tests, model × perturbation × game. Every process derives the same ones."""
 
 from collections.abc import Generator
+from pathlib import Path
+from types import ModuleType
 
 import pytest
 
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.options import STUDIES
+from pytest_humanbench.verdicts.anchors import Anchors
 from pytest_humanbench.verdicts.cases import Case, Design
 from pytest_humanbench.verdicts.findings import Finding, findings_in, findings_of
+from pytest_humanbench.verdicts.studies import read_study
 
 CASE = "humanbench_case"
 MODEL = "humanbench_model"
@@ -24,12 +30,31 @@ def _parameter(item: pytest.Item, name: str) -> object:
     return item.callspec.params.get(name) if hasattr(item, "callspec") else None
 
 
+class _Study(pytest.Module):
+    anchors: Anchors
+
+    def _getobj(self) -> ModuleType:
+        try:
+            return read_study(self.path, self.anchors)
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+
+
 class Collection:
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, anchors: Anchors) -> None:
         self._design = design
+        self._anchors = anchors
         # All the findings of the collected modules, selected or not: tiers depend on what is missing.
         self.declared: dict[str, Finding] = {}
         self.clashes: list[str] = []
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+        wanted = file_path.parent.name == STUDIES or parent.session.isinitpath(file_path)
+        if file_path.suffix != ".toml" or file_path.name.startswith((".", "~")) or not wanted:
+            return None
+        study = _Study.from_parent(parent, path=file_path)
+        study.anchors = self._anchors
+        return study
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         models = self._design.settings.model
