@@ -1,13 +1,15 @@
 """The tests that the papers themselves ran. They are reported beside ours, and never decide a direction."""
 
 import math
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pytest_humanbench.stats.arrays import ROUNDING, Floats, Values, as_floats, is_constant, is_usable
+from pytest_humanbench.stats.arrays import ROUNDING, Floats, Units, Values, as_floats, is_constant, is_usable, paired
 
 Direction: TypeAlias = Literal["greater", "less", "two-sided"]
 
@@ -110,3 +112,64 @@ def _student(method: str, estimate: float, error: float, df: float, direction: D
     t = estimate / error
     tails = {"greater": stdtr(df, -t), "less": stdtr(df, t), "two-sided": 2 * stdtr(df, -abs(t))}
     return Published(method, estimate, t, float(tails[direction]), error)
+
+
+def smoothing_model(
+    demands: Units, forecasts: Units, against: float = 0.0, direction: Direction = "greater"
+) -> tuple[Published, list[float]]:
+    """The weight on the last forecast error in the multilevel model of Kremer, Moritz and Siemsen (2011).
+
+    Each forecaster's next change is regressed on her error, her forecast, and the last two changes in demand
+    and in her forecasts. The constant and the weights on the error and on the last change in demand vary by
+    forecaster. `forecasts[i][t]` was made for `demands[i][t]`.
+
+    Also returns a pseudo-value for each forecaster, or none after a problem. Their mean is the estimate, and
+    their standard error is its clustered one, so they can be judged like any other unit values.
+    """
+    method = "multilevel smoothing model"
+    terms = [_smoothing_terms(*paired(*series)) for series in zip(demands, forecasts, strict=True)]
+    if len(terms) < 2 or min(len(each) for each in terms) == 0:
+        return Published(method, problem="it needs two forecasters with four forecasts each"), []
+    stacked = np.vstack(terms)
+    if problem := _unfit(stacked[:, 0], stacked[:, 1:]):
+        return Published(method, problem=problem), []
+    # One scale for all, which leaves the weights as they are and keeps the optimiser's steps sensible.
+    stacked[:, :-1] = (stacked[:, :-1] - stacked[:, :-1].mean(axis=0)) / stacked[:, 1].std()
+    y, x, varying = stacked[:, 0], stacked[:, 1:], stacked[:, [1, 2, -1]]
+    if np.abs(y - x @ np.linalg.lstsq(x, y, rcond=None)[0]).max() <= ROUNDING * np.ptp(y):
+        return Published(method, problem="the fit is exact, so it has no error"), []
+    forecaster = np.repeat(np.arange(len(terms)), [len(each) for each in terms])
+    fit = _fit_multilevel(y, x, varying, forecaster)
+    if fit is None:
+        return Published(method, problem="the fit did not converge"), []
+
+    estimate, information, scores = float(fit.fe_params[0]), np.zeros((x.shape[1],) * 2), []
+    for own in (forecaster == index for index in range(len(terms))):
+        covariance = varying[own] @ fit.cov_re @ varying[own].T + fit.scale * np.eye(own.sum())
+        weighted = np.linalg.solve(covariance, x[own]).T
+        information += weighted @ x[own]
+        scores.append(weighted @ (y[own] - x[own] @ fit.fe_params))
+    inverse = np.linalg.inv(information)[0]
+    test = _student(method, estimate - against, math.sqrt(inverse[0]), len(terms) - 1, direction)
+    return replace(test, estimate=estimate), [estimate + len(terms) * float(inverse @ score) for score in scores]
+
+
+def _smoothing_terms(demand: Floats, forecast: Floats) -> Floats:
+    """A row a week: the next change in the forecast, then the regressors."""
+    moves, changes = np.diff(forecast), np.diff(demand)
+    columns = [moves[2:], (demand - forecast)[2:-1], changes[1:-1], changes[:-2], moves[1:-1], moves[:-2]]
+    return np.column_stack([*columns, forecast[2:-1], np.ones(moves[2:].size)])
+
+
+def _fit_multilevel(y: Floats, x: Floats, varying: Floats, groups: NDArray[np.int_]) -> Any:
+    """statsmodels' fit, or None unless it converged."""
+    from statsmodels.regression.mixed_linear_model import MixedLM
+
+    with warnings.catch_warnings():
+        # It warns whenever forecasters do not differ in some weight, which is a result and no failure.
+        warnings.simplefilter("ignore")
+        try:
+            fit = MixedLM(y, x, groups, exog_re=varying).fit(method=["bfgs", "powell"])
+        except np.linalg.LinAlgError:
+            return None
+    return fit if fit.converged and is_usable(fit.fe_params) and math.isfinite(fit.llf) and fit.scale > 0 else None
