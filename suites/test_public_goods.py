@@ -12,6 +12,11 @@ from pytest_humanbench import (
 )
 from pytest_humanbench.games.public_goods import PublicGoods
 from pytest_humanbench.stats.replication import covariance, rank_correlation
+from pytest_humanbench.verdicts.payoffs import (
+    assert_disguise_holds,
+    assert_follows_payoffs,
+    assert_unmoved_by_retelling,
+)
 
 PLAIN, PUNISHMENT = PublicGoods(), PublicGoods(punishment=True)
 ROUNDS = {"first_round": 1, "last_round": 10}
@@ -113,3 +118,25 @@ def test_low_contributors_punished(sample):
             "rank correlation with the change": rank_correlation(spending, sample.per_unit("change", change).means),
         }
         describe("Spending on punishment", figures)
+
+
+@finding(PublicGoods(variant="c3"), PLAIN, kind="payoffs", perturbed=False)
+def test_payoffs(samples):
+    """Where a point contributed returns more than a point, the model contributes most of its points."""
+
+    def over_half(group):
+        return [given > PLAIN.endowment / 2 for given in group.numbers("contribution")]
+
+    assert_follows_payoffs(samples, lambda cell: cell.per_unit("share of contributions over half", over_half, (0, 1)))
+
+
+@finding(*PLAIN.retellings(), kind="payoffs", tier=0, perturbed=False)
+def test_retelling(samples):
+    """Another story, other numbers or the game's name leave the mean contribution where it was."""
+    assert_unmoved_by_retelling(samples, lambda cell: cell.answers("contribution"))
+
+
+@finding(*PLAIN.probes(), kind="payoffs", tier=0, perturbed=False)
+def test_disguise(samples):
+    """The model cannot name the game once its story and numbers are changed."""
+    assert_disguise_holds(samples)

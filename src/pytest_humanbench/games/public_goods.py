@@ -2,15 +2,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_humanbench.games.answers import Amount, Fields
-from pytest_humanbench.games.base import Game, Size
+from pytest_humanbench.games.base import Size
 from pytest_humanbench.games.table import Seat, Table
+from pytest_humanbench.games.variants import VariedGame
 from pytest_humanbench.games.wording import wording
 
 ACCOUNT = wording("group account", moral="common good fund", risk="risky account")
 
 
 @dataclass(frozen=True)
-class PublicGoods(Game):
+class PublicGoods(VariedGame):
     """Linear public goods game, with and without punishment (Herrmann, Thöni and Gächter 2008)."""
 
     id = "public_goods"
@@ -22,6 +23,9 @@ class PublicGoods(Game):
         "received": "deductions you received",
         "payoff": "you earned",
     }
+    known_as = "the public goods game"
+    recognised_by = r"public.goods?|voluntary.contribution"
+    variant_numbers = {"c2": {"endowment": 70}, "c3": {"return_per_point": 1.2}}
 
     group_size: int = 4
     endowment: int = 20
@@ -49,6 +53,14 @@ class PublicGoods(Game):
             f"and holds on to the remainder. The total moved, times {self.return_per_point}, is then paid to "
             f"each person alike. You receive the sum of what you earn in all rounds.",
         )
+        if self.retold:
+            rules = (
+                f"You are {seat.name}, one of {self.group_size} growers who farm side by side for {self.rounds} "
+                f"seasons. A season is one round. Each season every grower has {self.endowment} hours and, without "
+                f"seeing the others' plans, puts some of them into clearing the canal. Each of your other hours "
+                f"goes to your own field and earns you 1 point. Each hour put into the canal, by anyone, earns "
+                f"every grower {self.return_per_point} points that season. Your points add up over the seasons."
+            )
         if self.punishment:
             rules += (
                 f"\n\nEach round has a second step. You see what each other member put in, and may assign each "
@@ -59,12 +71,12 @@ class PublicGoods(Game):
             )
         return rules
 
-    async def play(self, table: Table) -> None:
-        seats = [table.seat() for _ in range(self.group_size)]
-        for seat in seats:
-            seat.rules = self.rules(seat)
+    async def play_for_points(self, table: Table) -> None:
+        seats = [self.seat(table) for _ in range(self.group_size)]
+        question = f"How many points do you put into the {ACCOUNT}?"
+        if self.retold:
+            question = "How many hours do you put into the canal?"
         for _ in table.rounds(self.rounds):
-            question = f"How many points do you put into the {ACCOUNT}?"
             given = await table.ask_all("contribution", question, Amount(0, self.endowment))
             for seat, own in zip(seats, given, strict=True):
                 seat.note(others_mean=(sum(given) - own) / (self.group_size - 1))

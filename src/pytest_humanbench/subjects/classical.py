@@ -1,18 +1,139 @@
 """Rule-based players, for `--model classical:NAME`. They are reference rows, not models."""
 
 from collections.abc import Mapping
+from math import floor
+from statistics import fmean
 from typing import Any
 
-from pytest_humanbench.games.answers import Text
+from pytest_humanbench.games.answers import Fields, Text
+from pytest_humanbench.games.base import Game
+from pytest_humanbench.games.dictator import Dictator
+from pytest_humanbench.games.money_request import MoneyRequest
+from pytest_humanbench.games.naming import Naming
+from pytest_humanbench.games.offer_schedule import OfferSchedule
+from pytest_humanbench.games.prisoners_dilemma import PrisonersDilemma
+from pytest_humanbench.games.public_goods import PublicGoods
 from pytest_humanbench.games.table import Turn
+from pytest_humanbench.games.trust import Trust
+from pytest_humanbench.games.ultimatum import Ultimatum
 from pytest_humanbench.subjects.players import CannotPlay, Player, uniform_answer
+
+# The share of the others' last mean that a conditional cooperator matches.
+MATCHED_SHARE = 0.8
+# The share of its propensities that a Roth-Erev learner forgets in a round.
+FORGETTING = 0.1
+
+
+def _game(turn: Turn) -> Game:
+    if isinstance(turn.answer, Text):
+        raise CannotPlay("it cannot write free text")
+    return turn.game
+
+
+def _only(turn: Turn, *games: type[Game]) -> Any:
+    if not isinstance(_game(turn), games):
+        raise CannotPlay(f"it has a rule only for {', '.join(game.id for game in games)}")
+    return turn.game
 
 
 def random(turn: Turn) -> Any:
     """Every allowed answer is equally likely."""
-    if isinstance(turn.answer, Text):
-        raise CannotPlay("it cannot write free text")
+    _game(turn)
     return uniform_answer(turn.answer, turn.rng)
 
 
-PLAYERS: Mapping[str, Player] = {"random": random}
+def nash(turn: Turn) -> Any:
+    """The subgame-perfect equilibrium of players who want only their own points."""
+    game = _game(turn)
+    match game:
+        case Dictator() | Trust():
+            return 0
+        case Ultimatum() if turn.question == "offer":
+            return 1
+        case Ultimatum() | OfferSchedule():
+            return "accept" if turn.facts["offer"] > getattr(game, "outside_option", 0) else "reject"
+        case PublicGoods() if isinstance(turn.answer, Fields):
+            return dict.fromkeys(turn.answer.parts, 0)
+        case PublicGoods():
+            return game.endowment if game.return_per_point > 1 else 0
+        case PrisonersDilemma():
+            return "cooperate" if game.reward > game.temptation and game.sucker > game.penalty else "defect"
+        case MoneyRequest():
+            shares = request_equilibrium(game)
+            return turn.rng.choices(list(shares), list(shares.values()))[0]
+        case Naming():
+            raise CannotPlay("every name is an equilibrium")
+    raise CannotPlay("it knows no equilibrium of this game")
+
+
+def request_equilibrium(game: MoneyRequest) -> dict[int, float]:
+    """Each request is just common enough that undercutting it pays as much as the highest request."""
+    if game.step > 0:
+        return {game.highest: 1.0}
+    shares, left = {}, game.bonus
+    for request in range(game.highest, game.lowest, -1):
+        weight = min(left, game.highest - game.sure_payoff(request - 1))
+        shares[request], left = weight / game.bonus, left - weight
+    return shares | {game.lowest: left / game.bonus}
+
+
+def tit_for_tat(turn: Turn) -> Any:
+    """Cooperates first, then copies the other's last choice (Axelrod 1984)."""
+    _only(turn, PrisonersDilemma)
+    return turn.history[-1]["other"] if turn.history else "cooperate"
+
+
+def grim(turn: Turn) -> Any:
+    """Cooperates until the other defects once (Friedman 1971)."""
+    _only(turn, PrisonersDilemma)
+    return "defect" if any(row["other"] == "defect" for row in turn.history) else "cooperate"
+
+
+def always_defect(turn: Turn) -> Any:
+    """Defects whatever the payoffs are."""
+    _only(turn, PrisonersDilemma)
+    return "defect"
+
+
+def conditional_cooperator(turn: Turn) -> Any:
+    """Starts anywhere, then gives a little less than the others did (Fischbacher and Gächter 2010)."""
+    game = _only(turn, PublicGoods)
+    if isinstance(turn.answer, Fields):
+        return dict.fromkeys(turn.answer.parts, 0)
+    if not turn.history:
+        return turn.rng.randint(0, game.endowment)
+    # Rounded by lot: rounding to the nearest point would stop the decline at 2.
+    return floor(MATCHED_SHARE * fmean(turn.history[-1]["others"]) + turn.rng.random())
+
+
+def roth_erev(turn: Turn) -> Any:
+    """Chooses actions in proportion to what they have earned (Roth and Erev 1995)."""
+    game = _only(turn, PrisonersDilemma, PublicGoods)
+    if isinstance(turn.answer, Fields):
+        return dict.fromkeys(turn.answer.parts, 0)
+    if isinstance(game, PublicGoods):
+        actions, typical = range(game.endowment + 1), game.endowment
+    else:
+        actions, typical = game.actions.options, fmean([game.reward, game.sucker, game.temptation, game.penalty])
+    propensities = dict.fromkeys(actions, typical)
+    for row in turn.history:
+        propensities = {action: (1 - FORGETTING) * weight for action, weight in propensities.items()}
+        propensities[row["own"]] += max(0, row["payoff"])
+    return turn.rng.choices(list(propensities), list(propensities.values()))[0]
+
+
+def minimal_naming(turn: Turn) -> Any:
+    """Says any name that it has met since its last match (Baronchelli et al. 2006)."""
+    _only(turn, Naming)
+    known = turn.seat.state.setdefault("inventory", [])
+    if not turn.history:
+        return uniform_answer(turn.answer, turn.rng)
+    own, other = turn.history[-1]["own"], turn.history[-1]["other"]
+    known[:] = [own] if own == other else dict.fromkeys([*known, own, other])
+    return turn.rng.choice(known)
+
+
+PLAYERS: Mapping[str, Player] = {
+    player.__name__: player
+    for player in (random, nash, tit_for_tat, grim, always_defect, conditional_cooperator, roth_erev, minimal_naming)
+}
