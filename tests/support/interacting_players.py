@@ -1,6 +1,8 @@
 """Scripted players for the four interacting operations games."""
 
-from pytest_humanbench.games.beer_game import ROLES
+from pytest_humanbench.subjects.render import render
+from pytest_humanbench.subjects.style import Style
+from support.players import play, verdicts
 
 
 def within(turn, value):
@@ -24,7 +26,6 @@ def orderer(private_noise, shared_noise):
 
 def erratic_when_shared(role):
     """Calms down under sharing, except in one role."""
-    assert role in ROLES
     return lambda turn: (orderer(3, 20) if turn.seat.role == role else orderer(3, 0))(turn)
 
 
@@ -82,3 +83,24 @@ UNBIASED = {
     "forecast_sharing.report_follows_forecast": sharer(0, 0.6),
     "forecast_sharing.capacity_follows_report": sharer(0.7, 0),
 }
+
+
+def watched(game, player, seed=0):
+    """One unit's decisions, and for each turn its seat, round and prompt."""
+    prompts = []
+
+    def watching(turn):
+        prompts.append((turn.seat, turn.round, render(turn, Style(), "marker").user))
+        return player(turn)
+
+    return play(game, watching, seed=seed).units[0], prompts
+
+
+def table_of(result, title):
+    return next(table.rows for table in result.tables if table.title == title)
+
+
+def false_replications(finding, seeds, units):
+    """In how many seeded runs the player without the bias replicates it."""
+    found = (verdicts(UNBIASED[finding], finding, seed=seed, units=units)[finding] for seed in range(seeds))
+    return sum(verdict == "replicated" for verdict in found)
