@@ -21,16 +21,25 @@ T = TypeVar("T")
 MAX_TOML_BYTES = 64 * 2**20
 
 
-def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
-    """A user's text file: UTF-8, or UTF-16 with a byte-order mark."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
-        if path.stat().st_size > limit:
-            raise UsageError(f"{path} is larger than {limit // 2**20} MB, the limit for this kind of file.")
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+        with path.open("rb") as file:
+            # A pipe states no size, so the reading is bounded as well.
+            if (size := os.fstat(file.fileno()).st_size) <= limit and len(
+                data := file.read(size or limit + 1)
+            ) <= limit:
+                return data
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    raise UsageError(f"{path} is larger than {limit // 2**20} MB, the limit for this kind of file.")
+
+
+def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
+    """A user's text file: UTF-8, or UTF-16 with a byte-order mark."""
+    data = read_bytes(path, limit)
+    try:
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pytest_humanbench.errors import UsageError, unknown_name
 from pytest_humanbench.files import check_format, data_files, read_toml, validated
 from pytest_humanbench.stats.distance import Humans
-from pytest_humanbench.stats.equivalence import Estimate, proportion_interval, summary_interval
+from pytest_humanbench.stats.equivalence import Estimate, padded_interval, proportion_interval, summary_interval
 
 FORMAT = 1
 DISTRIBUTION_MARGIN = 0.10  # of the range
@@ -90,7 +90,18 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
             return Estimate(self.mean, self.mean, self.mean)
         if self.successes is not None:
             return proportion_interval(self.successes, self.n, alpha)
-        return summary_interval(*self.moments(), self.n, alpha)
+        mean, sd = self.moments()
+        if sd == 0 and self.range and self.n > 1:
+            # A few people who happen to agree do not make the mean certain.
+            shares = padded_interval([self.scaled(mean)] * self.n, alpha)
+            return Estimate(*(self.range[0] + self.width * share for share in shares))
+        return summary_interval(mean, sd, self.n, alpha)
+
+    @property
+    def half_width(self) -> float:
+        """How uncertain the human mean is; NaN if there is no interval."""
+        mean, low, high = self.level()
+        return max(mean - low, high - mean)
 
     def humans(self) -> Humans:
         """The human distribution, scaled to 0 to 1."""
@@ -106,9 +117,7 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         """Refuse an anchor that no model could ever match; return a caution for one that few could."""
         if self.margin is None:
             return ""
-        mean, low, high = self.level()
-        half_width = max(mean - low, high - mean)
-        if not isfinite(half_width):
+        if not isfinite(half_width := self.half_width):
             raise UsageError(f"The anchor {self.id} has no interval: it needs two or more units that differ.")
         uncertain = f"the human mean of {self.id} is itself uncertain by ±{half_width:.3g}"
         if half_width > self.margin:
@@ -119,7 +128,8 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         return f"{uncertain}, over half the margin" if half_width > self.margin / 2 else ""
 
 
-def _problems(anchor: Anchor) -> Iterator[str]:
+def problems(anchor: Anchor) -> Iterator[str]:
+    """What makes an anchor's figures impossible."""
     groups = [*(anchor.units or ()), *(anchor.paths or ()), anchor.values, anchor.path, anchor.site_means]
     figures = [value for group in groups for value in group or ()] + ([] if anchor.mean is None else [anchor.mean])
     others = [
@@ -174,7 +184,7 @@ def read_anchors(path: Path) -> list[Anchor]:
     for name, table in file.anchors.items():
         where = f"{path}, [anchors.{name}]"
         anchor = validated({**table, "id": f"{path.stem}.{name}", "study": file.study}, Anchor, where)
-        for problem in _problems(anchor):
+        for problem in problems(anchor):
             raise UsageError(f"{where}: {problem}.")
         if anchor.has_distribution and anchor.distribution_margin is None:
             anchor = replace(anchor, distribution_margin=DISTRIBUTION_MARGIN * anchor.width)

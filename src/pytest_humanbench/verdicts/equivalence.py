@@ -1,8 +1,10 @@
 """Assertions against an anchor: the level, and the whole distribution."""
 
 from itertools import combinations
-from statistics import fmean, pstdev
+from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.games.table import derive_seed
@@ -47,10 +49,14 @@ def show_paths(paths: Measure, anchor: Anchor | None = None) -> None:
 
 def mean_interval(measure: Measure, bounds: tuple[float, float] | None, alpha: float = 0.05) -> Estimate:
     """In the answer's own units: padded where there are bounds, and Student's where there are none."""
+    return _interval(measure.means, bounds, alpha)
+
+
+def _interval(means: list[float], bounds: tuple[float, float] | None, alpha: float) -> Estimate:
     if bounds is None:
-        return t_interval(measure.means, alpha)
+        return t_interval(means, alpha)
     low, width = bounds[0], bounds[1] - bounds[0]
-    shares = padded_interval([min(1, max(0, (mean - low) / width)) for mean in measure.means], alpha)
+    shares = padded_interval(np.clip((np.array(means) - low) / width, 0, 1), alpha)
     return Estimate(*(low + width * share for share in shares))
 
 
@@ -59,10 +65,10 @@ def look_alpha(measure: Measure) -> float:
     return dict(LOOKS).get(len(measure.units), LOOKS[-1][1]) if current().sequential else 0.05
 
 
-def check_level(measure: Measure, anchor: Anchor) -> Check:
+def check_level(measure: Measure, anchor: Anchor, *, refuse_imprecise: bool = True) -> Check:
     if anchor.margin is None:
         raise UsageError(f"The anchor {anchor.id} has no margin, so no level can be judged against it.")
-    caution = anchor.check_precision()
+    caution = anchor.check_precision() if refuse_imprecise else ""
     _check_scale(measure, anchor)
     alpha = look_alpha(measure)
     human, shares = anchor.level(alpha), Shares(anchor.range)
@@ -70,9 +76,9 @@ def check_level(measure: Measure, anchor: Anchor) -> Check:
         check.anchor, check.margin = shares.level(human.mean), shares.step(anchor.margin)
         check.anchor_id, check.range = anchor.id, anchor.range
         return check
-    model = mean_interval(measure, anchor.range, alpha)
-    gap = difference(model, human)
     means = measure.means
+    model = _interval(means, anchor.range, alpha)
+    gap = difference(model, human)
     return Check(
         verdict=three_way(gap, anchor.margin),
         method="level",
@@ -88,7 +94,7 @@ def check_level(measure: Measure, anchor: Anchor) -> Check:
         details={
             "model_interval": [shares.level(model.low), shares.level(model.high)],
             "human_interval": [shares.level(human.low), shares.level(human.high)],
-            "sd": shares.step(pstdev(means)) if means else None,
+            "sd": shares.step(_sd(means)) if means else None,
             "plain_verdict": plain_tost(means, human.mean, anchor.margin),
             "allowed_mass": measure.mean_allowed_mass,
             "source": anchor.source,
@@ -124,7 +130,7 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
         "mean_mismatch": mismatch.mean,
         "dispersion_mismatch": mismatch.dispersion,
         "model_mean": fmean(pooled) if pooled else None,
-        "model_sd": pstdev(pooled) if pooled else None,
+        "model_sd": _sd(pooled) if pooled else None,
         "human_mean": humans.mean,
         "human_sd": humans.sd,
         "allowed_mass": measure.mean_allowed_mass,
@@ -155,7 +161,13 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
 
 
 def _scored_units(measure: Measure, anchor: Anchor) -> tuple[list[list[float]], float]:
-    return [[anchor.scaled(value) for value in unit] for unit in measure.groups], measure.valid_share
+    low, width = anchor.range[0] if anchor.range else 0, anchor.width
+    return [[(value - low) / width for value in unit] for unit in measure.groups], measure.valid_share
+
+
+def _sd(values: list[float]) -> float:
+    # Measured from the first value, so that constant answers give exactly 0.
+    return float((np.array(values) - values[0]).std())
 
 
 def _check_scale(measure: Measure, anchor: Anchor) -> None:

@@ -1,0 +1,52 @@
+"""Time `compare` and `anchor import` on generated tables: python benchmarks/large_tables.py [ROWS]"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SCALE = ["--range", "0", "100", "--margin", "5"]
+COMPARE = ["compare", "a.csv", "b.csv", *SCALE]
+IMPORT = ["anchor", "import", "b.csv", "--force", *SCALE]
+CASES = {
+    "compare, whole numbers": [*COMPARE, "--column", "points"],
+    "compare, every answer distinct": [*COMPARE, "--column", "slider"],
+    "compare, an id a row": [*COMPARE, "--column", "slider", "--unit", "response"],
+    "compare, units and conditions": [*COMPARE, "--column", "points", "--unit", "person", "--by", "frame"],
+    "import, every answer distinct": [*IMPORT, "--column", "slider"],
+    "import, units and rounds": [*IMPORT, "--column", "points", "--unit", "person", "--round", "round"],
+}
+
+
+def write_table(path: Path, rows: int, seed: int) -> None:
+    draw = random.Random(seed).random
+    with path.open("w") as file:
+        file.write("response,person,frame,round,points,slider\n")
+        for row in range(rows):
+            person, round = divmod(row, 10)
+            frame = ("gain", "loss")[person % 2]
+            file.write(f"R_{row:08},p{person},{frame},{round + 1},{int(draw() * 101)},{draw() * 100:.8f}\n")
+
+
+def main() -> None:
+    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    with tempfile.TemporaryDirectory() as folder:
+        for seed, name in enumerate(("a.csv", "b.csv")):
+            write_table(Path(folder, name), rows, seed)
+        print(f"{rows:,} rows a table")
+        for case, arguments in CASES.items():
+            started = time.perf_counter()
+            command = [sys.executable, "-m", "pytest_humanbench", *arguments]
+            process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                sys.exit(f"{case} failed")
+            wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+            print(f"{case:<32}{wall:5.1f} s wall {cpu:5.1f} s CPU {usage.ru_maxrss / 1024:5.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

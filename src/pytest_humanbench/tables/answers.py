@@ -1,0 +1,230 @@
+"""From a file and the user's choices to answers by unit, with every row that is left out counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.tables.columns import Codes, Columns, Mask, counted, read_columns
+from pytest_humanbench.tables.filters import Filter, rows_labelled
+from pytest_humanbench.tables.names import ROUND, column_key, folded, positions
+from pytest_humanbench.tables.numbers import Notation, read_numbers
+from pytest_humanbench.tables.rows import open_sheet
+
+MAX_CONDITIONS = 50
+
+# A run's own decisions.csv, whose units are numbered afresh in each cell.
+_CELL = ("game", "condition", "perturbation")
+_DECISIONS = (*_CELL, "unit", "question", "status")
+# Columns whose names suggest that rows are unlike each other, or come from the same person.
+_KINDS = (*_CELL, "question", "treatment", "arm", "role", "model", "finished", "distributionchannel")
+_IDS = ("unit", "participant", "participant_id", "participant.code", "subject", "subject_id", "player_id", "id")
+
+
+@dataclass(frozen=True)
+class Query:
+    path: Path
+    column: str
+    range: tuple[float, float]
+    divide_by: str | None = None  # a column or a number
+    share_of: str | None = None
+    unit: Sequence[str] = ()
+    by: str | None = None
+    round: str | None = None
+    where: Sequence[Filter] = ()
+    exclude: Sequence[Filter] = ()
+    missing: Sequence[str] = ()
+    decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One entry for each chosen row. Units are bare numbers: the file's ids go no further than this."""
+
+    values: NDArray[np.float64]  # NaN where there is no answer
+    units: Codes
+    rounds: NDArray[np.float64] | None = None
+    conditions: dict[str, Mask] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def answered(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    def only(self, rows: Mask) -> Self:
+        return type(self)(self.values[rows], self.units[rows], None if self.rounds is None else self.rounds[rows])
+
+    def by_unit(self) -> tuple[NDArray[np.float64], Codes]:
+        """The answers given, unit after unit, and how many each unit gave."""
+        given = self.only(self.answered)
+        lengths = np.bincount(given.units)
+        return given.values[np.argsort(given.units, kind="stable")], lengths[lengths > 0]
+
+    def groups(self) -> list[list[float]]:
+        values, lengths = self.by_unit()
+        if values.size == lengths.size:
+            return [[value] for value in values.tolist()]
+        flat, ends = values.tolist(), np.cumsum(lengths).tolist()
+        return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def unit_means(self) -> NDArray[np.float64]:
+        values, lengths = self.by_unit()
+        return np.asarray(np.add.reduceat(values, np.cumsum(lengths) - lengths) / lengths) if values.size else values
+
+
+def read_answers(query: Query) -> Answers:
+    divisor = query.divide_by if query.divide_by and _constant(query.divide_by) is None else None
+    filtered = [each.column for each in (*query.where, *query.exclude)]
+    named = [name for name in (query.column, divisor, *query.unit, query.by, query.round, *filtered) if name]
+    sheet = open_sheet(query.path, named or [query.column], query.sheet, query.encoding)
+    is_run = all(positions(name, sheet.header) for name in _DECISIONS)
+    watched = [
+        name
+        for name in (*_KINDS, *(() if query.unit or is_run else _IDS))
+        if len(positions(name, sheet.header)) == 1 and (name in _DECISIONS or not is_run)
+    ]
+    names = [query.column, *named, *watched, *(_DECISIONS if is_run else ())]
+    table = read_columns(query.path, sheet, list(dict.fromkeys(names)))
+    notation = Notation(
+        decimal=query.decimal,
+        points_are_decimal=sheet.delimiter in (",", None) or len(sheet.header) == 1,
+        missing={folded(text) for text in query.missing},
+        percent=0.01 if query.range[1] <= 1 and not query.divide_by else 1,
+    )
+    rows = _chosen_rows(table, query, notation)
+    _check_pooling(table, query, rows, watched, is_run)
+    units = _units(table, rows, (*_CELL, *(query.unit or ["unit"])) if is_run else query.unit, notation)
+    failed = np.zeros_like(rows)
+    if is_run:
+        rows, failed = _with_failures(table, rows, units)
+    values = _values(table, query, rows & ~failed, notation)
+    conditions = _conditions(table, query.by, rows) if query.by else {}
+    rounds = None
+    if name := ROUND if table.wide else query.round:
+        rounds = read_numbers(table, table[name], rows, replace(notation, missing=()))
+        table.refuse(rows & np.isnan(rounds), table[name], "is no round. Fill it in, or exclude the row.")
+    chosen = Answers(values, units, rounds).only(rows)
+    return replace(chosen, conditions=conditions, notes=[f"{query.path}: {note}" for note in table.notes])
+
+
+def _constant(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def _chosen_rows(table: Columns, query: Query, notation: Notation) -> Mask:
+    rows = np.ones(table.row_numbers.size, dtype=bool)
+    for each, keep in [*((each, True) for each in query.where), *((each, False) for each in query.exclude)]:
+        dropped = rows & (each.matches(table, rows, notation, must_occur=keep) != keep)
+        column = table[each.column]
+        blank = int((dropped & column.rows_with(not text.strip() for text in column.texts)).sum())
+        table.notes.append(
+            f"dropped {int(dropped.sum()):,} of {counted(int(rows.sum()), 'row')} {'without' if keep else 'with'} {each}"
+            + (f" ({blank:,} of them with an empty cell there)" if blank else "")
+        )
+        rows &= ~dropped
+        if not rows.any():
+            raise UsageError(f"{query.path}: no row is left after the filter {each}.")
+    return rows
+
+
+def _check_pooling(table: Columns, query: Query, rows: Mask, watched: Sequence[str], is_run: bool) -> None:
+    chosen = {column_key(name) for name in (query.column, query.by or "", *(each.column for each in query.where))}
+    for name in watched:
+        found = table[name].merged().distinct(rows) if name in _KINDS else table[name].distinct(rows)
+        if name in _IDS:
+            if len(found) < (np.unique(table.row_numbers[rows]).size if table.wide else rows.sum()):
+                table.notes.append(
+                    f"{name} repeats, yet each row counts as independent, which overstates the evidence "
+                    f"if these are the same people; if so, add --unit {name}"
+                )
+        elif len(found) > 1 and name not in chosen:
+            listed = ", ".join(repr(text[:40]) for text in found[:8]) + (", ..." if len(found) > 8 else "")
+            if is_run:
+                raise UsageError(
+                    f"{query.path} holds more than one {name}: {listed}. Choose one with a filter such as "
+                    f"--sample-where {name}={found[0]}, or list several there, with commas, to pool them."
+                )
+            table.notes.append(f"rows that differ in {name} are pooled ({listed}); a filter or --by keeps them apart")
+
+
+def _units(table: Columns, rows: Mask, names: Sequence[str], notation: Notation) -> Codes:
+    units = np.zeros_like(table.row_numbers) if names else table.row_numbers
+    for name in names:
+        column = table[name]
+        if name not in _CELL:
+            unnamed = rows & column.rows_with(map(notation.is_missing, column.texts))
+            table.refuse(unnamed, column, "names no unit. Fill it in, or exclude the row.")
+        units = np.unique(units * len(column.texts) + column.merged().codes, return_inverse=True)[1]
+    return units
+
+
+def _with_failures(table: Columns, rows: Mask, units: Codes) -> tuple[Mask, Mask]:
+    """As in a run, an invalid answer spoils its unit. So does one that ended the unit before the chosen rows."""
+    invalid = table["status"].rows_with(folded(text) != "valid" for text in table["status"].texts)
+    cells = _units(table, rows, _CELL, Notation())
+    ended = invalid & np.isin(cells, cells[rows]) & ~np.isin(units, units[rows])
+    rows = rows | ended
+    failed = rows & np.isin(units, units[rows & invalid])
+    if failed.any():
+        statuses = ", ".join(table["status"].distinct(rows & invalid))
+        spoilt = counted(np.unique(units[failed]).size, "unit")
+        table.notes.append(f"dropped {counted(int(failed.sum()), 'row')} of {spoilt} with invalid answers ({statuses})")
+    return rows, failed
+
+
+def _values(table: Columns, query: Query, rows: Mask, notation: Notation) -> NDArray[np.float64]:
+    column, (low, high), divided = table[query.column], query.range, ""
+    if query.share_of is None:
+        values = read_numbers(table, column, rows, notation)
+    else:
+        chosen = rows_labelled(table, column, query.share_of, must_occur=False)
+        values = np.where(chosen, 1.0, np.where(column.rows_with(map(notation.is_missing, column.texts)), np.nan, 0))
+    values[~rows] = np.nan
+    if (absent := rows & np.isnan(values)).any():
+        spellings = ", ".join(repr(text) if text else "empty" for text in sorted(set(column.distinct(absent)))[:8])
+        table.notes.append(
+            f"dropped {counted(int(absent.sum()), 'row')} without an answer in {column.name} ({spellings}), "
+            f"the first in row {table.row_numbers[absent].min()}"
+        )
+    if query.divide_by:
+        divided = f"divided by {query.divide_by} "
+        if (constant := _constant(query.divide_by)) is None:
+            given = ~np.isnan(values)
+            divisors = read_numbers(table, table[query.divide_by], given, notation)
+            unfit = given & ~(np.abs(divisors) > 0)
+            table.refuse(unfit, table[query.divide_by], "cannot divide an answer. Correct it, or exclude the row.")
+            values = values / np.where(given, divisors, 1)
+        elif 0 < abs(constant) < np.inf:
+            values = values / constant
+        else:
+            raise UsageError(f"Answers cannot be divided by {query.divide_by}. Name a column, or another number.")
+    rounding = 1e-9 * (high - low)
+    table.refuse(
+        (values < low - rounding) | (values > high + rounding),
+        column,
+        f"{divided}is outside the range {low:g} to {high:g}. Correct it or --range, or if it means no answer, "
+        "add --missing.",
+    )
+    return np.clip(values, low, high)
+
+
+def _conditions(table: Columns, name: str, rows: Mask) -> dict[str, Mask]:
+    column = table[name].merged()
+    blank = rows & column.rows_with(not text.strip() for text in column.texts)
+    table.refuse(blank, column, "names no condition. Fill it in, or exclude the row.")
+    codes = np.unique(column.codes[rows])
+    if codes.size > MAX_CONDITIONS:
+        raise UsageError(
+            f"{table.path}: column {name} has {codes.size:,} different values, and the limit is {MAX_CONDITIONS} "
+            "conditions. Name the column of conditions, or filter the rows."
+        )
+    return {folded(column.texts[code]).removesuffix(".0"): column.codes[rows] == code for code in codes}

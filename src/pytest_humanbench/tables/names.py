@@ -1,0 +1,33 @@
+"""Matching the names that users type with those in a file."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+ROUND = "round"
+
+
+def folded(text: str) -> str:
+    """Without what people do not see as a difference: letter case, stray spaces and invisible characters."""
+    if not text.isascii():
+        text = re.sub("[\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
+    return " ".join(text.casefold().split())
+
+
+def column_key(name: str) -> str:
+    return re.sub("[ _-]+", "_", folded(name))
+
+
+def positions(name: str, header: Sequence[str]) -> list[int]:
+    """The columns with exactly this name, or else those that differ only in how it is typed."""
+    key = column_key(name)
+    exact = [index for index, cell in enumerate(header) if cell == name]
+    return exact or [index for index, cell in enumerate(header) if key and column_key(cell) == key]
+
+
+def round_positions(name: str, header: Sequence[str]) -> list[tuple[int, int]]:
+    """The (round, column) pairs of a wide table: `*` stands for the round, and oTree's prefix may be left out."""
+    before, star, after = map(re.escape, column_key(name).partition("*"))
+    pattern = re.compile(rf"{before}(\d{{1,6}}){after}" if star else rf"\w+\.(\d{{1,6}})\.(?:player|group)\.{before}")
+    matches = ((pattern.fullmatch(column_key(cell)), index) for index, cell in enumerate(header))
+    return sorted((int(match[1]), index) for match, index in matches if match)
