@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pytest_humanbench.reports.chart_canvas import EDGE, LETTER, WIDTH, Canvas, finite, series_styles, shorten
 
-Tone: TypeAlias = Literal["holds", "misses", "unsure", "plain"]
+Tone: TypeAlias = Literal["holds", "misses", "unsure", "plain", "accent"]
 Values: TypeAlias = Sequence[float | None]
 _MOST_DOTS = 25
 
@@ -121,13 +121,15 @@ def histograms(
     return canvas.svg()
 
 
-def intervals(title: str, rows: Sequence[Interval], *, x_label: str = "", shading: str = "margin") -> str:
+def intervals(
+    title: str, rows: Sequence[Interval], *, x_label: str = "", shading: str = "margin", x_range: Sequence[float] = ()
+) -> str:
     """Estimates with their intervals, against margins or an expected sign. `shading` names the shaded part."""
     canvas = Canvas(title)
     canvas.legend({shading: "people wash"} if any(row.margin or row.expected for row in rows) else {})
     values = [value for row in rows for value in (row.estimate, row.low, row.high, row.margin, -(row.margin or 0))]
     reach = max((abs(value) for value in values if finite(value)), default=0) or 1
-    values += [row.expected * reach / 4 for row in rows]
+    values += [*x_range, *(row.expected * reach / 4 for row in rows)]
     x, middles = canvas.rows([row.label for row in rows], values, x_label)
     for row, middle in zip(rows, middles, strict=True):
         if finite(row.margin):
@@ -155,7 +157,7 @@ def heat_map(
     legend: Mapping[str, Tone] | None = None,
 ) -> str:
     """`patches` is keyed by (row, column). The chart is as wide as its columns need."""
-    across, down, letters = 42, 24, 40
+    across, down, letters = 46, 24, 40
     left = EDGE + 6 + LETTER * min(max(map(len, rows), default=0), letters)
     slant = 0.7 * LETTER * min(max(map(len, columns), default=0), letters)
     canvas = Canvas(title, max(WIDTH, left + across * len(columns) + slant))

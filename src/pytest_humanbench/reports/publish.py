@@ -1,23 +1,61 @@
 """Everything that is written for a set of runs as a whole."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct, json
+
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import write_file
-from pytest_humanbench.reports.summary import baseline_findings, held, score_text, tier_text
-from pytest_humanbench.reports.text import markdown_table
+from pytest_humanbench.files import file_name, read_json, write_file, write_json, writing
+from pytest_humanbench.reports import exports
+from pytest_humanbench.reports.document import Section
+from pytest_humanbench.reports.markdown import STEP_SUMMARY_BYTES, leaderboard_markdown, step_summary
+from pytest_humanbench.reports.outline import distinct_entries, outline
+from pytest_humanbench.reports.page import GENERATOR, render_page
+from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.verdicts.ranking import rank
 from pytest_humanbench.verdicts.runs import Run, read_run, run_folders
+
+_OURS = re.compile(r"(figures|badges)/[\w.=+-]+\.(svg|json)")
+
+
+class _Listed(Struct):
+    files: list[str] = []
 
 
 def publish(runs: Sequence[Run], out: Path) -> list[str]:
-    """Write the leaderboard; return the lines that tell the user about it."""
-    ranked = [run.results for run in runs if run.results.status == "complete" and not run.results.sequential]
-    ranked.sort(key=lambda results: -(results.score or 0))
-    rows = [(each.model, score_text(each), tier_text(each), held(baseline_findings(each))) for each in ranked]
-    table = markdown_table(("Model", "Score", "Tier", "Findings held"), rows)
-    write_file(out / "leaderboard.md", f"# Leaderboard\n\n{table}\n")
-    return [f"Leaderboard: {out / 'leaderboard.md'}"]
+    """Write the leaderboard, the page, figures and badges; return the lines that tell the user about them."""
+    board = rank(runs)
+    sections = outline(board)
+    text, files = leaderboard_markdown(sections)
+    for entry in distinct_entries(board):
+        stem = f"badges/{file_name(entry.name)}"
+        files[f"{stem}.svg"] = exports.badge_svg(entry)
+        files[f"{stem}.json"] = json.encode(exports.badge_json(entry)).decode() + "\n"
+
+    listing, page = out / "leaderboard.json", out / "index.html"
+    stale = _written_before(listing) - files.keys()
+    # Removed first: where a file system ignores case, a stale name can be a new one's twin.
+    for name in stale:
+        with writing(out / name):
+            (out / name).unlink(missing_ok=True)
+    write_json(listing, exports.leaderboard_json(board, sorted(files)))
+    for name, content in {**files, "leaderboard.md": text.rstrip() + "\n"}.items():
+        write_file(out / name, content)
+
+    lines = [f"Left off the leaderboard: {name}, since {reason}." for name, reason in board.left_out.items()]
+    if len(board.groups) > 1:
+        lines.append(f"Not all these runs can be compared, so they are ranked in {len(board.groups)} groups.")
+    lines += [*_add_step_summary(sections), f"Leaderboard: {out / 'leaderboard.md'}"]
+    if _is_foreign(page):
+        lines.append(f"No page was written, since {page} is not ours. Move it, or choose another folder.")
+    else:
+        write_file(page, render_page(sections))
+        lines.append(f"Page: {page}")
+    return [one_line(line) for line in lines]
 
 
 def publish_folder(out: Path) -> list[str]:
@@ -25,7 +63,39 @@ def publish_folder(out: Path) -> list[str]:
     runs, notes = [], []
     for folder in run_folders(out):
         try:
-            runs.append(read_run(folder))
+            run = read_run(folder)
+            run.cases()
+            runs.append(run)
         except UsageError as error:
-            notes.append(f"Left off the leaderboard: {error}")
+            notes.append(one_line(f"Left off the leaderboard: {error}"))
     return [*notes, *publish(runs, out)]
+
+
+def _written_before(listing: Path) -> set[str]:
+    """Only what the last leaderboard.json lists is ours to remove."""
+    with suppress(UsageError):
+        return set(filter(_OURS.fullmatch, read_json(listing, _Listed, exports.FORMAT).files))
+    return set()
+
+
+def _is_foreign(page: Path) -> bool:
+    with suppress(OSError), page.open("rb") as file:
+        return GENERATOR.encode() not in file.read(1000)
+    return False
+
+
+def _add_step_summary(sections: Sequence[Section]) -> Iterator[str]:
+    if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    overview = [
+        section for section in sections if section.id in ("leaderboard", "gate") or section.id.endswith("tiers")
+    ]
+    try:
+        with open(path, "ab") as file:
+            summary = step_summary(overview, STEP_SUMMARY_BYTES - file.tell() - 1)
+            file.write(f"\n{summary}".encode() if summary else b"")
+    except OSError as error:
+        yield f"No step summary was written to {path}: {error.strerror}."
+    else:
+        if not summary:
+            yield "No step summary was written, since it would pass GitHub's limit of 1 MiB a step."
