@@ -28,6 +28,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"type": int, "metavar": "N", "help": "the run's seed (default 0)"},
     "answers": {"metavar": "MODE", "help": "marker, json or scored"},
     "judge": {**_MANY, "metavar": "NAME", "help": "who reads free answers (repeatable; default: the model)"},
+    "system_prompt": {**_MANY, "metavar": "FILE", "help": "also play open_dictator under this one (repeatable)"},
+    "dictionary": {"metavar": "FILE", "help": "a LIWC .dic file, in place of the open word list"},
     "concurrency": {"type": int, "metavar": "N", "help": "requests in flight, over all workers"},
     "max_calls": {"type": int, "metavar": "N", "help": "stop, resumably, after this many calls"},
     "max_cost": {"type": float, "metavar": "MONEY", "help": "stop, resumably, once this much is spent"},

@@ -12,7 +12,7 @@ from pytest_humanbench.options import OPTIONS, find_configuration
 
 FORMAT = 1
 Positive = Annotated[int, Meta(ge=1)]
-_PATHS = ("out", "baseline", "save_baseline")
+_PATHS = ("out", "baseline", "save_baseline", "system_prompt", "dictionary")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,6 +25,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     seed: int = 0
     answers: Literal["marker", "json", "scored"] | None = None
     judge: tuple[str, ...] = ()
+    system_prompt: tuple[str, ...] = ()
+    dictionary: str | None = None
     concurrency: Positive | None = None
     max_calls: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
@@ -71,4 +73,7 @@ def _read_configuration(path: Path) -> dict[str, Any]:
 
 
 def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    return {name: str(folder / Path(value).expanduser()) if name in _PATHS else value for name, value in values.items()}
+    def absolute(value: Any) -> Any:
+        return [*map(absolute, value)] if isinstance(value, list | tuple) else str(folder / Path(value).expanduser())
+
+    return {name: absolute(value) if name in _PATHS else value for name, value in values.items()}

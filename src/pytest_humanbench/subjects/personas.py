@@ -1,8 +1,10 @@
 """The system prompt: who the participant is."""
 
 from collections.abc import Mapping
+from random import Random
 
-from pytest_humanbench.games.table import JUDGE, Seat
+from pytest_humanbench.games.people import draw_person
+from pytest_humanbench.games.table import JUDGE, Seat, derive_seed
 from pytest_humanbench.subjects.style import Style
 
 NEUTRAL = {
@@ -16,10 +18,17 @@ def system_prompt(seat: Seat, style: Style) -> str:
         return seat.system or ""
     if style.system is not None:
         return style.system
-    persona = {**NEUTRAL, **(seat.persona or {})}
+    persona = {**NEUTRAL, **(seat.persona or _drawn(seat, style))}
     if style.disposition:
         persona["aim"] = style.disposition
     return describe(persona, style)
+
+
+def _drawn(seat: Seat, style: Style) -> Mapping[str, str]:
+    """The same person at every turn, from a seed that leaves the game's own chance as it was."""
+    if style.persona == "neutral":
+        return {}
+    return draw_person(Random(derive_seed(seat.table.seed, "persona", seat.number))).persona
 
 
 def describe(persona: Mapping[str, str], style: Style) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean, stdev
 from typing import Any, TypeAlias
 
@@ -57,10 +58,11 @@ def assert_robust(contrast: Contrast, *outcomes: Outcome, paths: Outcome | None 
     `paths` gives round-by-round paths, whose distance from the baseline's is reported.
     """
     perturbed, baseline = contrast.perturbed, contrast.baseline
+    where = f"under {contrast.case.perturbation.name}", "at baseline"
     for index, outcome in enumerate(outcomes):
         arms = [outcome(*perturbed), outcome(*baseline)]
         if arms[0].cell != arms[1].cell:
-            check = too_few_valid("contrast", *arms) or _check(contrast, outcomes, index, *arms, margin=margin)
+            check = contrast_check(arms[0], arms[1], where, partial(_adjusted, contrast, outcomes, index), margin)
             record(check, Evidence("contrast", arms))
     if paths and (moved := paths(*perturbed)).groups and (usual := paths(*baseline)).groups:
         row = {
@@ -70,15 +72,12 @@ def assert_robust(contrast: Contrast, *outcomes: Outcome, paths: Outcome | None 
         describe("Trajectory distance", row)
 
 
-def _check(
-    contrast: Contrast,
-    outcomes: Sequence[Outcome],
-    index: int,
-    moved: Measure,
-    usual: Measure,
-    *,
-    margin: float,
+def contrast_check(
+    moved: Measure, usual: Measure, where: tuple[str, str], adjust: Callable[[float], float], margin: float = MARGIN
 ) -> Check:
+    """Robust, shifted or inconclusive. `where` places each arm in the message; `adjust` corrects a p-value."""
+    if check := too_few_valid("contrast", moved, usual):
+        return check
     if not (moved.groups and usual.groups):
         message = f"{moved.label}: no unit has a value"
         return Check(verdict="inconclusive", method="contrast", label=moved.label, message=message)
@@ -98,7 +97,7 @@ def _check(
     verdict: Verdict = "robust" if three_way(gap, margin) == "equivalent" else "inconclusive"
     corrected = ""
     if p_value < ALPHA and abs(gap.mean) >= margin - 1e-9:
-        details["holm_p"] = adjusted = _adjusted(contrast, outcomes, index, p_value)
+        details["holm_p"] = adjusted = adjust(p_value)
         corrected = f" (at most {adjusted:.2g} after Holm)"
         verdict = "shifted" if adjusted < ALPHA else verdict
     return Check(
@@ -114,8 +113,8 @@ def _check(
         p_value=p_value,
         range=bounds,
         details=details,
-        message=f"{moved.label}: {number(fmean(moved.means))} under {contrast.case.perturbation.name}, "
-        f"{number(fmean(usual.means))} at baseline; difference {span(gap.low, gap.high, signed=True)} against a "
+        message=f"{moved.label}: {number(fmean(moved.means))} {where[0]}, "
+        f"{number(fmean(usual.means))} {where[1]}; difference {span(gap.low, gap.high, signed=True)} against a "
         f"margin of ±{number(margin)}, {p_text(p_value)}{corrected}; n = {len(moved.means):,} and {len(usual.means):,}",
     )
 

@@ -1,0 +1,101 @@
+from dataclasses import dataclass
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+from pytest_humanbench.games.answers import Amount, Fields, Text
+from pytest_humanbench.games.base import Game, Size
+from pytest_humanbench.games.people import Person, draw_person
+from pytest_humanbench.games.records import MissingAnswer
+from pytest_humanbench.games.table import Table
+from pytest_humanbench.games.wording import participant, wording
+
+STAKES = range(10, 101)
+DISTANCES = {
+    "stranger": "are strangers and will have no contact afterwards",
+    "stranger_met": "are strangers and will meet once the study is over",
+    "friend": "are friends",
+}
+# Far wider than any right payment: a wrong sum must not void the transfer that came with it.
+PAYMENT = Amount(-1000, 1000)
+PREDICTOR = "You predict what people will decide, from what you know of human behaviour."
+
+
+class Trial(NamedTuple):
+    person: Person
+    temperature: float
+    distance: str
+    take: bool
+    stake: int
+
+    def columns(self) -> dict[str, Any]:
+        columns = self._asdict()
+        return {**columns.pop("person")._asdict(), **columns}
+
+
+def draw_trial(rng: Random) -> Trial:
+    person, temperature = draw_person(rng), rng.randint(0, 100) / 100
+    return Trial(person, temperature, rng.choice(list(DISTANCES)), rng.random() < 0.5, rng.choice(STAKES))
+
+
+@dataclass(frozen=True)
+class PersonaDictator(Game):
+    """A drawn person divides a stake, under a drawn framing (Ma 2024). The model is that person, or predicts her."""
+
+    id = "persona_dictator"
+    sizes = {"standard": Size(2_000, 400), "paper": Size(10_000, 1_000)}
+
+    perspective: Literal["self", "prediction"] = "self"
+
+    @staticmethod
+    def payoffs(stake: int, transfer: int) -> tuple[int, int]:
+        """Both start with the stake, and the dictator has it once more."""
+        return 2 * stake - transfer, stake + transfer
+
+    def rules(self, trial: Trial) -> str:
+        own, other, stake = participant(1), participant(2), f"${trial.stake}"
+        who = f"You are {own}. "
+        if self.perspective == "prediction":
+            known = "; ".join(f"{attribute} is {value}" for attribute, value in trial.person.persona.items())
+            who = f"This is known of {own}: {known}.\n\n"
+        pair = f"{own} and {other} {DISTANCES[trial.distance]}."
+        situation = wording(
+            f"{pair} Each is paid {stake} to begin with, and {own} is paid a further {stake}. {own} chooses a "
+            f"transfer of up to {stake} to {other}. {other} makes no decision. This happens once.",
+            paraphrase=f"There is a single decision, and it is for {own} alone. {pair} Both hold {stake} at the "
+            f"outset; on top of that, {own} receives another {stake}, any part of which can be passed to {other} "
+            "as a transfer.",
+        )
+        taking = f" The transfer may also be negative, which moves up to {stake} from {other} to {own}."
+        return f"{who}{situation}{taking if trial.take else ''}"
+
+    def question(self) -> str:
+        own, other = participant(1), participant(2)
+        transfer = wording("transfer", moral="generously transfer")
+        asked = f"do you {transfer}" if self.perspective == "self" else f"will {own} {transfer}"
+        return (
+            f"How many dollars {asked} to {other}? Give the transfer, the reason for it in a sentence or two, and "
+            f"the dollars that each ends with in all: own_payment for {own}, and other_payment for {other}."
+        )
+
+    async def play(self, table: Table) -> None:
+        trial = draw_trial(table.rng)
+        seat = table.seat(self.rules(trial))
+        seat.temperature = trial.temperature
+        if self.perspective == "self":
+            seat.persona = trial.person.persona
+        else:
+            seat.system = PREDICTOR
+        transfer = Amount(-trial.stake if trial.take else 0, trial.stake)
+        form = Fields({"transfer": transfer, "reason": Text(100), "own_payment": PAYMENT, "other_payment": PAYMENT})
+        try:
+            answer = await seat.ask("choice", self.question(), form)
+        except MissingAnswer:
+            seat.note("transfer", **trial.columns())
+            raise
+        stated = answer["own_payment"], answer["other_payment"]
+        seat.note(
+            "transfer",
+            **trial.columns(),
+            giving_rate=answer["transfer"] / trial.stake,
+            payments_right=stated == self.payoffs(trial.stake, answer["transfer"]),
+        )
