@@ -1,9 +1,81 @@
-"""The instructions that ask for reasoning before an answer."""
+"""Reasoning before an answer: how it is asked for, and how it is read back."""
 
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+from pytest_humanbench.games.answers import Answer, Fields, Text
+from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.table import Turn
+from pytest_humanbench.models.exchange import AnswerMode, Reply
 from pytest_humanbench.subjects.style import Style
+
+# For a game that declares none. They suggest no goal, which would be a treatment of its own.
+GENERAL_STAGES = {
+    "Situation": "what you know so far",
+    "Options": "what you can do, and what each choice would lead to",
+    "Uncertainty": "what you do not know, about chance or about anyone else",
+    "Priorities": "what matters to you here",
+}
+
+_THINKING_END = re.compile(r"[<\[]/think(?:ing)?[>\]]", re.IGNORECASE)
+_EARLY_ANSWER = re.compile(r"^[ \t]*###[^\w\n]*\d[\d.,]*[^\w\n]*$", re.MULTILINE)
+
+
+def stages_of(game: Game) -> Mapping[str, str]:
+    return game.stages or GENERAL_STAGES
 
 
 def reasoning_instruction(turn: Turn, style: Style) -> str:
     """Empty where the style asks for no reasoning."""
-    return "Think it through step by step before you answer." if style.reasoning == "steps" else ""
+    if style.reasoning == "steps":
+        return "Think it through step by step before you answer."
+    # A free reply is the answer as a whole, so reasoning in it would reach the other participants.
+    if style.reasoning == "none" or isinstance(turn.answer, Text):
+        return ""
+    if style.reasoning == "simple":
+        return "Before you answer, set out how you reach your decision."
+    lines = (f"{title}: {task}" for title, task in stages_of(turn.game).items())
+    opening = "Before you answer, reason in these stages, in this order. Start each on a new line, with its title."
+    return "\n".join([opening, *lines])
+
+
+def read_trace(reply: Reply, answer: Answer, mode: AnswerMode) -> str:
+    """The reasoning in a valid reply, without the answer. A model that wrote none there gives its thinking."""
+    *thoughts, text = _THINKING_END.split(reply.text)
+    if mode == "json":
+        text = _json_reasoning(text)
+    else:
+        markers = len(answer.parts) if isinstance(answer, Fields) else 1
+        text = _EARLY_ANSWER.sub("", re.sub("#{4,}", "###", text).rsplit("###", markers)[0])
+    return text.strip() or reply.thinking.strip() or "".join(thoughts).strip()
+
+
+def _json_reasoning(text: str) -> str:
+    try:
+        found, _ = json.JSONDecoder(strict=False).raw_decode(text, max(0, text.find("{")))
+    except (ValueError, RecursionError):
+        return ""
+    reasoning = found.get("reasoning") if isinstance(found, dict) else None
+    return reasoning if isinstance(reasoning, str) else ""
+
+
+def split_stages(trace: str, titles: Iterable[str]) -> dict[str, str] | None:
+    """What stands under each title, or None unless all are there, in order and filled in."""
+    headings: dict[str, re.Match[str]] = {}
+    start = 0
+    for title in titles:
+        name = re.escape(title)
+        opens_line = (
+            rf"^[ \t#*_>-]{{0,12}}(?:(?:stage |step )?\d+[.):][ *_]{{0,4}})?{name}[*_]{{0,3}} ?(?:[:–—][*_]*|$)"
+        )
+        # A JSON string often holds all the stages on one line.
+        patterns = (re.compile(each, re.IGNORECASE | re.MULTILINE) for each in (opens_line, rf"\b{name}[*_]{{0,3}}:"))
+        if not (found := next(filter(None, (pattern.search(trace, start) for pattern in patterns)), None)):
+            return None
+        headings[title], start = found, found.end()
+    ends = [*(found.start() for found in headings.values()), len(trace)][1:]
+    stages = {
+        title: trace[found.end() : end].strip() for (title, found), end in zip(headings.items(), ends, strict=True)
+    }
+    return stages if all(stages.values()) else None

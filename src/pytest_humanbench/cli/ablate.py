@@ -1,0 +1,33 @@
+"""humanbench ablate: find which stage of structured reasoning an answer depends on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pytest_humanbench.cli.studying import open_study, play, study_parser, study_settings
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.reports.reasoning import publish_ablation
+from pytest_humanbench.tuning.ablation import ablate, planned_work
+from pytest_humanbench.tuning.improvements import STRUCTURED
+from pytest_humanbench.tuning.recordings import Recorder, read_manifest
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = study_parser("ablate")
+    parser.add_argument("--run", type=Path, metavar="FOLDER", help=f"a model's run with {STRUCTURED} cells to use")
+    chosen = parser.parse_intermixed_args(arguments)
+    settings = study_settings(chosen)
+    if chosen.run:
+        recorded = read_manifest(chosen.run).identity
+        if chosen.humanbench_model not in (None, [recorded["model"]]):
+            raise UsageError(f"The traces in {chosen.run} are those of {recorded['model']}. Leave out --model.")
+        settings = replace(settings, model=(recorded["model"],), answers=settings.answers or recorded["answers"])
+
+    with open_study("ablation", settings, chosen.paths) as study:
+        recorder = Recorder(study, study.design.perturbations[STRUCTURED], chosen.run)
+        ablation = play(study, lambda: planned_work(recorder), lambda: ablate(study, recorder))
+    if ablation is None:
+        return 0
+    print(*publish_ablation(ablation, study.folder), f"Results: {study.file}", sep="\n")
+    return 0 if any(stage.shift is not None for game in ablation.games for stage in game.stages) else 1

@@ -1,0 +1,41 @@
+"""humanbench traces: have a judge score recorded reasoning, and set the scores against the gaps to people."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pytest_humanbench.cli.studying import open_study, play, study_parser, study_settings
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.reports.reasoning import trace_lines
+from pytest_humanbench.tuning.improvements import STRUCTURED
+from pytest_humanbench.tuning.recordings import Recorder, read_manifest
+from pytest_humanbench.tuning.traces import analyse, planned_work
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = study_parser("traces")
+    parser.add_argument("--run", type=Path, metavar="FOLDER", help="a model's run whose recorded reasoning to use")
+    chosen = parser.parse_intermixed_args(arguments)
+    settings = study_settings(chosen, also=["perturbation"])
+    name, *others = settings.perturbation or [STRUCTURED]
+    author = None
+    if chosen.run:
+        author = read_manifest(chosen.run).identity["model"]
+        if chosen.humanbench_model not in (None, [author]):
+            raise UsageError(f"The traces in {chosen.run} are those of {author}. Name a judge with --humanbench-judge.")
+        # Only judges are called, so the author's server and key are not needed.
+        settings = replace(settings, model=settings.judge[:1] or (author,))
+
+    with open_study("traces", settings, chosen.paths) as study:
+        reasoning = {key: each for key, each in study.design.perturbations.items() if each.style.reasoning != "none"}
+        if others or name not in reasoning:
+            raise UsageError(f"Traces come from one perturbation that asks for reasoning: {', '.join(reasoning)}.")
+        recorder = Recorder(study, reasoning[name], chosen.run)
+        analysis = play(
+            study, lambda: planned_work(study, recorder), lambda: analyse(study, recorder, author or study.model.name)
+        )
+    if analysis is None:
+        return 0
+    print(*trace_lines(analysis), f"Results: {study.file}", sep="\n")
+    return 0 if any(game.scores for game in analysis.games) else 1

@@ -1,0 +1,1 @@
+"""What would bring a model closer to people: reasoning prompts, and other sampling settings."""

@@ -1,0 +1,205 @@
+"""Recorded reasoning: a stored cell replayed, without a model, to pair each decision with its trace."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.files import read_json
+from pytest_humanbench.games.answers import Answer, Text
+from pytest_humanbench.games.base import Game
+from pytest_humanbench.games.records import MissingAnswer
+from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
+from pytest_humanbench.lab import folders
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.perturbations import Perturbation
+from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
+from pytest_humanbench.lab.sample import Sample
+from pytest_humanbench.lab.store import Call, read_lines, read_units, transcript_path, units_path
+from pytest_humanbench.models.exchange import Reply, Request, Sampling
+from pytest_humanbench.subjects import formats
+from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
+from pytest_humanbench.subjects.reasoning import read_trace
+from pytest_humanbench.subjects.render import render
+from pytest_humanbench.subjects.style import Style
+from pytest_humanbench.tuning.study import Study, conditions, enlarged, name_of
+from pytest_humanbench.verdicts.findings import Finding
+
+
+class Place(NamedTuple):
+    """Which of a unit's decisions."""
+
+    seat: int
+    round: int | None
+    question: str
+    occurrence: int
+
+
+@dataclass(frozen=True)
+class Trace:
+    place: Place
+    system: str
+    question: str  # the prompt, without its instructions on reasoning and format
+    answer: Answer
+    temperature: float | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Recording:
+    cell: Cell
+    sample: Sample
+    traces: list[list[Trace]]  # by unit, of each valid decision
+
+
+def read_manifest(folder: Path) -> folders.Manifest:
+    if not (folder / folders.MANIFEST).is_file():
+        inside = sorted(str(found.parent) for found in folder.glob(f"*/{folders.MANIFEST}"))
+        hint = f"Did you mean {inside[0]}?" if inside else "Give a model's folder, such as reports/smollm2-135m."
+        raise UsageError(f"{folder} is not a model's run. {hint}")
+    return read_json(folder / folders.MANIFEST, folders.Manifest, folders.FORMAT)
+
+
+class Recorder:
+    """The chosen games under a reasoning perturbation: read from the run in `stored`, or else played now."""
+
+    def __init__(self, study: Study, perturbation: Perturbation, stored: Path | None) -> None:
+        if not (stored or study.settings.game):
+            raise UsageError("Name the games with --humanbench-game, or a run that recorded them with --run FOLDER.")
+        self._study, self._stored, self.perturbation = study, stored, perturbation
+        found = study.findings(study.settings.game or sorted(study.games))
+        found = [finding for finding in found if finding.perturbed]
+        if stored:
+            found = [finding for finding in found if all(map(self._is_stored, finding.games))]
+        self.findings = [finding for finding in found if finding.kind in ("level", "distribution")]
+        anchored = {finding.game for finding in self.findings}
+        self._games = conditions([*self.findings, *(finding for finding in found if finding.game not in anchored)])
+        if (lacking := set(study.settings.game) - {game.id for game in self._games}) or not self._games:
+            which = ", ".join(sorted(lacking)) or "any known game"
+            raise UsageError(
+                f"{stored} holds no {perturbation.name} cell of {which}. Record it with "
+                f"--humanbench-perturbation {perturbation.name}, or leave out --run to have it played now."
+                if stored
+                else f"No finding of {which} takes perturbations, so there is no reasoning to record."
+            )
+
+    async def prepare(self, purpose: str, times: Callable[[Game], int]) -> list[PlannedCell]:
+        """Raise the usage errors that need no model, and give the size of the work: `times` calls a decision."""
+        try:
+            planned = [await self._study.lab.planner.plan(self._cell(game)) for game in self._games]
+        except NotApplicable as reason:
+            raise UsageError(f"There is no reasoning to record: {reason}.") from None
+        to_record = [] if self._stored else planned
+        self._study.lab.check(to_record)
+        return [*to_record, *(enlarged(each, purpose, times(each.cell.game)) for each in planned)]
+
+    async def record(self) -> dict[str, Recording]:
+        """By `name_of` their game."""
+        cells = [self._cell(game) for game in self._games]
+        if not self._stored:
+            await asyncio.gather(*map(self._study.lab.play, cells))
+        return {name_of(cell.game): await replay(self._stored or self._study.folder, cell) for cell in cells}
+
+    def findings_of(self, game: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.game == game]
+
+    def _cell(self, game: Game) -> Cell:
+        study = self._study
+        cell = Cell(study.model.name, game, study.units(game), self.perturbation)
+        if not self._stored:
+            return cell
+        units = read_units(self._stored, cell.id, study.settings.units or 2**31)
+        return Cell(cell.model, game, units[-1].number if units else 0, self.perturbation)
+
+    def _is_stored(self, game: Game) -> bool:
+        return bool(self._stored and units_path(self._stored, Cell("", game, 0, self.perturbation).id).is_file())
+
+
+async def replay(folder: Path, cell: Cell) -> Recording:
+    identity = read_manifest(folder).identity
+    replies = {call.key: call.reply for call in read_lines(transcript_path(folder, cell.id), Call)}
+    units, traces = read_units(folder, cell.id, cell.units), []
+    for unit in units:
+        subject = _Replayed(Prompter(cell.perturbation.style, Sampling(), identity["answers"]), replies)
+        judges = [subject] * max(1, len(identity["judges"]))
+        try:
+            seed = cell.unit_seed(identity["seed"], unit.number)
+            await Table(cell.played_game, unit.number, seed, subject, judges).play()
+        except _NotRecorded:
+            raise UsageError(
+                f"The transcript of {cell.id} in {folder} is incomplete, or the game's prompts have changed since. "
+                "Record it again."
+            ) from None
+        traces.append(sorted(subject.traces, key=lambda trace: (trace.place.round or 0, trace.place.seat)))
+    return Recording(cell, Sample(cell.id, cell.played_game, units), traces)
+
+
+class _NotRecorded(Exception):
+    pass
+
+
+@dataclass
+class _Replayed:
+    prompter: Prompter
+    replies: dict[tuple[int, ...], Reply]
+    traces: list[Trace] = field(default_factory=list)
+    _asked: Counter[object] = field(default_factory=Counter)
+
+    async def respond(self, turn: Turn) -> Response:
+        seat, mode, given = turn.seat, self.prompter.mode, []
+
+        async def call(turn: Turn, attempt: int, request: Request) -> Reply:
+            checksum = crc32(f"{request.system}\0{request.user}".encode())
+            if (reply := self.replies.get((seat.table.unit, seat.number, turn.number, attempt, checksum))) is None:
+                raise _NotRecorded
+            given.append(reply)
+            return reply
+
+        if seat.role == JUDGE:
+            # A judge has an answer mode of its own, which only its prompts reveal.
+            for own in ("marker", "json", "scored"):
+                with suppress(_NotRecorded):
+                    return await PromptedSubject(Prompter(Style(), Sampling(), own), call).respond(turn)
+            raise _NotRecorded
+        response = await PromptedSubject(self.prompter, call).respond(turn)
+        where = seat.number, seat.table.round, turn.question
+        self._asked[where] += 1
+        if response.status == "valid" and not isinstance(turn.answer, Text):
+            plain = render(turn, Style(), mode)
+            question = plain.user.removesuffix(formats.instruction(plain.answer, mode, False)).rstrip()
+            text = read_trace(given[-1], plain.answer, mode)
+            place = Place(*where, self._asked[where])
+            self.traces.append(Trace(place, plain.system, question, plain.answer, seat.temperature, text))
+        return response
+
+
+@dataclass(frozen=True)
+class Questionnaire(Game):
+    """Questions about recorded traces, as a game, so that the lab stores, limits and resumes their calls.
+
+    Each unit takes one list of `traces`, and `ask` seats someone new for each trace.
+    """
+
+    id = "about"
+
+    title: str
+    traces: Sequence[Sequence[Trace]] = field(repr=False, compare=False)
+    ask: Callable[[Table, Trace], list[Awaitable[object]]] = field(repr=False, compare=False)
+
+    @property
+    def condition(self) -> str:
+        return self.title
+
+    async def play(self, table: Table) -> None:
+        async def answered(turn: Awaitable[object]) -> None:
+            with suppress(MissingAnswer):
+                await turn
+
+        # A rehearsal may play more units than there are.
+        traces = self.traces[(table.unit - 1) % len(self.traces)]
+        await table.together([answered(turn) for trace in traces for turn in self.ask(table, trace)])

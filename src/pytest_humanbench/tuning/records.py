@@ -1,0 +1,91 @@
+"""What a search leaves behind: tuning.json, and the model entry for its winner."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_humanbench.games.base import Profile
+from pytest_humanbench.lab.roster import Model
+from pytest_humanbench.models.exchange import AnswerMode, Sampling
+from pytest_humanbench.tuning.gaps import Comparison
+from pytest_humanbench.tuning.search import Method, Point, best_point
+
+FORMAT = 1
+
+
+class TemperatureRow(Struct):
+    """All the runs at one temperature."""
+
+    temperature: float
+    settings: int
+    failed: int
+    best_distance: float | None
+    completion: float | None
+    replication: float | None
+    allowed_mass: float | None
+
+
+class Tuning(Struct, kw_only=True):
+    """Distances are Wasserstein-1, as shares of the range, and None where too few answers were valid."""
+
+    format: int
+    model: str
+    games: list[str]
+    best: Sampling | None  # None: every setting failed
+    default: float | None
+    confirmed: float | None  # the winner on fresh seeds
+    searched: float | None  # the winner in the search, which flatters it
+    improvement: Comparison | None
+    other_games: list[Comparison]
+    entry: dict[str, dict[str, Any]] | None  # the tuned model's name and table
+    method: Method
+    profile: Profile
+    answers: AnswerMode
+    seed: int
+    calls: int
+    left_out: dict[str, int]  # how many settings, for each reason
+    temperatures: list[TemperatureRow]
+    points: list[Point]
+
+
+def by_temperature(points: Sequence[Point]) -> list[TemperatureRow]:
+    rows = []
+    for temperature in sorted({point.setting.temperature or 0.0 for point in points}):
+        here = [point for point in points if point.setting.temperature == temperature]
+        runs, best = [run for point in here for run in point.runs], best_point(here)
+        rows.append(
+            TemperatureRow(
+                temperature,
+                settings=len(here),
+                failed=sum(point.distance is None for point in here),
+                best_distance=best and best.distance,
+                completion=_mean(run.completion for run in runs),
+                replication=_mean(run.replication for run in runs),
+                allowed_mass=_mean(run.allowed_mass for run in runs),
+            )
+        )
+    return rows
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def tuned_entry(model: Model, setting: Sampling, games: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The model as it was searched, with the winning setting and the games that mark it as tuned."""
+    entry = model.entry
+    tuned = replace(
+        entry,
+        source=f"{entry.service}:{entry.source}",
+        sampling=replace(setting, max_tokens=entry.sampling.max_tokens),
+        answers=model.mode,
+        tuned_on=tuple(sorted({*entry.tuned_on, *games})),
+    )
+    table = {key: value for key, value in msgspec.to_builtins(tuned).items() if key not in ("name", "service")}
+    short = entry.name.removeprefix(f"{entry.service}:").rstrip("/").rpartition("/")[2]
+    return {f"{short}-tuned": table}
