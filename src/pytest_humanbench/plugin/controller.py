@@ -18,6 +18,7 @@ from pytest_humanbench.lab.scheduler import Lab
 from pytest_humanbench.plugin.activation import as_usage_error
 from pytest_humanbench.plugin.closing import ClosingTest, check_results, run_closing_tests
 from pytest_humanbench.plugin.collection import Collection, case_of, model_of
+from pytest_humanbench.plugin.gating import Gating
 from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.dry_run import dry_run_lines, size_line
 from pytest_humanbench.reports.progress import Progress
@@ -44,6 +45,7 @@ class Controller:
         self._collection = collection
         self._cautions = [caution for anchor in anchors.own if (caution := anchor.check_precision())]
         self._roster = make_roster(settings)
+        self._gating = Gating(settings, self._roster, anchors)
         self._early_stopping = EarlyStopping(anchors) if settings.sequential else None
         self._progress = Progress()
         self._lab = Lab(settings, self._roster, self._progress.notify, self._early_stopping)
@@ -84,6 +86,7 @@ class Controller:
             )
         self._plan = asyncio.run(plan_cases(self._cases, self._lab.planner))
         self._lab.check(self._plan)
+        self._gating.check(self._cases, self._plan, self._progress.notify)
         if self._early_stopping:
             self._early_stopping.watch(self._cases)
 
@@ -143,6 +146,7 @@ class Controller:
             try:
                 run.save()
                 write_decisions(run)
+                self._gating.judge(run)
             except HumanbenchError as error:
                 self._stops.setdefault(name, error)
         try:
@@ -163,6 +167,8 @@ class Controller:
             yield ClosingTest("reported", f"{silent} of the collected tests never reported.")
         finished = {run.results.model: run for run in self._runs if run.results.model not in self._stops}
         for name in self._roster.models:
+            if name not in self._stops:
+                yield from self._gating.closing_tests(name)
             if name in finished:
                 yield from check_results(finished[name].results, self._settings.require_tier)
             elif name not in self._stops and self._settings.require_tier:
@@ -178,6 +184,7 @@ class Controller:
         )
         for run in self._runs:
             lines += summary_lines(run, verbose=self._config.option.verbose > 0)
+        lines += self._gating.summary_lines(verbose=self._config.option.verbose > 0)
         if lines or self._notes:
             terminalreporter.section("humanbench")
         for line in (*lines, *self._notes):
@@ -188,6 +195,8 @@ class Controller:
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
             for run in self._runs:
                 terminal.write_line(closing_line(run.results), bold=True)
+            for line in self._gating.closing_lines():
+                terminal.write_line(line, bold=True)
             for name, stop in self._stops.items():
                 terminal.write_line(f"{name} stopped: {str(stop).splitlines()[0]}", red=True)
             if any(stop.exit_code != UsageError.exit_code for stop in self._stops.values()):

@@ -1,0 +1,170 @@
+"""From the checks that two runs share to the gate's comparisons, each a loss on a declared scale."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.stats.arrays import Floats
+from pytest_humanbench.stats.gate import Z_ONE_PERCENT, Comparison
+from pytest_humanbench.stats.gate_splits import Pooled, Splits
+from pytest_humanbench.verdicts.anchors import Anchor
+from pytest_humanbench.verdicts.baseline import ANCHORED, Baseline, StoredCase, StoredCheck
+from pytest_humanbench.verdicts.gate_report import Loss
+
+# Without a range, the scale is this many margins, as a margin is usually a tenth of a range;
+MARGINS_IN_SCALE = 10
+# and for an effect this many times the units' typical size, as an SD is often a fifth of a range.
+SIZES_IN_SCALE = 5
+
+
+class Arm(NamedTuple):
+    """One measure's keys in the two runs."""
+
+    baseline: str
+    candidate: str
+
+
+class SharedCheck(NamedTuple):
+    """The candidate's case and check, since today's finding says how both runs are judged."""
+
+    case: StoredCase
+    check: StoredCheck
+    arms: tuple[Arm, ...]
+
+
+@dataclass(frozen=True)
+class Compared:
+    case: StoredCase
+    arms: tuple[Arm, ...]
+    loss: Loss
+    scale: float
+    human: float | None
+    comparison: Comparison
+
+
+class Losses:
+    def __init__(self, baseline: Baseline, candidate: Baseline, anchors: Mapping[str, Anchor], splits: Splits) -> None:
+        self._baseline, self._candidate = baseline.measures, candidate.measures
+        self._anchors = anchors
+        self._splits = splits
+        # A pooled measure holds a megabyte, and those that are needed together follow one another.
+        self._pooled = lru_cache(maxsize=32)(self._pool)
+        self._seen: set[object] = set()
+        self._anchored: dict[Arm, dict[str, StoredCase]] = {}
+
+    def compare(self, checks: Sequence[SharedCheck]) -> Iterator[Compared]:
+        """Each comparison once, however many findings rest on it."""
+        self._choose_anchors(checks)
+        for case, check, arms in sorted(checks, key=lambda each: (each.case.game, each.case.perturbation)):
+            if check.method in ANCHORED:
+                if self._anchored[arms[0]].get(check.anchor or "") is case and self._first(arms, check.anchor):
+                    yield from self._against_people(case, arms[0], self._anchor(check.anchor))
+            elif self._first(arms, check.method, check.sign, check.null):
+                if check.method == "effect":
+                    yield self._effect(case, check, arms)
+                elif check.method == "contrast":
+                    yield self._sensitivity(case, arms)
+            for arm in arms:
+                if self._first(arm):
+                    yield from self._validity(case, arm)
+
+    def _choose_anchors(self, checks: Sequence[SharedCheck]) -> None:
+        """A meta-analysis counts only where no study does: a move toward the study may lead away from it."""
+        for case, check, arms in sorted(checks, key=lambda each: each.case.meta):
+            if check.method in ANCHORED:
+                chosen = self._anchored.setdefault(arms[0], {})
+                if all(other.meta == case.meta for other in chosen.values()):
+                    chosen.setdefault(check.anchor or "", case)
+
+    def _against_people(self, case: StoredCase, arm: Arm, anchor: Anchor) -> Iterator[Compared]:
+        pooled = self._pooled(arm)
+        low = anchor.range[0] if anchor.range else 0.0
+        scale = anchor.width if anchor.range else MARGINS_IN_SCALE * (anchor.margin or 0.1)
+        means, human = (pooled.units.mean - low) / scale, (_human_mean(anchor) - low) / scale
+        further: np.ndarray | bool = True
+        human_sd = None if case.meta or anchor.sd is None or anchor.successes is not None else anchor.sd / scale
+        model_sd = pooled.units.sd
+        if anchor.has_distribution:
+            humans = anchor.humans()
+            distances = pooled.distance(humans, low, scale)
+            further = distances[1] > distances[0] + 1e-6
+            human_sd, model_sd = humans.sd, pooled.decisions.sd
+            yield Compared(
+                case, (arm,), "distance", scale, 0.0, Comparison(distances, distances, pooled.sizes, noise_of=means)
+            )
+        yield Compared(case, (arm,), "mean", scale, human, Comparison(means, abs(means - human), pooled.sizes, further))
+        # Only a binary outcome has all the variance that its mean allows, and its SD says nothing new.
+        if human_sd and not (anchor.range and human_sd**2 >= 0.98 * human * (1 - human)):
+            sds = model_sd / scale
+            shortfall = Comparison(sds, np.maximum(human_sd - sds, 0), pooled.sizes, further)
+            yield Compared(case, (arm,), "spread", scale, human_sd, shortfall)
+
+    def _effect(self, case: StoredCase, check: StoredCheck, arms: tuple[Arm, ...]) -> Compared:
+        """An effect is lost only if it no longer replicates: one that merely shrinks may have been too large."""
+        moments = [self._pooled(arm).units for arm in arms]
+        scale = self._scale(arms, check.null)
+        # An effect that is undefined does not replicate, just as one of zero.
+        effects = np.nan_to_num(check.sign * (moments[0].mean - (moments[1].mean if arms[1:] else check.null)) / scale)
+        error = np.sqrt(sum(each.squared_error[1] for each in moments)) / scale
+        lost = ~(effects[1] > Z_ONE_PERCENT * error + 1e-6)
+        human = None
+        if all(arm in self._anchored for arm in arms):
+            levels = [_human_mean(self._anchor(next(iter(self._anchored[arm])))) for arm in arms]
+            human = check.sign * (levels[0] - (levels[1] if arms[1:] else check.null)) / scale
+        losses = -effects if human is None else -np.minimum(effects, human)
+        return Compared(case, arms, "effect", scale, human, Comparison(effects, losses, self._sizes(arms), lost))
+
+    def _sensitivity(self, case: StoredCase, arms: tuple[Arm, ...]) -> Compared:
+        moved, usual = (self._pooled(arm).units.mean for arm in arms)
+        scale = self._scale(arms, 0)
+        shifts = (moved - usual) / scale
+        return Compared(case, arms, "sensitivity", scale, None, Comparison(shifts, abs(shifts), self._sizes(arms)))
+
+    def _validity(self, case: StoredCase, arm: Arm) -> Iterator[Compared]:
+        pooled, before, after = self._pooled(arm), self._baseline[arm.baseline], self._candidate[arm.candidate]
+        if self._first(after.cell, pooled.unusable.tobytes()):
+            shares = pooled.unusable_share()
+            yield Compared(case, (arm,), "invalid", 1, None, Comparison(shares, shares, pooled.sizes, is_share=True))
+        sides = before.allowed_mass or [], after.allowed_mass or []
+        if all(sides) and self._first(after.cell, *map(tuple, sides)):
+            baseline, candidate = ([None if mass is None else [mass] for mass in side] for side in sides)
+            masses = Pooled(baseline, candidate, self._splits).units.mean
+            yield Compared(case, (arm,), "allowed_mass", 1, None, Comparison(masses, 1 - masses, pooled.sizes))
+
+    def _scale(self, arms: tuple[Arm, ...], null: float) -> float:
+        """It is taken from both runs alike, so that no shuffle changes it."""
+        stored = (each for arm in arms for each in (self._baseline[arm.baseline], self._candidate[arm.candidate]))
+        if bounds := [bound for measure in stored for bound in measure.bounds or ()]:
+            low, high = min(bounds), max(bounds)
+            return (high - low if low >= 0 else max(high, -low)) or 1.0
+        values: Floats = np.concatenate([self._pooled(arm).unit_means for arm in arms])
+        if not values.size:
+            return 1.0
+        size = float(np.sqrt(np.mean((values - (values.mean() if arms[1:] else null)) ** 2)))
+        return SIZES_IN_SCALE * size if size > 1e-9 else 1.0
+
+    def _sizes(self, arms: tuple[Arm, ...]) -> tuple[int, int]:
+        return min((self._pooled(arm).sizes for arm in arms), key=sum)
+
+    def _pool(self, arm: Arm) -> Pooled:
+        return Pooled(self._baseline[arm.baseline].values, self._candidate[arm.candidate].values, self._splits)
+
+    def _first(self, *key: object) -> bool:
+        new = key not in self._seen
+        self._seen.add(key)
+        return new
+
+    def _anchor(self, id: str | None) -> Anchor:
+        if id is None or id not in self._anchors:
+            raise UsageError(f"The gate needs the anchor {id}. Put it in a file in the project's anchors/ folder.")
+        return self._anchors[id]
+
+
+def _human_mean(anchor: Anchor) -> float:
+    if anchor.successes is not None:
+        return anchor.successes / anchor.n
+    return anchor.moments()[0] if anchor.mean is None else anchor.mean
