@@ -34,12 +34,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
     raise UsageError(f"{path} is larger than {limit // 2**20} MB, the limit for this kind of file.")
 
 
+def unicode_encoding(data: bytes) -> str:
+    return "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
 def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
     """A user's text file: UTF-8, or UTF-16 with a byte-order mark."""
     data = read_bytes(path, limit)
     try:
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+        return re.sub(r"\r\n?", "\n", data.decode(unicode_encoding(data)))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.tables.columns import Codes, Columns, Mask, counted, read_columns
 from pytest_humanbench.tables.filters import Filter, rows_labelled
-from pytest_humanbench.tables.names import ROUND, column_key, folded, positions
+from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, positions
 from pytest_humanbench.tables.numbers import Notation, read_numbers
 from pytest_humanbench.tables.rows import open_sheet
 
@@ -93,7 +93,7 @@ def read_answers(query: Query) -> Answers:
     table = read_columns(query.path, sheet, list(dict.fromkeys(names)))
     notation = Notation(
         decimal=query.decimal,
-        points_are_decimal=sheet.delimiter in (",", None) or len(sheet.header) == 1,
+        points_are_decimal=sheet.delimiter == "," or (sheet.delimiter is not None and len(sheet.header) == 1),
         missing={folded(text) for text in query.missing},
         percent=0.01 if query.range[1] <= 1 and not query.divide_by else 1,
     )
@@ -126,8 +126,9 @@ def _chosen_rows(table: Columns, query: Query, notation: Notation) -> Mask:
         dropped = rows & (each.matches(table, rows, notation, must_occur=keep) != keep)
         column = table[each.column]
         blank = int((dropped & column.rows_with(not text.strip() for text in column.texts)).sum())
+        reason = f"without {each}" if keep else f"with {each}"
         table.notes.append(
-            f"dropped {int(dropped.sum()):,} of {counted(int(rows.sum()), 'row')} {'without' if keep else 'with'} {each}"
+            f"dropped {int(dropped.sum()):,} of {counted(int(rows.sum()), 'row')} {reason}"
             + (f" ({blank:,} of them with an empty cell there)" if blank else "")
         )
         rows &= ~dropped
@@ -227,4 +228,4 @@ def _conditions(table: Columns, name: str, rows: Mask) -> dict[str, Mask]:
             f"{table.path}: column {name} has {codes.size:,} different values, and the limit is {MAX_CONDITIONS} "
             "conditions. Name the column of conditions, or filter the rows."
         )
-    return {folded(column.texts[code]).removesuffix(".0"): column.codes[rows] == code for code in codes}
+    return {label_key(column.texts[code]): column.codes[rows] == code for code in codes}

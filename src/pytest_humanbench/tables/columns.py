@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_humanbench.errors import UsageError, suggestion
-from pytest_humanbench.tables.names import ROUND, column_key, folded, positions, round_positions
+from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, positions, round_positions
 from pytest_humanbench.tables.rows import MAX_ROWS, Row, Sheet, too_many_rows
 
 Codes: TypeAlias = NDArray[np.int64]
@@ -39,9 +39,9 @@ class Column:
         return np.fromiter(by_text, bool, len(self.texts))[self.codes]
 
     def merged(self) -> Self:
-        """With texts that differ only in case or spaces, or as 1 and 1.0 do, made one."""
+        """With the spellings of each label made one."""
         first: dict[str, int] = {}
-        same = [first.setdefault(folded(text).removesuffix(".0"), code) for code, text in enumerate(self.texts)]
+        same = [first.setdefault(label_key(text), code) for code, text in enumerate(self.texts)]
         return type(self)(self.name, self.texts, np.array(same, dtype=np.int64)[self.codes])
 
     def distinct(self, rows: Mask) -> list[str]:

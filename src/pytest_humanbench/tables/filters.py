@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_humanbench.errors import UsageError, suggestion
 from pytest_humanbench.tables.columns import Column, Columns, Mask
-from pytest_humanbench.tables.names import folded
+from pytest_humanbench.tables.names import label_key
 from pytest_humanbench.tables.numbers import Notation, read_numbers, readings
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -45,7 +45,7 @@ def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool)
     """The rows that hold one of the comma-separated labels. A mistyped label must not pass unseen."""
     keys = [_key(text) for text in column.texts]
     present = set(keys)
-    wanted = [labels] if folded(labels) in map(folded, column.texts) else labels.split(",")
+    wanted = [labels] if "," not in labels or label_key(labels) in map(label_key, column.texts) else labels.split(",")
     for label in wanted:
         if _key(label) not in present:
             hint = suggestion(label, {text.strip()[:60] for text in column.texts[:1000]})
@@ -58,7 +58,7 @@ def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool)
 
 def _key(text: str) -> str | float:
     """The same for 1, 1.0, 1,00, TRUE and yes."""
-    text = folded(text)
-    numbers = set(readings(_YES_NO.get(text, text))[0].values())
-    # Long ids would round to their neighbours.
-    return numbers.pop() if len(numbers) == 1 and len(text) < 16 else text
+    text = label_key(text)
+    if len(text) > 15:  # Long ids would round to their neighbours.
+        return text
+    return next(iter(readings(_YES_NO.get(text, text))[0].values()), text)

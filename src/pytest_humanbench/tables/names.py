@@ -14,6 +14,11 @@ def folded(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def label_key(text: str) -> str:
+    """The same for `Gain`, `gain.` and ` GAIN`, and for `1` and `1.0`."""
+    return folded(text).removesuffix(".0").removesuffix(".")
+
+
 def column_key(name: str) -> str:
     return re.sub("[ _-]+", "_", folded(name))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pytest_humanbench.errors import UsageError, suggestion, unknown_name
-from pytest_humanbench.files import read_bytes
+from pytest_humanbench.files import read_bytes, unicode_encoding
 from pytest_humanbench.tables.names import positions, round_positions
 
 MAX_BYTES = 500 * 2**20
@@ -53,16 +53,17 @@ def too_many_rows(path: Path) -> UsageError:
 
 
 def _encoding(path: Path, data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    usual = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    found = from_bytes(data, cp_isolation=usual, threshold=10, preemptive_behaviour=False).best()
-    if found is None or (found.encoding in ("utf_8", "cp1252") and b"\0" in data[:4096]):
-        raise UsageError(
-            f"{path} is not a CSV, TSV or xlsx file in UTF-8, UTF-16 or Windows-1252. "
-            "Save it as one of these, without a password, or name its encoding with --encoding."
-        )
-    return "utf-8-sig" if found.encoding == "utf_8" else found.encoding
+    """Unicode, or else what Excel writes on Windows. Statistical detectors misread a lone euro sign in UTF-8."""
+    try:
+        if "\0" not in data.decode(unicode_encoding(data)):
+            return unicode_encoding(data)
+    except UnicodeDecodeError:
+        if b"\0" not in data:
+            return "cp1252"
+    raise UsageError(
+        f"{path} is not a CSV, TSV or xlsx file in UTF-8, UTF-16 or Windows-1252. "
+        "Save it as one of these, without a password, or name its encoding with --encoding."
+    )
 
 
 def _text_rows(path: Path, data: bytes, encoding: str, delimiter: str, strict: bool, skip: int = 0) -> Iterator[Row]:
@@ -117,9 +118,15 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
     try:
         sheet.reset_dimensions()  # Some programs state a size that would cut the table short.
         for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield number, ["" if cell is None else str(cell) for cell in cells]
+            yield number, list(map(_cell_text, cells))
     except Exception as error:
         raise _damaged(path, error) from None
+
+
+def _cell_text(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    # A stored 1.234 must not look like a number with a point between its thousands.
+    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and text[-3:].isdigit() else text
 
 
 def _damaged(path: Path, error: Exception) -> UsageError:

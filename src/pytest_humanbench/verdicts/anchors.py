@@ -136,6 +136,8 @@ def problems(anchor: Anchor) -> Iterator[str]:
         anchor.margin,
         anchor.distribution_margin,
         anchor.sd,
+        anchor.decision_sd,
+        *(anchor.path_sd or ()),
         *(anchor.range or ()),
         *(anchor.counts or ()),
     ]
