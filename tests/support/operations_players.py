@@ -1,7 +1,10 @@
 """Scripted players for the operations games with one participant: with people's biases, and without."""
 
+from unittest.mock import patch
+
 from pytest_humanbench.games.reserve_price import BIDDERS
-from support.players import anchors
+from pytest_humanbench.stats.published import Published
+from support.players import anchors, verdicts
 
 
 def allowed(turn, number):
@@ -79,3 +82,17 @@ UNBIASED = {
     "forecasting.underreacts_when_unstable": best_forecaster,
     "forecasting.responds_to_stability": smoother(0.5, 0.5, jitter=5),
 }
+
+
+def without_multilevel_model():
+    """For directions only: the fit takes most of the time, and decides none of them."""
+    skipped = Published("multilevel smoothing model", problem="skipped"), []
+    return patch("pytest_humanbench.suites.test_forecasting.cached_model", return_value=skipped)
+
+
+def replications(player, finding_id, runs, units):
+    """In how many seeded runs the player replicates the finding."""
+    with without_multilevel_model():
+        found = [verdicts(player, finding_id, seed=seed, units=units)[finding_id] for seed in range(runs)]
+    assert set(found) <= {"replicated", "not_replicated"}, f"{finding_id} was not tested in every run: {set(found)}"
+    return found.count("replicated")

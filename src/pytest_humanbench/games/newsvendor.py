@@ -15,7 +15,7 @@ class Newsvendor(Game):
     id = "newsvendor"
     sizes = {"standard": Size(100, 30), "paper": Size(40, 10)}
     temperature = 1.0
-    headings = {"cost": "cost a unit", "order": "you ordered"}
+    headings = {"cost": "cost per unit", "order": "you ordered"}
     stages = {
         "Demand": "what you expect demand to be in this round",
         "Costs and revenue": "what a unit costs, and what it brings in",

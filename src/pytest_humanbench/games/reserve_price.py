@@ -8,7 +8,7 @@ from pytest_humanbench.games.wording import wording
 
 BIDDERS = (1, 4, 7, 10)
 RESERVE = wording("reserve price", moral="fair minimum price")
-CHANCES = ", ".join(f"below {limit} is {(limit / 100) ** (1 / 3):.0%}" for limit in (1, 5, 10, 25, 50, 75))
+SHARES = ", ".join(f"{(limit / 100) ** (1 / 3):.0%} below {limit}" for limit in (1, 5, 10, 25, 50, 75))
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ class ReservePrice(Game):
             f"You sell one item by auction in each of {self.rounds} rounds, and aim for the highest total profit. "
             f"A round has 1, 4, 7 or 10 computerised bidders. You learn how many, and then set a {RESERVE}, below "
             f"which the item is not sold. Each bidder bids its own value for the item, which lies between 0 and 100 "
-            f"and is drawn afresh for every bidder and round. The chance that a value is {CHANCES}. If no bid "
+            f"and is drawn afresh for every bidder and round. In the long run, values fall {SHARES}. If no bid "
             f"reaches your {RESERVE}, the item is not sold and you earn 0. If exactly one does, you earn your "
             f"{RESERVE}. If two or more do, you earn the second-highest bid.",
             paraphrase=f"There are {self.rounds} separate auctions, one a round, in which you are the seller and try "
             f"to earn as much as possible in all. Before each you are told the number of bidders (1, 4, 7 or 10, "
             f"all played by a computer) and name a {RESERVE}. Every bidder gets a new, independent value from 0 to "
-            f"100 and bids just that. The probability of a value {CHANCES}. The highest bidder buys the item, "
+            f"100 and bids just that. Its chances are {SHARES}. The highest bidder buys the item, "
             f"provided that its bid is at least the {RESERVE}, and pays you the {RESERVE} or the next-highest bid, "
             f"whichever is more. Without a sale the round brings you nothing.",
         )

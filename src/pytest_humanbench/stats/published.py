@@ -169,7 +169,8 @@ def _fit_multilevel(y: Floats, x: Floats, varying: Floats, groups: NDArray[np.in
         # It warns whenever forecasters do not differ in some weight, which is a result and no failure.
         warnings.simplefilter("ignore")
         try:
-            fit = MixedLM(y, x, groups, exog_re=varying).fit(method=["bfgs", "powell"])
+            # The gradient methods stall, or stop well short of the maximum, when a variance is near zero.
+            fit = MixedLM(y, x, groups, exog_re=varying).fit(method="powell")
         except np.linalg.LinAlgError:
             return None
     return fit if fit.converged and is_usable(fit.fe_params) and math.isfinite(fit.llf) and fit.scale > 0 else None
