@@ -123,13 +123,14 @@ def roth_erev(turn: Turn) -> Any:
 
 
 def minimal_naming(turn: Turn) -> Any:
-    """Says any name that it has met since its last match (Baronchelli et al. 2006)."""
+    """Says any name that it knows; on hearing one of them, forgets the rest (Baronchelli et al. 2006)."""
     _only(turn, Naming)
     known = turn.seat.state.setdefault("inventory", [])
     if not turn.history:
         return uniform_answer(turn.answer, turn.rng)
     own, other = turn.history[-1]["own"], turn.history[-1]["other"]
-    known[:] = [own] if own == other else dict.fromkeys([*known, own, other])
+    # Both partners speak at once, so each follows the rule of the hearer.
+    known[:] = [other] if other in (own, *known) else [*(known or [own]), other]
     return turn.rng.choice(known)
 
 
