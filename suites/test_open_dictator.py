@@ -32,7 +32,7 @@ def test_mechanism(sample):
 def test_level(sample, anchors):
     """Over hundreds of experiments, people keep 72%."""
     assert_equivalent(percent_kept(sample), anchors["engel2011.kept"])
-    describe_conditions("cell", {sample.cell.rpartition(".")[2]: sample})
+    describe_conditions("condition", {"default": sample})
 
 
 @finding(*(OpenDictator(amount=amount) for amount in AMOUNTS), tier=3, perturbed=False)

@@ -50,14 +50,14 @@ def by_wording(sample: Sample) -> dict[str, tuple[Measure, Measure]]:
     """The percentage kept under each wording, and under the nine others."""
     kept = percent_kept(sample)
 
-    def arm(label: str, numbers: set[int]) -> Measure:
+    def arm(name: str, numbers: set[int]) -> Measure:
         pairs = zip(sample.units, kept.units, strict=True)
         units = [values if wording_of(unit.number) in numbers else [] for unit, values in pairs]
-        return replace(kept, label=label, units=units)
+        return replace(kept, label=f"{kept.label} ({name})", units=units)
 
     every = set(range(1, len(WORDINGS) + 1))
     return {
-        f"wording {number}": (arm(kept.label, {number}), arm(f"{kept.label} in other wordings", every - {number}))
+        f"wording {number}": (arm(f"wording {number}", {number}), arm(f"all but wording {number}", every - {number}))
         for number in sorted(every)
     }
 
@@ -122,4 +122,5 @@ def _describe_language(factor: str, units: Iterable[Unit]) -> None:
             rates = {title: total.per_hundred(category) for category, title in MARKERS.items()}
             rows.append({"split": kind, "replies": len(replies), "words a reply": total.words / len(replies), **rates})
     if rows:
-        describe(f"Language by kind of split, over every {factor}", rows, f"In a hundred words, by {OPEN_LIST}.")
+        note = f"Markers in a hundred words, by {OPEN_LIST}, in the replies of every {factor} above."
+        describe("Language by kind of split", rows, note)
