@@ -1,6 +1,7 @@
 """The humanbench command. Each subcommand is a module here, with a `main` that takes its arguments."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -39,6 +40,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal has no ±.
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         listed = "\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items())

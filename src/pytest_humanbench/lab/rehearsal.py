@@ -10,7 +10,7 @@ import msgspec
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.games.base import Game
-from pytest_humanbench.games.table import Response, Table, Turn
+from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
 from pytest_humanbench.models.exchange import Request
 from pytest_humanbench.subjects.players import CannotPlay, Player, PlayerSubject, uniform_answer
 from pytest_humanbench.subjects.prompted import Prompter
@@ -60,7 +60,8 @@ class _StandIn:
         if len(self.turns) >= self.limit:
             raise _Enough
         seat = turn.seat
-        request = self.prompter.request(turn, self.prompter.prompt(turn))
+        prompter = self.prompter.for_judge() if seat.role == JUDGE else self.prompter
+        request = prompter.request(turn, prompter.prompt(turn))
         self.turns.append(
             Rehearsed(seat.table.unit, seat.number, turn.number, seat.role, turn.round, turn.question, request)
         )
@@ -117,5 +118,5 @@ def game_fault(game: Game, error: BaseException) -> str:
     """An error in a game's own code, with the line that a traceback would have shown."""
     frames = traceback.extract_tb(error.__traceback__)
     package = str(Path(__file__).parents[1])
-    frame = ([frame for frame in frames if not frame.filename.startswith(package)] or frames)[-1]
+    frame = ([frame for frame in frames if not frame.filename.startswith((package, "<"))] or frames)[-1]
     return f"The game {game.id} failed at {frame.filename}:{frame.lineno}: {type(error).__name__}: {error}"

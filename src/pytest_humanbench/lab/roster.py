@@ -37,8 +37,7 @@ class Model:
         return Prompter(cell.perturbation.style, cell.perturbation.sampling.over(usual), self.mode)
 
     def judge_prompter(self) -> Prompter:
-        """A judge is not perturbed, and gives its likeliest reading."""
-        return Prompter(Style(), Sampling(temperature=0.0, max_tokens=self.entry.sampling.max_tokens), self.mode)
+        return Prompter(Style(), self.entry.sampling, self.mode).for_judge()
 
     def reply_limit(self, request: Request) -> int:
         """The most tokens that a reply can be billed for, thinking included."""

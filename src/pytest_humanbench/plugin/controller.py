@@ -23,6 +23,7 @@ from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.dry_run import dry_run_lines, size_line
 from pytest_humanbench.reports.progress import Progress
 from pytest_humanbench.reports.publish import publish_folder
+from pytest_humanbench.reports.reasoning import publish_reasoning
 from pytest_humanbench.reports.summary import closing_line, summary_lines
 from pytest_humanbench.verdicts.anchors import Anchors
 from pytest_humanbench.verdicts.cases import Case, Design, plan_cases
@@ -146,12 +147,13 @@ class Controller:
             try:
                 run.save()
                 write_decisions(run)
+                self._notes += publish_reasoning(run)
                 self._gating.judge(run)
             except HumanbenchError as error:
                 self._stops.setdefault(name, error)
         try:
             if self._runs:
-                self._notes = publish_folder(Path(self._settings.out))
+                self._notes += publish_folder(Path(self._settings.out))
         except HumanbenchError as error:
             self._stops.setdefault(self._runs[0].results.model, error)
 

@@ -70,6 +70,11 @@ class Execution:
         return self._anchors
 
     @pytest.fixture
+    def humanbench_settings(self) -> Settings:
+        """The run's options."""
+        return self._settings
+
+    @pytest.fixture
     def humanbench_model(self, humanbench_case: Case) -> str:
         """The name of the model under test."""
         return humanbench_case.model
@@ -125,7 +130,9 @@ class Execution:
         result = judged.result
         if report.passed and not result.holds:
             report.longrepr = f"{result.verdict}: {result.message}"
-            if self._settings.strict and result.kind != "meta":
+            # Real people miss meta-analytic constants, and a probe that bears no tier has no human figure.
+            exempt = result.kind == "meta" or (result.kind == "payoffs" and not result.needed_for_tier)
+            if self._settings.strict and not exempt:
                 report.outcome = "failed"
             else:
                 report.outcome, report.wasxfail = "skipped", report.longrepr

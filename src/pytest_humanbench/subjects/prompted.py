@@ -28,6 +28,12 @@ class Prompter:
     sampling: Sampling
     mode: AnswerMode
 
+    def for_judge(self) -> "Prompter":
+        """A judge is not perturbed, and gives its likeliest reading."""
+        # Scoring at temperature 0 gives nothing unless the likeliest reply happens to be allowed.
+        mode = "json" if self.mode == "scored" else self.mode
+        return Prompter(Style(), Sampling(temperature=0.0, max_tokens=self.sampling.max_tokens), mode)
+
     def prompt(self, turn: Turn) -> Prompt:
         return render(turn, self.style, self.mode)
 

@@ -12,7 +12,9 @@ from pytest_humanbench.lab.cells import Cell, profile_units
 from pytest_humanbench.lab.perturbations import BASELINE, Perturbation, load_perturbations
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell, Planner, Unchanged
 from pytest_humanbench.lab.sample import Sample
+from pytest_humanbench.lab.system_prompts import system_prompt_perturbations
 from pytest_humanbench.settings import Settings
+from pytest_humanbench.verdicts.dictionaries import load_dictionary
 from pytest_humanbench.verdicts.findings import Finding
 
 
@@ -34,6 +36,9 @@ class Design:
     @classmethod
     def load(cls, settings: Settings) -> Self:
         perturbations = load_perturbations(Path(settings.root))
+        perturbations |= system_prompt_perturbations(settings.system_prompt, perturbations)
+        if settings.dictionary:
+            load_dictionary(settings.dictionary)  # A bad file must not be found after the run.
         for name in settings.perturbation:
             if name != "all" and name not in perturbations:
                 raise unknown_name("perturbation", name, [*perturbations, "all"])

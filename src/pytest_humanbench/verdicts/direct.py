@@ -10,7 +10,7 @@ from pytest_humanbench.verdicts.judging import judging, not_applicable
 from pytest_humanbench.verdicts.records import Judged
 from pytest_humanbench.verdicts.robustness import Contrast
 
-ARGUMENTS = frozenset({"sample", "samples", "anchors", "each", "contrast"})
+ARGUMENTS = frozenset({"sample", "samples", "anchors", "each", "contrast", "humanbench_settings"})
 
 
 def can_judge(case: Case) -> bool:
@@ -28,6 +28,7 @@ def judge(case: Case, source: CellSource, anchors: Anchors) -> Judged:
             "anchors": anchors,
             "each": case.finding.each,
             "contrast": Contrast(case, source),
+            "humanbench_settings": case.design.settings,
         }
         with judging(case.design.settings.sequential) as judgement:
             case.finding.function(**{name: offered[name] for name in signature(case.finding.function).parameters})

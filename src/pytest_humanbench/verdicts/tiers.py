@@ -81,7 +81,7 @@ def _grade(claim: str, results: Sequence[FindingResult], unjudged: Sequence[Unju
 
 
 def _misses(tier: int, results: Sequence[FindingResult], unjudged: Sequence[Unjudged]) -> Iterator[str]:
-    for result in results:
+    for result in sorted(results, key=lambda result: result.id):
         if result.at_baseline and result.needed_for_tier == tier and not _suffices(result):
             yield f"{result.id} is {_payoff_class(result) or result.verdict}"
     for missing in unjudged:
