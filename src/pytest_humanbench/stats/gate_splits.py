@@ -93,6 +93,7 @@ class Pooled:
             return self.units
         return self._moments(self._counts.astype(float), self._by_unit(self.values), self._by_unit(self.values**2))
 
+    @cached_property
     def unusable_share(self) -> Floats:
         if not self.unusable.any():
             return np.zeros((2, self._splits.count))

@@ -169,7 +169,9 @@ def _stored(measure: Measure, whole: bool) -> StoredMeasure:
     def unit(values: list[float] | None) -> Number | list[Number] | None:
         if values is None:
             return None
-        return _rounded(fmean(values)) if len(values) == 1 or (values and not whole) else list(map(_rounded, values))
+        if len(values) == 1:
+            return _rounded(values[0])
+        return _rounded(fmean(values)) if values and not whole else list(map(_rounded, values))
 
     bounds, masses = measure.bounds, measure.allowed_mass
     return StoredMeasure(
@@ -182,9 +184,8 @@ def _stored(measure: Measure, whole: bool) -> StoredMeasure:
 
 
 def _rounded(value: float) -> Number:
-    if value % 1:
-        value = float(f"{value:.6g}")
-    return int(value) if value % 1 == 0 and abs(value) < 2**53 else float(value)
+    short = float(f"{value:.6g}" if value % 1 else value)
+    return int(short) if short.is_integer() and abs(short) < 2**53 else short
 
 
 def _digest(value: object) -> str:

@@ -101,7 +101,7 @@ class Gate:
             rows=rows,
             missing=matched.missing,
             not_gated=matched.not_gated,
-            notes=list(self._notes(candidate)),
+            notes=list(self._notes(candidate, rows)),
         )
 
     def _match(
@@ -188,7 +188,9 @@ class Gate:
             )
         return rows
 
-    def _notes(self, candidate: Baseline) -> Iterator[str]:
+    def _notes(self, candidate: Baseline, rows: Sequence[GateRow]) -> Iterator[str]:
+        if undefined := {f"{row.finding}[{row.perturbation}]": None for row in rows if row.change is None}:
+            yield f"Not fully compared, since a run has no value for a measure: {listed(list(undefined))}."
         if candidate.seed == self.baseline.seed:
             yield (
                 f"Both runs have the seed {candidate.seed}, so their draws are not independent. "

@@ -109,6 +109,8 @@ class Losses:
         scale = self._scale(arms, check.null)
         # An effect that is undefined does not replicate, just as one of zero.
         effects = np.nan_to_num(check.sign * (moments[0].mean - (moments[1].mean if arms[1:] else check.null)) / scale)
+        for arm in arms:
+            effects[self._pooled(arm).unusable_share == 1] = np.nan
         error = np.sqrt(sum(each.squared_error[1] for each in moments)) / scale
         lost = ~(effects[1] > Z_ONE_PERCENT * error + 1e-6)
         human = None
@@ -127,7 +129,7 @@ class Losses:
     def _validity(self, case: StoredCase, arm: Arm) -> Iterator[Compared]:
         pooled, before, after = self._pooled(arm), self._baseline[arm.baseline], self._candidate[arm.candidate]
         if self._first(after.cell, pooled.unusable.tobytes()):
-            shares = pooled.unusable_share()
+            shares = pooled.unusable_share
             yield Compared(case, (arm,), "invalid", 1, None, Comparison(shares, shares, pooled.sizes, is_share=True))
         sides = before.allowed_mass or [], after.allowed_mass or []
         if all(sides) and self._first(after.cell, *map(tuple, sides)):
