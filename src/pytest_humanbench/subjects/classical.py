@@ -112,7 +112,7 @@ def roth_erev(turn: Turn) -> Any:
     if isinstance(turn.answer, Fields):
         return dict.fromkeys(turn.answer.parts, 0)
     if isinstance(game, PublicGoods):
-        actions, typical = range(game.endowment + 1), game.endowment
+        actions, typical = range(game.endowment + 1), float(game.endowment)
     else:
         actions, typical = game.actions.options, fmean([game.reward, game.sucker, game.temptation, game.penalty])
     propensities = dict.fromkeys(actions, typical)
