@@ -1,7 +1,7 @@
 """A search in words and charts, and its winner as a model entry."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import inf
 from pathlib import Path
 
@@ -108,6 +108,6 @@ def _charts(tuning: Tuning) -> Iterator[tuple[str, str]]:
         best = min(best, inf if point.distance is None else point.distance)
         tried.append((count, point.distance))
         so_far.append((count, best))
-    series = {"best so far": so_far, "each setting": tried}
+    series: dict[str, Sequence[tuple[float, float | None]]] = {"best so far": so_far, "each setting": tried}
     title = f"{tuning.model}: the search"
     yield "progress.svg", charts.lines(title, series, x_label="settings tried", y_label=_DISTANCE, y_range=[0])

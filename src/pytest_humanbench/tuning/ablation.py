@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, TypeAlias
 
@@ -116,8 +116,8 @@ async def _decide_again(
         text = "\n".join([trace.question, "", "You have reasoned as follows.", *lines, "", "Decide on that reasoning."])
         return [seat.ask(trace.place.question, text, trace.answer)]
 
-    asked, answers = [unit for unit in staged if unit], iter(())
-    if asked:
+    answers: Iterator[Unit] = iter(())
+    if asked := [unit for unit in staged if unit]:
         arm = f"without_stage_{titles.index(left_out) + 1}" if left_out else "intact"
         questionnaire = Questionnaire(f"{cell.game.id}.{cell.game.condition}.{arm}", asked, ask)
         answers = iter((await study.lab.sample(Cell(cell.model, questionnaire, len(asked)))).units)

@@ -120,7 +120,8 @@ def compare(name: str, pairs: Sequence[tuple[Target, Target]], paired: bool = Fa
         ratio = 1 - after / before if before > ROUNDING else None
         interval = None
         if drawn and ratio is not None:
-            interval = _interval(*(by_game_mean(games, [pair[side][gap] for pair in drawn]) for side in (0, 1)), ratio)
+            earlier, later = (by_game_mean(games, [pair[side][gap] for pair in drawn]) for side in (0, 1))
+            interval = _interval(earlier, later, ratio)
         found[gap] = Improvement(before, after, ratio, interval)
     return Comparison(name, units, found)
 

@@ -62,7 +62,7 @@ def by_temperature(points: Sequence[Point]) -> list[TemperatureRow]:
                 temperature,
                 settings=len(here),
                 failed=sum(point.distance is None for point in here),
-                best_distance=best and best.distance,
+                best_distance=best.distance if best else None,
                 completion=_mean(run.completion for run in runs),
                 replication=_mean(run.replication for run in runs),
                 allowed_mass=_mean(run.allowed_mass for run in runs),

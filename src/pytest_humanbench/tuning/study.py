@@ -66,8 +66,8 @@ class Study:
         if (out / kind / MANIFEST).exists():
             raise UsageError(f"{out / kind} holds a model's run. Choose another --humanbench-out.")
         known = {finding.game for finding in findings.values()}
-        for game in set(settings.game) - known:
-            raise unknown_name("game", game, known)
+        for name in set(settings.game) - known:
+            raise unknown_name("game", name, known)
         self.settings = settings = replace(settings, out=str(out / kind), sequential=False, perturbation=())
         self.file = out / f"{kind}.json"
         self.notify = notify
