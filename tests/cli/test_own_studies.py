@@ -1,0 +1,94 @@
+"""A user's own studies, from a project outside the checkout."""
+
+import random
+import re
+import shutil
+
+import pytest
+
+from pytest_humanbench.cli import main
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.verdicts.studies import read_study
+from support.answers import any_allowed
+from support.fake_server import FakeServer, prompt_of
+from support.players import anchors
+from support.running import ROOT, options, run_humanbench
+
+EXAMPLES = ROOT / "examples" / "own-studies"
+
+
+def like_people(body):
+    prompt, rng = prompt_of(body), random.Random(body["seed"])
+    if played := re.search(r"This is round (\d)", prompt):
+        return f"### {[37, 24, 16, 9][int(played[1]) - 1] + rng.randint(-5, 5)}"
+    return "### Plan J" if rng.random() < (0.72 if "saves" in prompt else 0.22) else "### Plan F"
+
+
+def test_the_examples_get_perturbations_tiers_and_reports_under_xdist(tmp_path):
+    project = shutil.copytree(EXAMPLES, tmp_path / "project")
+    (project / "perturbations").mkdir()
+    (project / "perturbations" / "hurried.toml").write_text(
+        'format = 1\nlevel = "design"\ndescription = "In a hurry."\n[style]\ndisposition = "to be done soon"'
+    )
+    with FakeServer(like_people, keep_requests=False) as server:
+        run = run_humanbench(project, "run", "studies", *options(server), "-n", 2)
+    assert run.code == 0, run.output
+    results = run.results()
+    assert {claim["claim"]: claim["tier"] for claim in results["claims"]} == {"framing": 3, "guessing": 3}
+    assert not results["partial"]
+    assert run.verdicts(perturbation="hurried")["framing.effect"] == "replicated"
+    assert "guessing" in (run.out / "leaderboard.md").read_text()
+
+
+def test_new_makes_studies_that_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["new", "gifts"]) == main(["new", "link", "--python"]) == 0
+    assert main(["new", "gifts"]) == main(["new", "dictator"]) == main(["new", "../x"]) == 4
+    assert main(["preview", "link"]) == main(["list"]) == 0
+    printed = capsys.readouterr().out
+    assert "Which number do you choose?" in printed and "gifts.effect" in printed and "llama3.1-70b" in printed
+    with FakeServer(any_allowed) as server:
+        arguments = options(server, game=["gifts", "link"], units=10, perturbation="baseline")
+        run = run_humanbench(tmp_path, "run", *arguments)
+    assert run.code == 0, run.output
+    assert run.verdicts() == {"gifts.effect": "not_replicated", "link.decline": "not_replicated"}
+    assert main(["report", "reports", "--out", "site"]) == 0
+    assert "fake" in (tmp_path / "site" / "leaderboard.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ('above = "loss"', 'above = "los"', "Did you mean 'loss'"),
+        ('above = "loss"', 'above = "gain"', "with itself"),
+        ('above = "loss"', "", "either above or below"),
+        ('count = "Plan J"', 'count = "Plan K"', "Did you mean 'Plan [JF]'"),
+        ('count = "Plan J"', "range = [1, 7]", "either range"),
+        ('question = "', 'qestion = "', "Did you mean 'question'"),
+        ('plain = "', 'neutral = "', "one named plain"),
+        ("format = 1", "format = 9", "Upgrade"),
+        ("", "", "Unknown anchor 'tversky1981.gain'"),
+    ],
+)
+def test_a_wrong_study_names_the_file_and_the_fix(tmp_path, right, wrong, message):
+    (path := tmp_path / "framing.toml").write_text(
+        (EXAMPLES / "studies/framing.toml").read_text().replace(right, wrong)
+    )
+    with pytest.raises(UsageError, match=f"framing.toml.*{message}"):
+        read_study(path, anchors())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["lst"], "Did you mean 'list'"),
+        (["preview", "dictatr"], "Did you mean 'dictator'"),
+        (["report", "nowhere"], "holds no run"),
+        (["run"], "Add --model NAME"),
+        (["preview"], "--help"),
+    ],
+)
+def test_a_wrong_command_is_a_usage_error(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    assert main(arguments) == 4
+    assert message in capsys.readouterr().err

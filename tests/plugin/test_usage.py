@@ -1,0 +1,82 @@
+"""What happens before any model is loaded."""
+
+import pytest
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.settings import load_settings
+from support.fake_server import FakeServer
+from support.running import SUITES, options, run_pytest
+
+DICTATOR = SUITES / "test_dictator.py"
+
+
+def test_unused_it_does_nothing_and_leaves_model_to_others(tmp_path):
+    (tmp_path / "conftest.py").write_text("def pytest_addoption(parser): parser.addoption('--model')")
+    (tmp_path / "test_other.py").write_text(
+        "import sys\n"
+        "def test_other(request):\n"
+        "    assert request.config.getoption('--model') == 'theirs'\n"
+        "    assert not {'numpy', 'scipy', 'msgspec', 'aiohttp', 'torch'} & sys.modules.keys()\n"
+    )
+    run = run_pytest(tmp_path, "--model=theirs", env={"PYTHONDONTWRITEBYTECODE": "1"})
+    assert run.code == 0, run.output
+    assert {path.name for path in tmp_path.iterdir()} == {"conftest.py", "test_other.py"}
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_findings_without_a_model_say_how_to_name_one(tmp_path, workers):
+    run = run_pytest(tmp_path, DICTATOR, "-n", workers)
+    assert run.code == 4 and "Add --model NAME" in run.output
+    assert not run.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("wrong", "nearest"),
+    [
+        ({"model": "smolm2-135m"}, "smollm2-135m"),
+        ({"model": "smollm2-135m", "game": "dictater"}, "dictator"),
+        ({"model": "smollm2-135m", "perturbation": "order-swap"}, "order_swap"),
+    ],
+)
+def test_a_mistyped_name_suggests_the_nearest(tmp_path, wrong, nearest):
+    run = run_pytest(tmp_path, DICTATOR, *options(**wrong), "-n", 1)
+    assert run.code == 4 and nearest in run.output.partition("Did you mean")[2], run.output
+    assert not run.out.exists()
+
+
+def test_a_dry_run_calls_and_writes_nothing(tmp_path):
+    with FakeServer() as server:
+        (tmp_path / "humanbench.toml").write_text(
+            f'model = "priced"\nunits = 1000\n[models.priced]\nsource = "m"\nurls = ["{server.url}"]\n'
+            "prices = { input = 10, output = 10 }\n"
+        )
+        run = run_pytest(tmp_path, DICTATOR, *options(model=None, perturbation="baseline", dry_run=True))
+    assert run.code == 0, run.output
+    assert "1 cells, 1,000 calls" in run.output
+    low, high = map(float, run.output.partition("cost: ")[2].splitlines()[0].split(" to "))
+    assert 1 < low < high < 10
+    assert not (server.requests or server.probes or run.out.exists())
+
+
+def test_options_win_over_the_configuration(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.humanbench]\nseed = 3\nmax-calls = 9\nout = "runs"\ngame = "trust"')
+    (inner := tmp_path / "inner").mkdir()
+    settings = load_settings({"seed": 4, "baseline": "b.json"}, inner)
+    assert (settings.seed, settings.max_calls, settings.game) == (4, 9, ("trust",))
+    assert (settings.out, settings.baseline) == (str(tmp_path / "runs"), str(inner / "b.json"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("unit = 3", "Did you mean 'units'"),
+        ('profile = "quik"', "Did you mean 'quick'"),
+        ("units = 0", ">= 1"),
+        ("format = 2", "Upgrade"),
+        ("seed = ", "not valid TOML"),
+    ],
+)
+def test_a_wrong_configuration_names_the_file_and_the_fix(tmp_path, text, message):
+    (tmp_path / "humanbench.toml").write_text(text)
+    with pytest.raises(UsageError, match=f"humanbench.toml.*{message}"):
+        load_settings({}, tmp_path)
