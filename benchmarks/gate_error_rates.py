@@ -19,9 +19,9 @@ from support.gate_runs import battery, failure_rate, stored_run
 
 CHANGES = {
     "move": "mean moves 0.15 away, SD 0.2, anchor with rows",
-    "summary_move": "the same, summary-only anchor",
     "collapse": "SD falls from 0.2 to 0.05, anchor with rows",
-    "summary_collapse": "the same, summary-only anchor",
+    "summary_move": "mean moves 0.15 away, SD 0.2, summary-only anchor",
+    "summary_collapse": "SD falls from 0.2 to 0.05, summary-only anchor",
     "effect": "a within-unit effect of one SD vanishes",
     "between": "a between-arm effect of one SD vanishes",
     "sensitivity": "a perturbation newly shifts the mean by 0.15",
@@ -47,6 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("false-alarms", "power", "speed"))
     parser.add_argument("--runs", type=int, help="default: 1,000 for false alarms, 100 for each kind of change")
+    parser.add_argument("--first", type=int, default=0, help="the first run's number, to go on from an earlier piece")
     parser.add_argument("--units", type=int, default=100)
     parser.add_argument("--shuffles", type=int, default=9_999)
     chosen = parser.parse_args()
@@ -55,8 +56,12 @@ def main():
     changes, runs = (CHANGES, 100) if chosen.what == "power" else ({None: "unchanged"}, 1_000)
     runs = chosen.runs or runs
     for seed, (change, words) in enumerate(changes.items()):
-        rate, rows = failure_rate(runs, change, seed + bool(change), chosen.shuffles, n=chosen.units)
-        print(f"{rate:6.1%} of {runs:,} fail, about {rows} comparisons each: {words}", flush=True)
+        failed = 0
+        for done in range(0, runs, 100):
+            piece, first = min(100, runs - done), chosen.first + done
+            rate, rows = failure_rate(piece, change, seed + bool(change), chosen.shuffles, first, n=chosen.units)
+            failed += round(rate * piece)
+            print(f"{failed:,} of {done + piece:,} fail, with about {rows} comparisons each: {words}", flush=True)
 
 
 if __name__ == "__main__":

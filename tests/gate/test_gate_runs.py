@@ -118,3 +118,9 @@ def test_options_that_would_lose_something_are_refused(baseline):
     ]:
         with pytest.raises(UsageError, match=words):
             Gating(Settings(**chosen), make_roster(Settings()), {})
+
+
+def test_a_configured_baseline_leaves_a_projects_other_tests_alone(baseline):
+    gating, said = Gating(Settings(baseline=str(baseline)), make_roster(Settings()), {}), []
+    gating.check([], [], said.append)
+    assert said == ["No finding is selected, so nothing is gated."] and not gating.closing_tests("first")

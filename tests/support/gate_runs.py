@@ -133,10 +133,10 @@ def battery(rng, n=100, games=4, perturbations=2, change=None):
     return cases
 
 
-def failure_rate(runs, change=None, seed=0, shuffles=9_999, **size):
+def failure_rate(runs, change=None, seed=0, shuffles=9_999, first=0, **size):
     """The share of candidates that fail, each against a baseline of its own."""
     failed = 0
-    for number in range(runs):
+    for number in range(first, first + runs):
         rng = np.random.default_rng([seed, number])
         report = compare(battery(rng, **size), battery(rng, change=change, **size), shuffles=shuffles)
         failed += not report.passed

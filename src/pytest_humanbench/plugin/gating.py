@@ -26,6 +26,7 @@ class Gating:
         self._reports: dict[str, tuple[GateReport, Path]] = {}
         self._tests: dict[str, list[ClosingTest]] = {}
         self._saved: list[str] = []
+        self._has_cases = False
         _check_options(settings)
         if self._destination:
             check_destination(self._destination)
@@ -34,7 +35,12 @@ class Gating:
             self._gate = Gate(read_baseline(path), path.name, anchors, settings.gate_matching)
 
     def check(self, cases: Sequence[Case], plan: Sequence[PlannedCell], notify: Callable[[str], None]) -> None:
+        self._has_cases = bool(cases)
         if not (gate := self._gate):
+            return
+        if not cases:
+            # A project that configures a baseline still runs its other tests.
+            notify("No finding is selected, so nothing is gated.")
             return
         selected = {case.key[1:] for case in cases}
         for name, model in self._roster.models.items():
@@ -72,7 +78,7 @@ class Gating:
 
     def closing_tests(self, model: str) -> list[ClosingTest]:
         """For a model that was not stopped. One that played nothing must not pass by that."""
-        if model not in self._tests and (self._gate or self._destination):
+        if self._has_cases and model not in self._tests and (self._gate or self._destination):
             name = "gate" if self._gate else "baseline"
             return [ClosingTest(f"{name}[{model}]", f"{model} played nothing, so there is no run to gate or to save.")]
         return self._tests.get(model, [])

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_humanbench.stats.arrays import Floats
+from pytest_humanbench.stats.arrays import Floats, as_floats
 from pytest_humanbench.stats.distance import Humans
 
 # Values by unit. None is an unusable unit, and an empty one has no value.
@@ -97,7 +97,7 @@ class Pooled:
     def unusable_share(self) -> Floats:
         if not self.unusable.any():
             return np.zeros((2, self._splits.count))
-        return np.divide(self._splits.sums(self.sizes, self.unusable)[0], np.array(self.sizes)[:, None])
+        return as_floats(self._splits.sums(self.sizes, self.unusable)[0] / np.array(self.sizes)[:, None])
 
     def distance(self, humans: Humans, low: float, width: float) -> Floats:
         """Wasserstein-1 from people, as a share of the range that starts at `low`.
@@ -111,7 +111,7 @@ class Pooled:
 
         def areas(points: Floats) -> Floats:
             """Under each point's cumulative distribution, step by step."""
-            return np.clip(edges[1:] - points[:, None], 0, np.diff(edges))
+            return as_floats(np.clip(edges[1:] - points[:, None], 0, np.diff(edges)))
 
         gaps = np.zeros((len(self._counts), len(edges) - 1))
         np.add.at(gaps, self._owners, areas(values) - humans.weights @ areas(humans.values))
