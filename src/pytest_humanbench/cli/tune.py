@@ -10,7 +10,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.reports.tuning import publish_tuning
 from pytest_humanbench.tuning.search import Method
 from pytest_humanbench.tuning.study import Study
-from pytest_humanbench.tuning.tuner import CHECKED_GAMES, Plan, Tuner
+from pytest_humanbench.tuning.tuner import Plan, Tuner
 
 POINTS, RUNS = 15, 3
 
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str]) -> int:
         action="append",
         default=[],
         metavar="GAME",
-        help=f"other games to try the winner on (repeatable), all or none (default: the {CHECKED_GAMES} cheapest)",
+        help="other games to try the winner on (repeatable), all or none (default: the cheapest ones)",
     )
     chosen = parser.parse_intermixed_args(arguments)
     if chosen.runs < 1 or (chosen.points is not None and chosen.points < 1):

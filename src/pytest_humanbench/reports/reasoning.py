@@ -7,7 +7,7 @@ from pytest_humanbench.files import file_name, write_file, write_json
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.text import one_line, terminal_table
 from pytest_humanbench.tuning.ablation import Ablation
-from pytest_humanbench.tuning.gaps import GAPS, Comparison, Improvement
+from pytest_humanbench.tuning.gaps import FEWEST_UNITS, GAPS, Comparison, Improvement
 from pytest_humanbench.tuning.improvements import reasoning_improvements
 from pytest_humanbench.tuning.traces import HABITS, TraceAnalysis
 from pytest_humanbench.verdicts.runs import Run
@@ -111,5 +111,9 @@ def trace_lines(analysis: TraceAnalysis) -> list[str]:
             ]
             lines += terminal_table(("habit", "mean score", *(f"r with {title}" for title in _GAP_TITLES)), rows)
         lines += [f"No correlation: {problem}" for problem in game.problems]
-    lines += ["", "A positive r means that the habit goes with being further from people."]
+    lines += [
+        "",
+        "A positive r means that the habit goes with being further from people.",
+        f"There is no r under {FEWEST_UNITS} units, where a side does not vary, or for a gap that the anchor lacks.",
+    ]
     return [one_line(line) for line in lines]

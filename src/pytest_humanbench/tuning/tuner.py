@@ -22,8 +22,8 @@ from pytest_humanbench.verdicts.findings import Finding
 from pytest_humanbench.verdicts.records import Judged
 from pytest_humanbench.verdicts.scales import number
 
-# How many games the winner is checked on, unless the user names them.
-CHECKED_GAMES = 3
+# Unless the user names games, the winner is checked on those that take at most this many times the cheapest's work.
+_CHEAP = 5
 # The search plays repeats 1 and up. Only figures that played no part in choosing the winner use this one.
 _FRESH = 0
 
@@ -51,6 +51,7 @@ class Tuner:
         self._points = len(self._honoured()[0])
         self._checked: list[Finding] = []
         self._tried = 0
+        self._judging = asyncio.Lock()
 
     async def prepare(self) -> list[PlannedCell]:
         """Raise the usage errors that need no model, and give the size of the work as a few large cells."""
@@ -138,8 +139,7 @@ class Tuner:
         for game in sorted({finding.game for finding in found}):
             cells = await self._planned([finding for finding in found if finding.game == game])
             work[game] = sum(each.decisions[1] * each.rehearsal.mean_characters for each in cells)
-        cheapest = sorted(work, key=work.__getitem__)[:CHECKED_GAMES]
-        return [finding for finding in found if finding.game in cheapest]
+        return [finding for finding in found if work[finding.game] <= _CHEAP * min(work.values())]
 
     async def _planned(self, findings: Sequence[Finding]) -> list[PlannedCell]:
         study = self._study
@@ -158,7 +158,9 @@ class Tuner:
     async def _run(self, setting: Sampling, repeat: int) -> RunScore:
         findings = [*self._distributions, *self._effects]
         samples = await self._play(findings, setting, repeat, 1)
-        cases = self._study.judge(findings, samples)
+        # Off the event loop, so that the server stays busy; one at a time, as findings expect.
+        async with self._judging:
+            cases = await asyncio.to_thread(self._study.judge, findings, samples)
         found = self._targets(cases)
         effects = [case.result for case in cases if case.result.kind == "effect"]
         held = [result.holds for result in effects if result.verdict != "not_applicable"]
