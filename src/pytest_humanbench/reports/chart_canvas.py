@@ -110,14 +110,14 @@ class Canvas:
         self._parts.append(f'<circle cx="{x:g}" cy="{y:g}" r="{radius}" class="solid {style}"/>')
 
     def legend(self, styles: Mapping[str, str]) -> None:
-        """A style with `wash` or `tint` is shown as a patch, any other as a line."""
+        """A style with `solid`, `tint` or `wash` is shown as a patch, any other as a line."""
         x: float = EDGE
         for name, style in styles.items():
             label = shorten(name, 56)
             width = 34 + LETTER * len(label)
             if x > EDGE and x + width > self.width:
                 x, self.y = EDGE, self.y + 16
-            if "wash" in style or "tint" in style:
+            if style.startswith(("solid", "tint")) or "wash" in style:
                 self.box(x, self.y + 2, x + 16, self.y + 12, style)
             else:
                 self.path([(x, self.y + 7), (x + 16, self.y + 7)], f"stroke {style}")

@@ -73,7 +73,7 @@ def lines(
 def bars(title: str, labels: Sequence[str], series: Mapping[str, Values], *, x_label: str = "") -> str:
     """Horizontal bars. Each series has a value for each label."""
     canvas, styles = Canvas(title), series_styles(series)
-    canvas.legend(styles if len(series) > 1 else {})
+    canvas.legend({name: f"solid {style}" for name, style in styles.items() if len(series) > 1})
     thickness = 14 if len(series) == 1 else 8
     values = [0, *(value for each in series.values() for value in each)]
     x, middles = canvas.rows(labels, values, x_label, thickness * len(series) + 8)

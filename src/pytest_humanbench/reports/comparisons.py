@@ -43,7 +43,7 @@ def hypotheses(group: Group) -> Iterator[Block]:
         values = [Value(_SHORT.get(each, each), _OUTCOMES.get(each, "plain"), each) for each in outcomes[-1]]
         rows.append(Row([claim + " (weak)" * any(result.weak for result in own), *values], "total"))
         for result in own:
-            name = Value(result.id + " (weak)" * result.weak, tip=result.description)
+            name = Value("· " + result.id.removeprefix(f"{claim}.") + " (weak)" * result.weak, tip=result.description)
             rows.append(Row([name, *(_hypothesis(results.get(result.id)) for results in found)]))
     totals = [
         f"{column.count('replicates')} of {len(column) - column.count('not played')}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.chart_canvas import finite, shorten
-from pytest_humanbench.reports.document import NOTHING, Block, Figure, Grid, Heading, Row, Text, Value
+from pytest_humanbench.reports.document import NOTHING, Block, Figure, Fold, Grid, Heading, Row, Text, Value
 from pytest_humanbench.reports.summary import baseline_findings
 from pytest_humanbench.verdicts.ranking import Entry
 from pytest_humanbench.verdicts.records import Chart, FindingResult, Table
@@ -20,18 +20,19 @@ _SIGNS = {1: "+", -1: "−"}
 Rows = Sequence[dict[str, Any]]
 
 
-def attached(game: str, entry: Entry) -> list[tuple[FindingResult, Table]]:
+def _attached(game: str, entry: Entry) -> list[tuple[FindingResult, Table]]:
     results = (result for result in baseline_findings(entry.results) if result.game == game)
     return [(result, table) for result in results for table in result.tables if table.rows]
 
 
 def table_blocks(table: Table) -> Iterator[Block]:
     rows = [_with_quartiles(row) for row in table.rows] if table.chart == "letter_values" else table.rows
-    columns = _columns(rows)
+    if not (columns := _columns(rows)):
+        return
     yield Heading(table.title)
     if table.note:
         yield Text(table.note)
-    if len(rows) == 1 and len(columns) > 3:
+    if len(rows) == 1 and len(columns) > 7:
         yield Grid(("Figure", "Value"), [Row([name, _shown(value)]) for name, value in rows[0].items()])
     else:
         yield Grid(columns, [Row([_shown(row.get(name)) for name in columns]) for row in rows[:MOST_ROWS]])
@@ -41,7 +42,7 @@ def table_blocks(table: Table) -> Iterator[Block]:
 
 def table_figures(game: str, entry: Entry) -> list[Figure]:
     figures = []
-    for result, table in attached(game, entry):
+    for result, table in _attached(game, entry):
         title = f"{table.title}: {entry.label}"
         if table.chart and (svg := _CHARTS[table.chart](title, table.rows[:_MOST_POINTS])):
             figures.append(Figure(f"{result.id}.{table.chart}", title, svg))
@@ -50,13 +51,14 @@ def table_figures(game: str, entry: Entry) -> list[Figure]:
 
 def marks_across_models(game: str, entries: Sequence[Entry]) -> Iterator[Block]:
     """For each table of coefficients: every model's mark on every factor, with totals both ways."""
-    found: dict[tuple[str, str], dict[str, Rows]] = {}
+    found: dict[tuple[str, str], dict[str, Table]] = {}
     for entry in entries:
-        for result, table in attached(game, entry):
+        for result, table in _attached(game, entry):
             if table.chart == "coefficients":
-                found.setdefault((result.id, table.title), {})[entry.label] = table.rows
+                found.setdefault((result.id, table.title), {})[entry.label] = table
     models = {entry.label for entry in entries if not entry.results.reference}
-    for (_, title), by_model in found.items():
+    for (_, title), tables in found.items():
+        by_model = {name: table.rows for name, table in tables.items()}
         marks = {name: {_shown(row.get("factor")): row for row in rows} for name, rows in by_model.items()}
         factors = {factor: row for rows in marks.values() for factor, row in rows.items()}
         kinds = sorted({_shown(row.get("mark")) for rows in by_model.values() for row in rows} - {NOTHING})
@@ -71,8 +73,9 @@ def marks_across_models(game: str, entries: Sequence[Entry]) -> Iterator[Block]:
         for kind in kinds:
             totals = [str(sum(_shown(row.get("mark")) == kind for row in each.values())) for each in marks.values()]
             rows.append(Row([f"Factors: {kind}", "", *totals, *[""] * len(totalled)], "total"))
-        yield Heading(title)
-        yield Grid(["Factor", "People", *marks, *(f"Models: {kind}" for kind in totalled)], rows)
+        grid = Grid(["Factor", "People", *marks, *(f"Models: {kind}" for kind in totalled)], rows)
+        name, table = next(iter(tables.items()))
+        yield Fold(title, [grid, Text(f"For {name}: {table.note}")] if table.note else [grid])
 
 
 def _mark(row: dict[str, Any]) -> Value:

@@ -1,12 +1,13 @@
 """One game: its table with the human row, its figures, and each model's findings and transcripts."""
 
+import math
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.reports import plots
 from pytest_humanbench.reports.chart_canvas import PEOPLE
-from pytest_humanbench.reports.diagnostics import attached, marks_across_models, table_blocks, table_figures
+from pytest_humanbench.reports.diagnostics import marks_across_models, table_blocks, table_figures
 from pytest_humanbench.reports.document import (
     KEY,
     NOTHING,
@@ -28,6 +29,7 @@ from pytest_humanbench.verdicts.ranking import Entry
 from pytest_humanbench.verdicts.records import Check, Evidence, FindingResult, Judged, Table
 from pytest_humanbench.verdicts.scales import Shares, number
 
+_MOST_COLUMNS = 8
 _MOST_CHECKS = 3  # in one table entry
 
 
@@ -35,12 +37,15 @@ def game_section(game: str, entries: Sequence[Entry], section_id: str) -> Iterat
     entries = [entry for entry in entries if any(result.game == game for result in entry.results.judged)]
     yield from _game_table(game, entries)
     yield from marks_across_models(game, entries)
-    yield Gallery([*plots.overlays(game, entries), *table_figures(game, entries[0]), *plots.margins(game, entries)])
+    overlays = plots.overlays(game, entries)
+    yield Gallery([*overlays, *table_figures(game, entries[0]), *plots.margins(game, entries)])
+    if entries[plots.MOST_HISTOGRAMS :] and overlays:
+        yield Text("The overlays hold only the first few models. In index.html, each model has its own.")
     for entry in entries:
         own = [result for result in entry.results.judged if result.game == game]
         count = held([result for result in own if result.at_baseline] or own)
         figures = [*plots.overlays(game, [entry]), *table_figures(game, entry)] if entries[1:] else []
-        blocks = [Gallery(figures), *_details(game, entry, own, section_id)]
+        blocks = [Gallery(figures), *_details(entry, own, section_id)]
         yield Fold(f"{entry.label}: {count} findings hold", blocks, detail=True)
 
 
@@ -71,9 +76,9 @@ def _game_table(game: str, entries: Sequence[Entry]) -> Iterator[Block]:
     names = [
         plots.finding_name(case.result).replace("_", " ") + " (weak)" * case.result.weak for case in columns.values()
     ]
-    yield Grid(["Model", *["Score"] * scored, *names], rows)
+    yield from _narrow(["Model", *["Score"] * scored, *names], rows)
     checks = [check for case in columns.values() for check in case.result.checks]
-    notes = [f"Figures are in the answer's own units. {KEY}"]
+    notes = [KEY, "People's row gives their level ± the margin, or where an effect must lie, in the answer's units."]
     if any(check.method == "distribution" for check in checks):
         notes.append("W is the distance from people as a share of the range; their own is the noise floor.")
     if not any(check.anchor_id for check in checks):
@@ -84,6 +89,15 @@ def _game_table(game: str, entries: Sequence[Entry]) -> Iterator[Block]:
         for name, case in zip(names, columns.values(), strict=True)
     ]
     yield Fold("What each finding says", [Grid(("Finding", "Kind", "What people do"), meanings)])
+
+
+def _narrow(headers: Sequence[str], rows: Sequence[Row]) -> Iterator[Grid]:
+    """A wide table as several of about equal width, each with the first column."""
+    columns = len(headers) - 1
+    width = math.ceil(columns / math.ceil(columns / _MOST_COLUMNS))
+    for start in range(1, columns + 1, width):
+        part = slice(start, start + width)
+        yield Grid([headers[0], *headers[part]], [Row([row.values[0], *row.values[part]], row.style) for row in rows])
 
 
 def _paired(case: Judged) -> Iterator[tuple[Check, Evidence | None]]:
@@ -116,7 +130,7 @@ def _people(case: Judged) -> Value:
         elif evidence:
             limit = "0" if len(evidence.arms) > 1 else number(evidence.null)
             parts.append(f"{'>' if evidence.sign > 0 else '<'} {limit}")
-        elif check.margin and anchor is not None:
+        elif check.anchor_id and check.margin and anchor is not None:
             parts.append(f"{number(anchor)} ± {number(check.margin / (Shares(check.range).step(1) or 1))}")
         else:
             parts.append("")
@@ -135,14 +149,14 @@ def _model(case: Judged | None) -> Value | str:
             parts.append("")
         elif check.method == "distribution":
             parts.append(f"W {check.estimate:.2f}")
-        elif evidence and len(evidence.arms) > 1 and other is not None:
+        elif other is not None and (check.method == "contrast" or (evidence and evidence.arms[1:])):
             parts.append(number(estimate - other, signed=True))
         else:
             parts.append(number(estimate))
     return marked(case.result.verdict, _joined(parts, case), case.result.message)
 
 
-def _details(game: str, entry: Entry, own: Sequence[FindingResult], section_id: str) -> Iterator[Block]:
+def _details(entry: Entry, own: Sequence[FindingResult], section_id: str) -> Iterator[Block]:
     baseline = [result for result in own if result.at_baseline]
     perturbed = [result for result in own if not result.at_baseline]
     telling = [result for result in perturbed if result.verdict in ("shifted", "too_few_valid")] if baseline else own
@@ -157,8 +171,8 @@ def _details(game: str, entry: Entry, own: Sequence[FindingResult], section_id: 
             [check.message for check in result.checks],
             {cell: ids[cell] for cell in result.cells if cell in ids},
         )
-    for _, table in attached(game, entry):
-        yield from table_blocks(table)
+        for table in result.tables:
+            yield from table_blocks(table)
     yield from _perturbations(perturbed)
     if cells:
         yield Heading("Transcripts")
@@ -186,4 +200,4 @@ def _perturbations(results: Sequence[FindingResult]) -> Iterator[Block]:
             labelled = [{"perturbation": result.perturbation, **row} for row in table.rows]
             merged.setdefault(table.title, Table(table.title, [])).rows.extend(labelled)
     for table in merged.values():
-        yield from table_blocks(table) if table.rows else ()
+        yield from table_blocks(table)

@@ -12,7 +12,7 @@ from pytest_humanbench.verdicts.scales import number
 
 _MOST_ROWS = 200
 _MOST_BARS = 10
-_HEADERS = ("Finding", "Compared", "Outcome", "Baseline", "Candidate", PEOPLE, "Adjusted p", "Smallest change seen")
+_HEADERS = ("Finding", "Compared", "Outcome", "Baseline", "Candidate", PEOPLE, "Adjusted p", "Would catch")
 
 
 def gate_section(entries: Sequence[Entry]) -> Iterator[Block]:
@@ -31,13 +31,14 @@ def _outcome(entry: Entry, report: GateReport) -> Iterator[Block]:
     regressions, weak = [row for row in rows if row.regressed], sum(row.underpowered for row in rows)
     yield Heading(f"{entry.label} against {short_name(report.baseline_model)} ({short_name(report.baseline)})")
     yield Text(
-        f"{'Passed' if report.passed else 'Failed'}. Regressions: {len(regressions):,} in {len(rows):,} comparisons. "
+        f"{'Passed' if report.passed else 'Failed'}. Comparisons: {len(rows):,}. Regressions: {len(regressions):,}. "
         f"Missing findings: {len(report.missing):,}.",
         "holds" if report.passed else "misses",
     )
     yield Text(
         f"An unchanged model fails this gate in at most {100 * report.false_alarm_rate:g}% of runs. Comparisons that "
-        f"could miss a change of {report.target_change:g} of the range: {weak:,}."
+        f"could miss a change of {report.target_change:g} of the range: {weak:,}. "
+        "“Would catch” is the smallest change that a comparison catches four times in five."
     )
     yield from (Text(without_places(note)) for note in report.notes)
     if regressions:

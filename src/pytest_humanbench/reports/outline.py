@@ -15,6 +15,7 @@ _ACROSS_GAMES = {
     "Robustness": comparisons.robustness,
     "Completion": comparisons.completion_rates,
 }
+_ENGINE = {"version": "server", "server_version": "server", "transformers": "transformers", "torch": "torch"}
 _METHOD = (
     "A finding is one thing that people do in a game. A level holds if the 90% interval of the difference from people "
     "lies within a margin fixed beforehand, a distribution if the upper bound of its Wasserstein-1 distance does, and "
@@ -72,9 +73,7 @@ def _method(entries: Sequence[Entry]) -> Iterator[Block]:
         results = entry.results
         # Other keys are a user's own additions to the request, which may not be meant for publication.
         sampling = [f"{name} {value:g}" for name, value in results.sampling.items() if isinstance(value, int | float)]
-        engine = [
-            f"{name} {results.server[name]}" for name in ("vllm", "transformers", "torch") if name in results.server
-        ]
+        engine = [f"{label} {results.server[key]}" for key, label in _ENGINE.items() if key in results.server]
         facts = (
             results.family,
             short_name(results.weights or ""),

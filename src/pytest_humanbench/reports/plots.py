@@ -14,7 +14,7 @@ from pytest_humanbench.verdicts.ranking import Entry
 from pytest_humanbench.verdicts.records import Check, FindingResult
 
 # More series than these would hide each other.
-MOST_HISTOGRAMS = 3
+MOST_HISTOGRAMS = 2
 MOST_PATHS = 6
 
 
@@ -39,7 +39,7 @@ def overlays(game: str, entries: Sequence[Entry]) -> list[Figure]:
         for (cell, label, _), (id, anchor, series) in found.items():
             title = f"{cell.removesuffix('.baseline').removesuffix('.standard')}: {label}"
             if svg := draw(title, series, anchor):
-                figures.append(Figure(f"{id}.{method}", title, svg))
+                figures.append(Figure(f"{id}.{'path' if method == 'path' else 'histogram'}", title, svg))
     return figures
 
 
@@ -98,6 +98,8 @@ def margins(game: str, entries: Sequence[Entry]) -> list[Figure]:
         by_finding = {"": [row for rows in by_finding.values() for row in rows]}
     figures = []
     for name, rows in by_finding.items():
+        if all(row.estimate is None for row in rows):
+            continue
         subject = f"{game}.{name}" if name else game
         title = f"{subject}: difference from people"
         svg = charts.intervals(title, rows, x_label="in margins", shading="a finding holds if its line lies within")
@@ -107,7 +109,7 @@ def margins(game: str, entries: Sequence[Entry]) -> list[Figure]:
 
 def _with_margins(game: str, entry: Entry) -> Iterator[tuple[str, Check]]:
     for result in baseline_findings(entry.results):
-        checks = [check for check in result.checks if check.margin] if result.game == game else []
+        checks = [check for check in result.checks if check.margin and check.anchor_id] if result.game == game else []
         for check in checks:
             yield finding_name(result) + f", {check.label}" * (len(checks) > 1), check
 

@@ -141,14 +141,15 @@ def _fall_apart(group: Group, entry: Entry) -> Iterator[str]:
 def _differences(first: Run, second: Run) -> Iterator[str]:
     """Perturbed cells need only agree where both runs have them: a service may not take a temperature."""
     a, b = first.results, second.results
-    if a.answers != b.answers:
+    prompted = not (a.reference or b.reference)
+    if prompted and a.answers != b.answers:
         yield "answer mode"
     if _case_names(a) != _case_names(b):
         yield "findings"
     yield from _design_differences(first, second)
     prompts = {cell.id: cell.prompts for cell in a.cells}
     changed = any(prompts.get(cell.id, cell.prompts) != cell.prompts for cell in b.cells)
-    if changed and a.answers == b.answers:
+    if prompted and changed and a.answers == b.answers:
         yield "prompts"
 
 
