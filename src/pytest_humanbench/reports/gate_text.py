@@ -1,6 +1,7 @@
 """The gate's outcome in words, for the terminal and for JUnit XML."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -58,23 +59,22 @@ def _case_lines(cases: Sequence[GateCase]) -> Iterator[str]:
         yield f"{listed(names)}: {reason}"
 
 
-def cell_limits(report: GateReport) -> dict[str, float | None]:
-    """For each cell, the smallest change that all of its comparisons of behaviour could have seen."""
-    limits: dict[str, list[float | None]] = {}
-    for row in report.rows:
+def _rows_by_cell(report: GateReport) -> dict[str, list[GateRow]]:
+    """The comparisons by which a cell's power is stated."""
+    cells: dict[str, list[GateRow]] = {}
+    for row in sorted(report.rows, key=lambda row: row.cells[0]):
         if row.loss in _BEHAVIOUR:
-            limits.setdefault(row.cells[0], []).append(row.detectable)
-    return {cell: None if None in seen else max(filter(None, seen)) for cell, seen in sorted(limits.items())}
+            cells.setdefault(row.cells[0], []).append(row)
+    return cells
 
 
 def gate_lines(report: GateReport, folder: Path, verbose: bool = False) -> list[str]:
     """Unperturbed cells one by one and the others by game, unless `verbose`."""
-    groups: dict[str, list[float | None]] = {}
-    limits = cell_limits(report)
-    for cell, limit in limits.items():
+    groups: dict[str, list[list[GateRow]]] = {}
+    for cell, own in _rows_by_cell(report).items():
         alone = verbose or cell.endswith(".baseline")
-        groups.setdefault(cell if alone else f"{cell.partition('.')[0]}, perturbed", []).append(limit)
-    rows = [(name, *_limit_columns(seen, report.target_change)) for name, seen in groups.items()]
+        groups.setdefault(cell if alone else f"{cell.partition('.')[0]}, perturbed", []).append(own)
+    rows = [(name, *_power_columns(cells)) for name, cells in groups.items()]
     lines = [
         f"Gate: {report.model} against {report.baseline_model} ({report.baseline}), {len(report.rows):,} comparisons.",
         f"An unchanged model fails at most {report.false_alarm_rate:.0%} of runs. "
@@ -90,24 +90,24 @@ def gate_lines(report: GateReport, folder: Path, verbose: bool = False) -> list[
     return [one_line(line) for line in lines]
 
 
-def _limit_columns(limits: Sequence[float | None], target: float) -> tuple[str, str]:
-    known = sorted(filter(None, limits))
-    ends = [f"{limit:.2f}" for limit in known[:1]] + ["none" if None in limits else f"{known[-1]:.2f}"]
-    weak = _underpowered(limits, target)
-    flag = "underpowered" if len(limits) == 1 else f"{weak} of {len(limits)} cells underpowered"
+def _power_columns(cells: Sequence[Sequence[GateRow]]) -> tuple[str, str]:
+    limits = sorted((row.detectable for rows in cells for row in rows), key=lambda limit: limit or inf)
+    ends = ["none" if limit is None else f"{limit:.2f}" for limit in (limits[0], limits[-1])]
+    weak = _underpowered(cells)
+    flag = "underpowered" if len(cells) == 1 else f"{weak} of {len(cells)} cells underpowered"
     return " to ".join(dict.fromkeys(ends)), flag if weak else ""
 
 
-def _underpowered(limits: Sequence[float | None], target: float) -> int:
-    return sum(limit is None or limit > target for limit in limits)
+def _underpowered(cells: Sequence[Sequence[GateRow]]) -> int:
+    return sum(any(row.underpowered for row in rows) for rows in cells)
 
 
 def gate_closing_line(report: GateReport) -> str:
-    limits = list(cell_limits(report).values())
+    cells = list(_rows_by_cell(report).values())
     failed = sorted({each.game for each in report.regressions} | {each.game for each in report.missing})
     parts = [f"gate FAILED in {listed(failed)}" if failed else "gate passed"]
-    if weak := _underpowered(limits, report.target_change):
-        parts.append(f"{weak} of {len(limits)} cells are underpowered for a change of {report.target_change:g}")
+    if weak := _underpowered(cells):
+        parts.append(f"{weak} of {len(cells)} cells are underpowered for a change of {report.target_change:g}")
     if report.not_gated:
         parts.append(f"not gated: {len(report.not_gated)} of the cases")
     return one_line(f"{report.model}: {'; '.join(parts)}")
