@@ -6,9 +6,9 @@ BIN = .venv/bin
 demo: .venv/installed-local
 	$(BIN)/pytest suites/ --model smollm2-135m -n 2 --humanbench-profile quick
 
-# One thread a process: the two workers already fill a small machine.
+# The tests start many processes: give each one thread, and let them share compiled modules.
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -32,7 +32,6 @@ def activate(config: pytest.Config) -> bool:
 
         from pytest_humanbench.lab.desk import Address, Visitor
         from pytest_humanbench.plugin.collection import Collection
-        from pytest_humanbench.plugin.controller import Controller
         from pytest_humanbench.plugin.execution import Execution
         from pytest_humanbench.verdicts.anchors import Anchors
         from pytest_humanbench.verdicts.cases import Design
@@ -43,6 +42,8 @@ def activate(config: pytest.Config) -> bool:
         if workerinput := getattr(config, "workerinput", None):
             address = Address(*workerinput["humanbench_desk"])
         else:
+            from pytest_humanbench.plugin.controller import Controller
+
             controller = Controller(config, design, anchors, collection)
             config.pluginmanager.register(controller, "humanbench-controller")
             address = controller.desk.address

@@ -14,11 +14,11 @@ class Score(NamedTuple):
 
 
 def model_score(cases: Sequence[Judged]) -> Score | None:
-    """None where no game of the run has a human distribution."""
+    """None where no game of the run has a human distribution. A finding that bears no tier is not scored."""
     games: dict[str, list[list[float]]] = {}
     for case in cases:
         result = case.result
-        if result.at_baseline and result.kind != "meta":
+        if result.at_baseline and result.needed_for_tier:
             scores = (check.details["score"] for check in result.checks if check.method == "distribution")
             draws = (each.score_draws for each in case.evidence if each.method == "distribution")
             for score, drawn in zip(scores, draws, strict=True):
