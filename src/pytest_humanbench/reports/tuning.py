@@ -77,7 +77,7 @@ def _outcome_lines(tuning: Tuning) -> list[str]:
     lines = [
         f"Best of {len(tuning.points)} settings for {', '.join(tuning.games)}: {described(tuning.best)}",
         f"Distance from people on fresh seeds: default {default}, confirmed {confirmed} "
-        f"(in the search, which flatters it, {number(tuning.searched)})",
+        f"(in the search, which tends to flatter it, {number(tuning.searched)})",
     ]
     if improvement := tuning.improvement and tuning.improvement.gaps.get("wasserstein"):
         lines.append(f"The winner is {_VERDICTS[improvement.verdict]}: {ratio_text(improvement)} of the gap closed.")
