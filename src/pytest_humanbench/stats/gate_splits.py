@@ -79,7 +79,7 @@ class Pooled:
 
     @property
     def unit_means(self) -> Floats:
-        return self._means[self._counts > 0]
+        return as_floats(self._means[self._counts > 0])
 
     @cached_property
     def units(self) -> Moments:
