@@ -1,6 +1,8 @@
 """humanbench compare: any table of answers against any table of human answers."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pytest_humanbench.cli import Parser, table_options
@@ -14,6 +16,17 @@ SIDES = """Each option from --column to --encoding applies to both tables. For o
 human- before its name: --sample-where game=dictator, --human-column offer."""
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A million units are a million lists, which the collector would search again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_cycle_collection()
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("compare", SIDES)
     parser.add_argument("sample", type=Path, metavar="SAMPLE", help="a CSV, TSV or xlsx file, or a run's decisions.csv")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 from math import isfinite, nan
 
 import numpy as np
@@ -40,7 +41,7 @@ class Notation:
     percent: float = 1.0  # what 1% is worth
 
     def is_missing(self, text: str) -> bool:
-        text = folded(text)
+        text = text.strip().lower() if text.isascii() and not self.missing else folded(text)
         return text in MISSING or text in self.missing
 
 
@@ -68,12 +69,13 @@ def read_numbers(table: Columns, column: Column, rows: Mask, notation: Notation)
     either: dict[int, dict[str, float]] = {}
     unreadable, marks = [], set()
     symbols: dict[str, list[int]] = {}
-    for code, text in enumerate(column.texts):
-        if _PLAIN.fullmatch(text) and text not in notation.missing:
-            values[code] = float(text)
-            if "." in text:
-                marks.add(".")
-        elif not notation.is_missing(text):
+    plain = np.fromiter(map(bool, map(_PLAIN.fullmatch, column.texts)), bool, len(column.texts))
+    plain_texts = list(compress(column.texts, plain.tolist()))
+    values[plain] = np.fromiter(map(float, plain_texts), np.float64, len(plain_texts))
+    if any("." in text for text in plain_texts):
+        marks.add(".")
+    for code in np.flatnonzero(~plain).tolist():
+        if not notation.is_missing(text := column.texts[code]):
             found, symbol = readings(text)
             if symbol:
                 symbols.setdefault(symbol.removesuffix("s"), []).append(code)
