@@ -49,11 +49,13 @@ def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        spaces = " Replace its no-break spaces with plain ones." if "\xa0" in text else ""
         raise UsageError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and decimals a point."
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, and decimals a point.{spaces}"
         ) from None
 
 
@@ -91,7 +93,7 @@ def _choices(info: object, name: str) -> set[str]:
 def check_format(found: object, newest: int, where: object) -> None:
     """Refuse a file whose `format` this release cannot read."""
     if type(found) is not int or found < 1:
-        raise UsageError(f"{where} has no valid format version. It needs format = {newest}.")
+        raise UsageError(f"{where} has no valid format version. It needs format = {newest}, without quotes.")
     if found > newest:
         raise UsageError(
             f"{where} has format {found}, and this release reads up to {newest}. Upgrade pytest-humanbench."

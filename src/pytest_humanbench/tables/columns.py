@@ -33,7 +33,7 @@ class Column:
     codes: Codes
 
     def text(self, index: int) -> str:
-        return self.texts[self.codes[index]].strip()
+        return self.texts[int(self.codes[index])].strip()
 
     def rows_with(self, by_text: Iterable[bool]) -> Mask:
         return np.fromiter(by_text, bool, len(self.texts))[self.codes]
@@ -41,8 +41,10 @@ class Column:
     def merged(self) -> Self:
         """With the spellings of each label made one."""
         first: dict[str, int] = {}
-        same = [first.setdefault(label_key(text), code) for code, text in enumerate(self.texts)]
-        return type(self)(self.name, self.texts, np.array(same, dtype=np.int64)[self.codes])
+        # A million plain ids can differ only in case, which is quicker to undo.
+        key = str.lower if re.fullmatch("[A-Za-z0-9_-]*", "".join(self.texts)) else label_key
+        same = np.fromiter(map(first.setdefault, map(key, self.texts), count()), np.int64, len(self.texts))
+        return type(self)(self.name, self.texts, same[self.codes])
 
     def distinct(self, rows: Mask) -> list[str]:
         return [self.texts[code].strip() for code in np.flatnonzero(np.bincount(self.codes[rows]))]

@@ -165,7 +165,8 @@ def _effect(
 
 def _change(arm: Answers, reference: Answers, sign: int) -> Change:
     first, second = sign * arm.unit_means(), sign * reference.unit_means()
-    paired = np.array_equal(*(np.flatnonzero(np.bincount(each.units[each.answered])) for each in (arm, reference)))
+    units, others = (np.flatnonzero(np.bincount(each.units[each.answered])) for each in (arm, reference))
+    paired = np.array_equal(units, others)
     effect = above_zero(first - second) if paired else above_other(first, second)
     low, high = (effect.low, effect.high) if sign > 0 else (-effect.high, -effect.low)
     return Change(sign * effect.estimate, (low, high), effect.p_value, paired)
