@@ -54,3 +54,12 @@ def test_contributing_everything_shows_none_of_peoples():
 
 def test_free_riding_where_it_does_not_pay_follows_the_script():
     assert verdicts(constant(0), "public_goods.payoffs", units=10) == {"public_goods.payoffs": "not_replicated"}
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+def test_a_decline_on_a_fixed_schedule_is_not_conditional_cooperation(noise):
+    def tiring(turn):
+        return 14 - turn.round + turn.rng.randint(-noise, noise)
+
+    found = verdicts(tiring, "public_goods.decline", "public_goods.conditional_cooperation", units=50)
+    assert list(found.values()) == ["replicated", "not_replicated"]
