@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.special import betaincinv, ndtr
 
 from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.verdicts.anchors import Anchor, Study
@@ -105,8 +106,10 @@ def battery(rng, n=100, games=4, perturbations=2, change=None):
         trait = rng.normal(size=n)
 
         def answers(mean, sd=0.2, invalid=0.02, trait=trait):
-            ranks = (trait + rng.normal(size=n)).argsort().argsort()
-            return np.where(rng.random(n) < invalid, np.nan, np.sort(draw(rng, mean, sd, n))[ranks])
+            # A Gaussian copula, which correlates cells and leaves the units independent of one another.
+            quantiles, size = ndtr((trait + rng.normal(size=n)) / 2**0.5), mean * (1 - mean) / sd**2 - 1
+            values = betaincinv(mean * size, (1 - mean) * size, quantiles).round(2)
+            return np.where(rng.random(n) < invalid, np.nan, values)
 
         usual = None
         for name in ("baseline", *(f"p{number}" for number in range(perturbations))):
