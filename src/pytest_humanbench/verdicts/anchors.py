@@ -42,9 +42,10 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     range: tuple[float, float] | None = None  # None for a slope, which has no natural one
     margin: Positive | None = None  # None: context for plots, never judged
     distribution_margin: Positive | None = None
-    # A level: a mean with the SD between units, a count of successes, or a constant without error.
+    # A level: a mean with the SD between units or its standard error, a count of successes, or a constant.
     mean: float | None = None
     sd: NonNegative | None = None
+    se: Positive | None = None
     successes: Annotated[int, Meta(ge=0)] | None = None
     constant: bool = False
     # A distribution: frequencies (equally likely values if there are no counts), or decisions by unit.
@@ -78,6 +79,8 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         """The mean and the SD between units, as stated or else from the distribution."""
         if self.mean is not None and self.sd is not None:
             return self.mean, self.sd
+        if self.mean is not None and self.se is not None:
+            return self.mean, self.se * sqrt(self.n)
         values = [fmean(unit) for unit in self.units] if self.units else self.values or []
         weights = self.counts or [1.0] * len(values)
         mean = fmean(values, weights)
@@ -136,6 +139,7 @@ def problems(anchor: Anchor) -> Iterator[str]:
         anchor.margin,
         anchor.distribution_margin,
         anchor.sd,
+        anchor.se,
         anchor.decision_sd,
         *(anchor.path_sd or ()),
         *(anchor.range or ()),
@@ -163,9 +167,9 @@ def problems(anchor: Anchor) -> Iterator[str]:
         yield "path_sd must give one number for each round of path"
     if len({len(path) for path in anchor.paths or ()}) > 1:
         yield "paths must all have the same number of rounds"
-    summary = anchor.mean is not None and (anchor.constant or anchor.sd is not None)
+    summary = anchor.mean is not None and (anchor.constant or anchor.sd is not None or anchor.se is not None)
     if anchor.margin is not None and not (summary or anchor.successes is not None or anchor.values or anchor.units):
-        yield "a margin needs figures: mean and sd, mean and constant = true, successes, values or units"
+        yield "a margin needs figures: mean and sd or se, mean and constant = true, successes, values or units"
     if anchor.mean is not None and anchor.counts and anchor.values and len(anchor.counts) == len(anchor.values):
         counted = fmean(anchor.values, anchor.counts) if sum(anchor.counts) else anchor.mean
         if abs(counted - anchor.mean) > 0.02 * anchor.width:
