@@ -8,7 +8,7 @@ from pytest_humanbench.games.base import Game
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.context import too_long
 from pytest_humanbench.lab.perturbations import BASELINE
-from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse
+from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse, rehearse_unit
 from pytest_humanbench.lab.roster import Roster
 from pytest_humanbench.models.bodies import unsupported
 from pytest_humanbench.subjects.players import CannotPlay
@@ -44,11 +44,16 @@ class Planner:
     async def plan(self, cell: Cell) -> PlannedCell:
         """Raises NotApplicable for a cell that cannot be played, or need not be."""
         model = self.roster.models[cell.model]
+        name = cell.perturbation.name
+        if model.player:
+            if cell.perturbation is not BASELINE and cell.played_game == cell.game:
+                raise Unchanged(f"{name} changes nothing for a classical player")
+            try:
+                await rehearse_unit(cell.played_game, model.prompter(cell), player=model.player)
+            except CannotPlay as reason:
+                raise NotApplicable(f"{model.name} cannot play {cell.game.id}: {reason}") from None
         rehearsal = await self._rehearsal(cell)
         if cell.perturbation is not BASELINE:
-            name = cell.perturbation.name
-            if model.player and cell.played_game == cell.game:
-                raise Unchanged(f"{name} changes nothing for a classical player")
             if not model.player and (reasons := unsupported(model.entry, cell.perturbation.sampling)):
                 raise NotApplicable("; ".join(reasons))
             usual = await self._rehearsal(replace(cell, perturbation=BASELINE))
@@ -67,12 +72,9 @@ class Planner:
     async def _rehearsal(self, cell: Cell) -> Rehearsal:
         model = self.roster.models[cell.model]
         prompter, judges = model.prompter(cell), len(self.roster.judges(model))
-        key = (repr(cell.played_game), cell.game.id, prompter, judges, model.player)
+        key = (repr(cell.played_game), cell.game.id, prompter, judges)
         if key not in self._rehearsals:
-            try:
-                self._rehearsals[key] = await rehearse(cell.played_game, prompter, judges, model.player)
-            except CannotPlay as reason:
-                raise NotApplicable(f"{model.name} cannot play {cell.game.id}: {reason}") from None
+            self._rehearsals[key] = await rehearse(cell.played_game, prompter, judges)
         return self._rehearsals[key]
 
     def check_name(self, game: Game) -> None:

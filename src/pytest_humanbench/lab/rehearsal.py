@@ -91,10 +91,10 @@ async def rehearse_unit(
     return stand_in.turns
 
 
-async def rehearse(game: Game, prompter: Prompter, judges: int = 1, player: Player | None = None) -> Rehearsal:
+async def rehearse(game: Game, prompter: Prompter, judges: int = 1) -> Rehearsal:
     turns: list[Rehearsed] = []
     for units in range(1, MOST_UNITS + 1):
-        turns += await rehearse_unit(game, prompter, units, judges, player)
+        turns += await rehearse_unit(game, prompter, units, judges)
         if units >= FEWEST_UNITS and len(turns) >= ENOUGH_TURNS:
             break
     turns.sort(key=lambda turn: (turn.unit, turn.seat, turn.number))

@@ -3,6 +3,7 @@
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 AnswerMode: TypeAlias = Literal["marker", "json", "scored"]
 
@@ -18,8 +19,8 @@ class Sampling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
 
     def over(self, base: "Sampling") -> "Sampling":
         """These settings, with the gaps filled from `base`."""
-        pairs = ((getattr(self, name), getattr(base, name)) for name in self.__struct_fields__)
-        return Sampling(*(fallback if own is None else own for own, fallback in pairs))
+        pairs = zip(astuple(self), astuple(base), strict=True)
+        return Sampling(*[fallback if own is None else own for own, fallback in pairs])
 
 
 class Blank(Struct, frozen=True, omit_defaults=True):

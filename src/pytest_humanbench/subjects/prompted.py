@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from pytest_humanbench.games.answers import Fields, Text
 from pytest_humanbench.games.table import Response, Turn, derive_seed
 from pytest_humanbench.models.exchange import AnswerMode, Reply, Request, Sampling
@@ -40,11 +42,11 @@ class Prompter:
     def request(self, turn: Turn, prompt: Prompt, attempt: int = 1, reminder: str = "") -> Request:
         seat = turn.seat
         conversation = derive_seed(seat.table.seed, seat.number)
-        sampling = Sampling(temperature=seat.temperature).over(self.sampling)
+        sampling = self.sampling if seat.temperature is None else replace(self.sampling, temperature=seat.temperature)
         return Request(
             system=prompt.system,
             user=f"{prompt.user}\n{reminder}" if reminder else prompt.user,
-            sampling=sampling.over(Sampling(max_tokens=_room(prompt))),
+            sampling=sampling if sampling.max_tokens else replace(sampling, max_tokens=_room(prompt)),
             seed=derive_seed(conversation, turn.number, attempt) % 2**31,
             schema=formats.schema(prompt.answer, prompt.reasoning) if self.mode == "json" else None,
             form=formats.form(prompt.answer, prompt.reasoning) if self.mode == "scored" else None,

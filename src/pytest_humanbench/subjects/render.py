@@ -1,5 +1,6 @@
 """The one renderer: a turn and a style become a prompt, and the answer as it was shown."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_humanbench.games.answers import Answer, Choice, Fields, Single
@@ -48,4 +49,9 @@ def _single_as_shown(answer: Single, style: Style) -> Single:
     if not isinstance(answer, Choice):
         return answer
     options = reversed(answer.options) if style.order == "reversed" else answer.options
-    return Choice({str(option): worded(option.label, style.wording) for option in options})
+    return _worded_choice(tuple((str(option), option.label) for option in options), style.wording)
+
+
+@lru_cache(maxsize=1024)
+def _worded_choice(labels: tuple[tuple[str, str], ...], variant: str) -> Choice:
+    return Choice({key: worded(label, variant) for key, label in labels})
