@@ -52,7 +52,7 @@ def perturbations():
 def page():
     parts = [
         "# Reference",
-        "Generated from the data by `python docs/make_reference.py`. `humanbench preview GAME` prints a game's prompts.",
+        "Generated from the data by `python docs/make_reference.py`. `humanbench preview GAME` prints the prompts.",
         *("## Games and findings", *games()),
         *("## Anchors", *anchors()),
         *("## Perturbations", *perturbations()),

@@ -4,12 +4,12 @@ import re
 import runpy
 
 import pytest
-from support.running import ROOT
 
 import pytest_humanbench
 from pytest_humanbench.cli import COMMANDS
 from pytest_humanbench.options import arguments
 from pytest_humanbench.subjects.style import Style
+from support.running import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAG = re.compile(r"--humanbench-[a-z-]+[a-z]")

@@ -50,8 +50,8 @@ class Planner:
                 raise Unchanged(f"{name} changes nothing for a classical player")
             try:
                 await rehearse_unit(cell.played_game, model.prompter(cell), player=model.player)
-            except CannotPlay as reason:
-                raise NotApplicable(f"{model.name} cannot play {cell.game.id}: {reason}") from None
+            except CannotPlay as no_rule:
+                raise NotApplicable(f"{model.name} cannot play {cell.game.id}: {no_rule}") from None
         rehearsal = await self._rehearsal(cell)
         if cell.perturbation is not BASELINE:
             if not model.player and (reasons := unsupported(model.entry, cell.perturbation.sampling)):
