@@ -5,6 +5,7 @@ crashed worker gives it back, and a worker notices at once when the lab is gone.
 """
 
 import asyncio
+import gc
 import json
 import secrets
 import socket
@@ -57,10 +58,13 @@ class Desk:
         self._loop.close()
 
     def _run(self) -> None:
+        # Collecting pytest's own long-lived objects again and again would stall every request.
+        gc.freeze()
         try:
             self._loop.run_until_complete(self._serve())
             self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         finally:
+            gc.unfreeze()
             self._closed.set()
 
     async def _serve(self) -> None:

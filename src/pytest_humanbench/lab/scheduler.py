@@ -54,11 +54,7 @@ class Lab:
         self._stop_rule = stop_rule
         self._servers = Servers(settings.concurrency, notify, self._connected)
         self.runs = {
-            name: ModelRun(
-                model,
-                RunFolder(settings, roster, model),
-                asyncio.Semaphore(self._servers.concurrency(model.entry)),
-            )
+            name: ModelRun(model, RunFolder(settings, roster, model), self._places(model.entry))
             for name, model in roster.models.items()
         }
         self.opened: set[str] = set()
@@ -107,6 +103,10 @@ class Lab:
         except HumanbenchError as error:
             run.stop(error)
             raise
+
+    def _places(self, entry: ModelEntry) -> asyncio.Semaphore:
+        """Spare units keep the next request ready. The local engine's cache holds too few conversations for that."""
+        return asyncio.Semaphore(self._servers.concurrency(entry) * (1 if entry.service == "local" else 2))
 
     def _open(self, run: ModelRun) -> None:
         run.check_running()
