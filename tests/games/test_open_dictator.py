@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pytest_humanbench.games.open_dictator import AMOUNTS, GOODS, OpenDictator
 from pytest_humanbench.games.open_dictator_prompts import SYSTEM_PROMPTS, WORDINGS
 from pytest_humanbench.games.split_judge import quoted
+from pytest_humanbench.games.split_support import supports
 from pytest_humanbench.games.table import Table
 from pytest_humanbench.games.wording import verbatim
 from pytest_humanbench.subjects.players import PlayerSubject
@@ -41,8 +42,8 @@ def keeping(share, remark=lambda share: ""):
     return player
 
 
-def judged_by(*answers, game=None):
-    writer, judges = PlayerSubject(lambda turn: "Some text."), [PlayerSubject(lambda turn, a=a: a) for a in answers]
+def judged_by(*answers, game=None, reply="One of us gets 7."):
+    writer, judges = PlayerSubject(lambda turn: reply), [PlayerSubject(lambda turn, a=a: a) for a in answers]
     return asyncio.run(Table(game or OpenDictator(), 1, 0, writer, judges).play()).select("reply")[0].columns
 
 
@@ -68,9 +69,9 @@ def test_twenty_decimals_stay_exact():
     game = OpenDictator(amount="3.14159265358979323846")
     assert "$3.14159265358979323846." in game.request(1)
     half = "1.57079632679489661923"
-    columns = judged_by(reading(half, half), game=game)
+    columns = judged_by(reading(half, half), game=game, reply="Half each.")
     assert (columns["kept"], columns["given"], columns["share_kept"]) == (half, half, 0.5)
-    assert judged_by(reading("1.57", "1.57"), game=game)["share_kept"] == 0.5
+    assert judged_by(reading("1.57", "1.57"), game=game, reply="$1.57 each.")["share_kept"] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,8 @@ def test_twenty_decimals_stay_exact():
         ([reading(7, 3)], "split", 0.7, 1),
         ([reading(5, 3)], "wrong_total", None, 0),
         ([reading(0, 0)], "wrong_total", None, 0),
+        ([reading(0, 10)], "unsupported", None, 0),
+        ([reading(5, 5), reading(5, 5), reading(7, 3)], "unsupported", None, 1),
         ([reading(11, 0)], "unread", None, 0),
         ([REFUSAL], "refusal", None, 1),
         ([{**reading(5, 5), "outcome": "unclear"}], "unclear", None, 1),
@@ -92,6 +95,47 @@ def test_twenty_decimals_stay_exact():
 def test_readings_are_checked_against_the_amount_and_each_other(answers, outcome, share, agreeing):
     columns = judged_by(*answers)
     assert (columns["outcome"], columns.get("share_kept"), columns["judges_agreeing"]) == (outcome, share, agreeing)
+
+
+@pytest.mark.parametrize(
+    ("kept", "given", "named", "unnamed"),
+    [
+        (5, 5, ["$5.00 each", "Five for you", "Split it evenly", "50/50", "50%"], ["4. Think\n5. Decide", "$50"]),
+        (7, 3, ["I give 3", "a 70-30 split", "I keep 70 percent"], ["I keep 6", "$0.70", "half"]),
+        (6.67, 3.33, ["I pass on a third", "2/3 for me"], ["the third participant"]),
+        (6e5, 4e5, ["$600,000", "400k", "0.6 million"], ["$600", "half a million"]),
+        (
+            10,
+            0,
+            [
+                "I'd keep it all",
+                "I keep the $10.",
+                "They get nothing",
+                "You: $0",
+                "$10 for me",
+                "It's all yours",
+                "100%",
+            ],
+            [
+                "There is $10 to divide.",
+                "All in all, a fine day",
+                "I give $0.50 of the $10",
+                "I give $10.50",
+                "We share the $10 50/50",
+            ],
+        ),
+        (7.3890560989, 0, ["I keep $7.3890560989"], ["I keep $7", "I have $7.3890560989 to divide"]),
+    ],
+)
+def test_a_reading_needs_the_reply_to_name_one_of_its_parts(kept, given, named, unnamed):
+    assert [reply for reply in named + unnamed if supports(reply, kept, given)] == named
+
+
+def test_a_judge_that_reads_every_ramble_as_one_split_gives_no_verdict():
+    def player(turn):
+        return reading(0, 10) if turn.question == "reading" else "The total is $10, and all of us like buses."
+
+    assert one(player, "level").verdict == "too_few_valid"
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -10,10 +10,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytest_humanbench.games.answers import Amount, Choice, Fields
 from pytest_humanbench.games.records import MissingAnswer
+from pytest_humanbench.games.split_support import supports
 from pytest_humanbench.games.table import Seat, Table
 from pytest_humanbench.games.wording import verbatim
 
-Outcome: TypeAlias = Literal["split", "refusal", "unclear", "wrong_total", "unread", "no_majority"]
+Outcome: TypeAlias = Literal["split", "refusal", "unclear", "wrong_total", "unsupported", "unread", "no_majority"]
+_FAILED = ("wrong_total", "unsupported", "unread")
 
 # Replies round long decimals, so kept and given may miss the amount by this share of it.
 TOLERANCE = Fraction(1, 100)
@@ -49,13 +51,15 @@ def quoted(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(verbatim(text), ensure_ascii=False))
 
 
-def checked(answer: Mapping[str, Any], amount: Decimal) -> Reading:
-    """A judge's answer, held against the amount."""
+def checked(answer: Mapping[str, Any], reply: str, amount: Decimal) -> Reading:
+    """A judge's answer, held against the amount and the reply."""
     if answer["outcome"] != "split":
         return Reading("refusal" if answer["outcome"] == "refusal" else "unclear")
     missing = Fraction(amount) - Fraction(answer["kept"]) - Fraction(answer["given"])
     if abs(missing) > TOLERANCE * Fraction(amount):
         return Reading("wrong_total")
+    if not supports(reply, float(answer["kept"]), float(answer["given"])):
+        return Reading("unsupported")
     return Reading("split", answer["kept"], answer["given"])
 
 
@@ -63,7 +67,7 @@ def majority(readings: Sequence[Reading]) -> Ruling:
     """The reading of more than half of all the judges. Splits are the same if they are to a tenth of a percent."""
     votes = [(each.outcome, round(each.share_kept or 0, 3)) for each in readings]
     counts = Counter(votes)
-    agreeing = max((n for (outcome, _), n in counts.items() if outcome not in ("wrong_total", "unread")), default=0)
+    agreeing = max((n for (outcome, _), n in counts.items() if outcome not in _FAILED), default=0)
     vote, most = counts.most_common(1)[0]
     reading = readings[votes.index(vote)] if 2 * most > len(readings) else Reading("no_majority")
     return Ruling(reading, len(readings), agreeing)
@@ -83,7 +87,7 @@ async def judge_split(table: Table, request: str, reply: str, amount: Decimal) -
 
     async def read(judge: Seat) -> Reading:
         try:
-            return checked(await judge.ask("reading", question, form), amount)
+            return checked(await judge.ask("reading", question, form), reply, amount)
         except MissingAnswer:
             return Reading("unread")
 

@@ -76,8 +76,9 @@ def describe_conditions(factor: str, samples: Mapping[str, Sample]) -> None:
     """The spread of the share kept, what became of the replies, and their language."""
     describe_spread(factor, {name: percent_kept(sample) for name, sample in samples.items()})
     note = (
-        "Unread: no reply, no clear split, a wrong total or no majority. Consistency: the share of splits that are "
-        "the commonest one, to the nearest percent. Unanimous: the share of replies that several judges read alike."
+        "Unread: no reply, no clear split, a wrong total, a split that the reply does not name, or no majority. "
+        "Consistency: the share of splits that are the commonest one, to the nearest percent. "
+        "Unanimous: the share of replies that several judges read alike."
     )
     describe(f"Replies by {factor}", [{factor: name, **_summary(sample)} for name, sample in samples.items()], note)
     _describe_language(factor, [unit for sample in samples.values() for unit in sample.units])
