@@ -215,6 +215,15 @@ def test_otree_wide_export(read, column):
         read(content, column, range=(0, 4))
 
 
+@pytest.mark.parametrize("batch", [6, 7, 13, 14, 500])
+def test_batches_and_forgotten_texts_change_nothing(read, monkeypatch, batch):
+    monkeypatch.setattr(columns, "_BATCH", batch)
+    monkeypatch.setattr(columns, "_MOST_REMEMBERED", 2)
+    table = "id,offer\n" + "".join(f"{name},{n}\n" for n, name in enumerate("abcdef" * 2)) + "Total,66\nMean,5.5\n"
+    assert sorted(read(table, unit=["id"]).groups()) == [[n, n + 6] for n in range(6)]
+    assert "id repeats" in " ".join(read(table).notes)
+
+
 def test_limits(read, monkeypatch):
     monkeypatch.setattr(columns, "MAX_ROWS", 500)
     assert read("offer\n" + "1\n" * 500).values.size == 500

@@ -6,6 +6,8 @@ from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.tuning.gaps import Target, compare
 from pytest_humanbench.tuning.traces import pearson
 from pytest_humanbench.verdicts.anchors import Anchor, Study
+from pytest_humanbench.verdicts.equivalence import assert_same_distribution, measures_only
+from pytest_humanbench.verdicts.judging import judging
 
 STUDY = Study("Test", "Made up for this test", "none", True, "none", True)
 # Half of the people say 20 and half 60: mean 40, SD 20.
@@ -82,3 +84,15 @@ def test_correlation_agrees_with_scipy_and_is_undefined_for_a_constant():
     r, interval = pearson(x, y)
     assert (r, *interval) == pytest.approx((pearsonr(x, y).statistic, *pearsonr(x, y).confidence_interval(0.9)))
     assert pearson(x, [0.3] * 30) == (None, None)
+
+
+def test_a_search_gets_the_measure_without_the_resampling():
+    measure = target([1, 2, 3]).measure
+    with judging() as judgement:
+        with measures_only():
+            assert_same_distribution(measure, PEOPLE)
+        assert_same_distribution(measure, PEOPLE)
+    assert [(each.arms, bool(each.score_draws)) for each in judgement.evidence] == [
+        ([measure], False),
+        ([measure], True),
+    ]

@@ -162,7 +162,7 @@ def _units(table: Columns, rows: Mask, names: Sequence[str], notation: Notation)
     for name in names:
         column = table[name]
         if name not in _CELL:
-            unnamed = rows & column.rows_with(map(notation.is_missing, column.texts))
+            unnamed = rows & notation.missing_rows(column)
             table.refuse(unnamed, column, "names no unit. Fill it in, or exclude the row.")
         units = np.unique(units * len(column.texts) + column.merged().codes, return_inverse=True)[1]
     return units
@@ -188,7 +188,7 @@ def _values(table: Columns, query: Query, rows: Mask, notation: Notation) -> NDA
         values = read_numbers(table, column, rows, notation)
     else:
         chosen = rows_labelled(table, column, query.share_of, must_occur=False)
-        values = np.where(chosen, 1.0, np.where(column.rows_with(map(notation.is_missing, column.texts)), np.nan, 0))
+        values = np.where(chosen, 1.0, np.where(notation.missing_rows(column), np.nan, 0))
     values[~rows] = np.nan
     if (absent := rows & np.isnan(values)).any():
         spellings = ", ".join(repr(text) if text else "empty" for text in sorted(set(column.distinct(absent)))[:8])

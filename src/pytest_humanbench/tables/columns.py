@@ -1,10 +1,10 @@
 """The few columns that are needed, read in one pass. A wide table comes out long, with a row for each round."""
 
 import re
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import chain, compress, count, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -20,13 +20,15 @@ Codes: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
 _BATCH = 500
+# A larger dictionary is slow to search, and a column with so many texts seldom repeats one.
+_MOST_REMEMBERED = 20_000
 _SUMMARY = re.compile(r"((grand |sub ?)?totals?|sum|mean|average|median|sd|std\.? ?dev\.?):?")
 _MOST_SUMMARY_ROWS = 5
 
 
 @dataclass(frozen=True)
 class Column:
-    """Each distinct text once, and for each row which of them it holds."""
+    """Texts, and for each row which of them it holds. Only in a column of very many may a text be there twice."""
 
     name: str
     texts: list[str]
@@ -43,11 +45,15 @@ class Column:
         first: dict[str, int] = {}
         # A million plain ids can differ only in case, which is quicker to undo.
         key = str.lower if re.fullmatch("[A-Za-z0-9_-]*", "".join(self.texts)) else label_key
+        hashes = np.sort(np.fromiter(map(hash, map(key, self.texts)), np.int64, len(self.texts)))
+        if np.diff(hashes).all():
+            return self
         same = np.fromiter(map(first.setdefault, map(key, self.texts), count()), np.int64, len(self.texts))
         return type(self)(self.name, self.texts, same[self.codes])
 
     def distinct(self, rows: Mask) -> list[str]:
-        return [self.texts[code].strip() for code in np.flatnonzero(np.bincount(self.codes[rows]))]
+        held = np.bincount(self.codes[rows]).tolist()
+        return list(dict.fromkeys(map(str.strip, compress(self.texts, held))))
 
 
 @dataclass
@@ -90,14 +96,17 @@ def read_columns(path: Path, sheet: Sheet, names: Sequence[str]) -> Columns:
     parts: dict[tuple[str, int], list[Codes]] = {(name, at): [] for name in places for at in places[name].values()}
     numbers: list[Codes] = []
     skipped: Counter[str] = Counter()
-    rows = _without_summaries(_data_rows(path, sheet, skipped), skipped)
-    while batch := list(islice(rows, _BATCH)):
+    texts: dict[str, list[str]] = {name: [] for name in places}
+    for batch in _batches(_data_rows(path, sheet, skipped), skipped):
         if len(numbers) * _BATCH * max(1, len(rounds)) >= MAX_ROWS:
             raise too_many_rows(path)
         row_numbers, cells = zip(*batch, strict=True)
         numbers.append(np.array(row_numbers))
         for (name, at), codes in parts.items():
             codes.append(np.fromiter(map(books[name].__getitem__, map(itemgetter(at), cells)), np.int64, len(batch)))
+            if len(books[name]) > _MOST_REMEMBERED:
+                texts[name] += books[name]
+                books[name].clear()
     if not numbers:
         raise UsageError(f"{path} has no rows under its header in row {sheet.header_row}.")
 
@@ -105,7 +114,11 @@ def read_columns(path: Path, sheet: Sheet, names: Sequence[str]) -> Columns:
         return np.tile(np.concatenate(pieces), max(1, len(rounds)) if repeated else 1)
 
     by_name = {
-        name: Column(name, list(books[name]), stacked([c for at in ats.values() for c in parts[name, at]], None in ats))
+        name: Column(
+            name,
+            [*texts[name], *books[name]],
+            stacked([codes for at in ats.values() for codes in parts[name, at]], None in ats),
+        )
         for name, ats in places.items()
     }
     if rounds:
@@ -168,15 +181,16 @@ def _ragged(path: Path, sheet: Sheet, row: Row, width: int | None) -> UsageError
     return UsageError(f"{path}, row {number} has {counted(len(cells), 'cell')}, but {has} {expected}. {fix}.")
 
 
-def _without_summaries(rows: Iterator[Row], skipped: Counter[str]) -> Iterator[Row]:
-    """A total or a mean under the table is nobody's answer."""
-    last = deque(islice(rows, _MOST_SUMMARY_ROWS + 1))
-    for row in rows:
-        yield last.popleft()
-        last.append(row)
-    labels = [folded(next(filter(str.strip, cells))) for _, cells in last]
+def _batches(rows: Iterator[Row], skipped: Counter[str]) -> Iterator[list[Row]]:
+    """All rows but a total or a mean under the table, which is nobody's answer."""
+    last = list(islice(rows, _BATCH))
+    while len(following := list(islice(rows, _BATCH))) == _BATCH:
+        yield last
+        last = following
+    last += following
+    labels = [folded(next(filter(str.strip, cells))) for _, cells in last[-_MOST_SUMMARY_ROWS - 1 :]]
     # A label that repeats is a condition's.
     while len(labels) > 1 and _SUMMARY.fullmatch(label := labels.pop()) and label not in labels:
         skipped[f"closing {label!r} row"] += 1
         last.pop()
-    yield from last
+    yield from filter(None, (last[:_BATCH], last[_BATCH:]))

@@ -41,8 +41,14 @@ class Notation:
     percent: float = 1.0  # what 1% is worth
 
     def is_missing(self, text: str) -> bool:
-        text = text.strip().lower() if text.isascii() and not self.missing else folded(text)
+        text = folded(text)
         return text in MISSING or text in self.missing
+
+    def missing_rows(self, column: Column) -> Mask:
+        if self.missing or not "".join(column.texts).isascii():
+            return column.rows_with(map(self.is_missing, column.texts))
+        # The same test, at a speed for a million ids.
+        return column.rows_with(map(MISSING.__contains__, map(str.lower, map(str.strip, column.texts))))
 
 
 def readings(text: str) -> tuple[dict[str, float], str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -23,6 +24,7 @@ from pytest_humanbench.settings import Settings
 from pytest_humanbench.verdicts.anchors import Anchors
 from pytest_humanbench.verdicts.cases import Case, Design
 from pytest_humanbench.verdicts.direct import can_judge, judge
+from pytest_humanbench.verdicts.equivalence import measures_only
 from pytest_humanbench.verdicts.findings import Finding
 from pytest_humanbench.verdicts.records import Judged
 
@@ -97,11 +99,12 @@ class Study:
         return self.settings.units or (size.perturbed if size else UNITS_OUTSIDE_PROFILE)
 
     def judge(self, findings: Iterable[Finding], samples: Mapping[str, Sample]) -> list[Judged]:
-        """`samples` are by `name_of` their game."""
+        """`samples` are by `name_of` their game. Only effects get verdicts to rely on; the rest give their measures."""
         cases = []
         for finding in findings:
             try:
-                cases.append(judge(self._case(finding), _Played(samples), self.anchors))
+                with nullcontext() if finding.kind == "effect" else measures_only():
+                    cases.append(judge(self._case(finding), _Played(samples), self.anchors))
             except HumanbenchError:
                 raise
             except Exception as error:

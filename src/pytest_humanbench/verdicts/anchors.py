@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, unknown_name
 from pytest_humanbench.files import check_format, data_files, read_toml, validated
+from pytest_humanbench.stats.arrays import as_floats
 from pytest_humanbench.stats.distance import Humans
 from pytest_humanbench.stats.equivalence import Estimate, padded_interval, proportion_interval, summary_interval
 
@@ -112,7 +113,7 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
             raise UsageError(f"The anchor {self.id} has no distribution. Give it a range, and values or units.")
         if self.units:
             return Humans.from_units([[self.scaled(value) for value in unit] for unit in self.units])
-        values = [self.scaled(value) for value in self.values or ()]
+        values = (as_floats(self.values or ()) - (self.range or (0,))[0]) / self.width
         counts = self.counts or [1.0] * len(values)
         return Humans.from_frequencies(values, counts, self.n, self.decision_sd, self.decision_sd and self.sd)
 

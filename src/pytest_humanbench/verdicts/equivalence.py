@@ -1,6 +1,9 @@
 """Assertions against an anchor: the level, and the whole distribution."""
 
-from itertools import combinations
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, combinations, islice
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +13,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.games.table import derive_seed
 from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.stats import distance
+from pytest_humanbench.stats.arrays import Floats, Units, Values, as_floats
 from pytest_humanbench.stats.equivalence import (
     Estimate,
     difference,
@@ -21,9 +25,21 @@ from pytest_humanbench.stats.equivalence import (
 from pytest_humanbench.stats.sequential import LOOKS
 from pytest_humanbench.stats.trajectories import trajectory_distance
 from pytest_humanbench.verdicts.anchors import Anchor
-from pytest_humanbench.verdicts.judging import current, describe, record, too_few_valid
+from pytest_humanbench.verdicts.judging import current, describe, inconclusive, record, too_few_valid
 from pytest_humanbench.verdicts.records import Check, Evidence, Verdict
 from pytest_humanbench.verdicts.scales import Shares, number, span
+
+_measures_only = ContextVar("measures_only", default=False)
+
+
+@contextmanager
+def measures_only() -> Iterator[None]:
+    """For a caller that wants the evidence and no verdict: distributions are kept, and not resampled."""
+    token = _measures_only.set(True)
+    try:
+        yield
+    finally:
+        _measures_only.reset(token)
 
 
 def assert_equivalent(measure: Measure, anchor: Anchor) -> None:
@@ -33,9 +49,14 @@ def assert_equivalent(measure: Measure, anchor: Anchor) -> None:
 
 def assert_same_distribution(measure: Measure, anchor: Anchor) -> None:
     """The pooled answers are within the anchor's Wasserstein-1 margin of the human ones."""
+    if _measures_only.get():
+        _check_scale(measure, anchor)
+        inconclusive("distribution", measure.label, "not judged")
+        current().evidence.append(Evidence("distribution", [measure], anchor.id))
+        return
     check = check_distribution(measure, anchor)
-    units, valid_share = _scored_units(measure, anchor)
-    draws = distance.score_draws(units, valid_share, anchor.humans(), seed=derive_seed(measure.cell) % 2**32)
+    units, _ = _scaled(measure, anchor)
+    draws = distance.score_draws(units, measure.valid_share, anchor.humans(), seed=derive_seed(measure.cell) % 2**32)
     record(check, Evidence("distribution", [measure], anchor.id, score_draws=[round(draw, 2) for draw in draws]))
 
 
@@ -109,12 +130,11 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
     humans = anchor.humans()
     _check_scale(measure, anchor)
     margin = (anchor.distribution_margin or 0) / anchor.width
-    units, valid_share = _scored_units(measure, anchor)
+    (units, pooled), valid_share = _scaled(measure, anchor), measure.valid_share
     details: dict[str, Any] = {"score": distance.score(units, valid_share, humans), "source": anchor.source}
     if check := too_few_valid("distribution", measure):
         check.margin, check.anchor_id, check.range, check.details = margin, anchor.id, anchor.range, details
         return check
-    pooled = [value for unit in units for value in unit]
     apart = distance.wasserstein(pooled, humans)
     alpha = look_alpha(measure)
     bound = distance.upper_bound(units, humans, alpha=alpha)
@@ -129,8 +149,8 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
         "noise_floor_high": floor.high,
         "mean_mismatch": mismatch.mean,
         "dispersion_mismatch": mismatch.dispersion,
-        "model_mean": fmean(pooled) if pooled else None,
-        "model_sd": _sd(pooled) if pooled else None,
+        "model_mean": fmean(pooled.tolist()) if units else None,
+        "model_sd": _sd(pooled) if units else None,
         "human_mean": humans.mean,
         "human_sd": humans.sd,
         "allowed_mass": measure.mean_allowed_mass,
@@ -151,7 +171,7 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
         interval=(0.0, Shares(None).step(bound)),
         margin=margin,
         units=len(units),
-        valid_share=measure.valid_share,
+        valid_share=valid_share,
         range=anchor.range,
         details=details,
         message=f"{measure.label}: distance from people {number(apart)} of the range, at most {number(bound)}, "
@@ -160,14 +180,20 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
     )
 
 
-def _scored_units(measure: Measure, anchor: Anchor) -> tuple[list[list[float]], float]:
-    low, width = anchor.range[0] if anchor.range else 0, anchor.width
-    return [[(value - low) / width for value in unit] for unit in measure.groups], measure.valid_share
+def _pooled(measure: Measure) -> Floats:
+    return np.fromiter(chain.from_iterable(filter(None, measure.units)), np.float64)
 
 
-def _sd(values: list[float]) -> float:
+def _scaled(measure: Measure, anchor: Anchor) -> tuple[Units, Floats]:
+    """The answers as shares of the anchor's range: by unit, and pooled."""
+    pooled = (_pooled(measure) - (anchor.range[0] if anchor.range else 0)) / anchor.width
+    flat, lengths = iter(pooled.tolist()), list(map(len, measure.groups))
+    return list(zip(flat) if pooled.size == len(lengths) else (tuple(islice(flat, n)) for n in lengths)), pooled
+
+
+def _sd(values: Values) -> float:
     # Measured from the first value, so that constant answers give exactly 0.
-    return float((np.array(values) - values[0]).std())
+    return float((as_floats(values) - values[0]).std())
 
 
 def _check_scale(measure: Measure, anchor: Anchor) -> None:
@@ -175,11 +201,11 @@ def _check_scale(measure: Measure, anchor: Anchor) -> None:
     if anchor.range is None:
         return
     low, high = anchor.range
-    values = [value for unit in measure.groups for value in unit]
+    values = _pooled(measure)
     if measure.bounds and measure.bounds != (low, high):
         found = measure.bounds
-    elif values and not low <= min(values) <= max(values) <= high:
-        found = min(values), max(values)
+    elif values.size and not low <= values.min() <= values.max() <= high:
+        found = values.min(), values.max()
     else:
         return
     raise UsageError(
