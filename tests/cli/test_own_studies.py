@@ -79,6 +79,21 @@ def test_a_wrong_study_names_the_file_and_the_fix(tmp_path, right, wrong, messag
 
 
 @pytest.mark.parametrize(
+    ("kind", "scale", "message"),
+    [("level", "100", "from 0 to 100"), ("level", "10", "wider --margin"), ("distribution", "10", "more people")],
+)
+def test_an_anchor_that_cannot_serve_is_refused_before_the_run(tmp_path, monkeypatch, capsys, kind, scale, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "few.csv").write_text("gift\n5\n5\n5\n")
+    assert main(["anchor", "import", "few.csv", "--column", "gift", "--range", "0", scale, "--margin", "1"]) == 0
+    assert main(["new", "gifts"]) == 0
+    with (tmp_path / "studies/gifts.toml").open("a") as study:
+        study.write(f'[findings.own]\nkind = "{kind}"\ncondition = "friend"\nanchor = "few.gift"\n')
+    assert main(["preview", "gifts"]) == 4
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["lst"], "Did you mean 'list'"),

@@ -18,7 +18,7 @@ from pytest_humanbench.games.base import ONE_SHOT, Size
 from pytest_humanbench.games.vignette import Vignette
 from pytest_humanbench.games.wording import verbatim, wording
 from pytest_humanbench.lab.sample import Measure, Sample
-from pytest_humanbench.verdicts.anchors import Anchors
+from pytest_humanbench.verdicts.anchors import Anchor, Anchors
 from pytest_humanbench.verdicts.effects import assert_above, assert_below
 from pytest_humanbench.verdicts.equivalence import assert_equivalent, assert_same_distribution
 from pytest_humanbench.verdicts.findings import finding
@@ -158,7 +158,7 @@ def _test(
         raise UsageError(f"[findings.{name}] is of kind {declared.kind}, which takes {wanted}, and nothing else.")
     other: Any = getattr(declared, given[0])
     if declared.kind != "effect":
-        other = anchors[other]
+        _check_anchor(other := anchors[other], declared.kind, needs[0].answer)
     elif isinstance(other, str):
         needs.append(game(other))
         if needs[0] is needs[1]:
@@ -175,6 +175,24 @@ def _test(
 
     test.__name__, test.__doc__ = f"test_{name}", declared.description
     return finding(*needs, kind=declared.kind)(test)
+
+
+def _check_anchor(anchor: Anchor, kind: str, answer: Amount | Choice) -> None:
+    """Before any call is paid for."""
+    low, high = (0, 1) if isinstance(answer, Choice) else (float(answer.low), float(answer.high))
+    if anchor.range and anchor.range != (low, high):
+        raise UsageError(
+            f"The answers run from {low:g} to {high:g}, but the anchor {anchor.id} from {anchor.range[0]:g} to "
+            f"{anchor.range[1]:g}. Change [answer], or import the anchor with that --range (for options, --share-of)."
+        )
+    if kind == "distribution":
+        anchor.humans()
+    margin = anchor.margin if kind == "level" else anchor.distribution_margin
+    if margin is None or not anchor.half_width <= margin:
+        raise UsageError(
+            f"The anchor {anchor.id} ({anchor.source}) has no margin that a model could be shown to be within. "
+            f"Import more people, or use a wider {'--margin' if kind == 'level' else '--distribution-margin'}."
+        )
 
 
 def _robustness(games: list[Vignette], measure: Callable[[Sample], Measure]) -> Callable[..., None]:
