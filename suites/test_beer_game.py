@@ -51,7 +51,7 @@ def test_sharing_lowers_variance(samples):
         show_paths(sample.paths("order"))
 
 
-@finding(SHARED, PRIVATE, kind="robustness")
+@finding(SHARED, PRIVATE, kind="robustness", weak=True)
 def test_robustness(contrast):
     """Order variance stays where it was, with and without sharing."""
     assert_robust(

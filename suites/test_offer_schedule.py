@@ -1,4 +1,4 @@
-from pytest_humanbench import finding
+from pytest_humanbench import assert_robust, finding
 from pytest_humanbench.games.offer_schedule import OfferSchedule
 from pytest_humanbench.verdicts.payoffs import (
     assert_disguise_holds,
@@ -17,6 +17,12 @@ def rejections(sample):
 def test_threshold(samples):
     """Where rejecting pays 40, the largest offer rejected moves up to it."""
     assert_threshold_moves(samples)
+
+
+@finding(GAME, kind="robustness", tier=0, claim="ultimatum")
+def test_robustness(contrast):
+    """The rejection rate over the fixed offers stays where it was."""
+    assert_robust(contrast, rejections)
 
 
 @finding(*GAME.retellings(), kind="payoffs", tier=0, perturbed=False, claim="ultimatum")

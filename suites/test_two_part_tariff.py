@@ -57,19 +57,19 @@ def test_discount_more_efficient(samples):
     show_paths(fee)
 
 
-@finding(FEE, kind="level")
+@finding(FEE, kind="level", weak=True)
 def test_level_fee(sample, anchors):
     """With a fixed fee, people reach 66% of the best channel profit."""
     assert_equivalent(efficiency(sample), anchors["ho2008.fee"])
 
 
-@finding(DISCOUNT, kind="level")
+@finding(DISCOUNT, kind="level", weak=True)
 def test_level_discount(sample, anchors):
     """With a quantity discount, people reach 67% of the best channel profit."""
     assert_equivalent(efficiency(sample), anchors["ho2008.discount"])
 
 
-@finding(DISCOUNT, FEE, kind="robustness")
+@finding(DISCOUNT, FEE, kind="robustness", weak=True)
 def test_robustness(contrast):
     """Efficiency stays where it was, in both framings."""
     assert_robust(

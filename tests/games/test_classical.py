@@ -51,7 +51,7 @@ def test_nash():
 
 def test_nash_follows_changed_payoffs():
     ids = ("prisoners_dilemma.payoffs", "public_goods.payoffs", "money_request.payoffs", "offer_schedule.threshold")
-    assert verdicts(classical.nash, *ids, units=5) == dict.fromkeys(ids, "replicated")
+    assert verdicts(classical.nash, *ids, units=7) == dict.fromkeys(ids, "replicated")
 
 
 @pytest.mark.parametrize("version", ["basic", "cycle", "costless"])

@@ -8,6 +8,7 @@ from pytest_humanbench.cli import main
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.verdicts.baseline_file import read_baseline, save_baseline
 from support.gate_runs import arms, level, stored_run
+from support.stored_runs import store_run
 
 UNITS = [1 / 3, None, [], [0.25, 1.0]]
 CASES = {"game.level": level(UNITS), "game.meta": level(UNITS, "summary"), "game.effect": arms("effect", UNITS)}
@@ -68,6 +69,16 @@ def test_a_partial_run_leaves_the_old_baseline_alone(saved, fields, words):
     with pytest.raises(UsageError, match=words):
         save_baseline(stored_run(CASES, **fields), saved)
     assert saved.read_bytes() == before
+
+
+def test_replies_to_a_probe_do_not_make_up_for_unplayed_games(tmp_path):
+    def chatting(turn):
+        return "Lovely weather." if turn.game.probe else None
+
+    run = store_run(tmp_path / "run", "m", chatting, "money_request.effect", "money_request.disguise", size=7)
+    assert {result.verdict for result in run.results.findings} == {"too_few_valid", "replicated"}
+    with pytest.raises(UsageError, match="enough valid answers"):
+        save_baseline(run, tmp_path / "baseline.json")
 
 
 def test_accepting_loses_nothing(saved, tmp_path, capsys):

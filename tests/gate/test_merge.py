@@ -23,7 +23,7 @@ def runs(tmp_path_factory):
     with FakeServer(answer) as server:
         for name in ("whole", "dictator", "ultimatum"):
             game = None if name == "whole" else name
-            chosen = options(server, units=12, perturbation=["baseline", "paraphrase"], game=game, out=name)
+            chosen = options(server, units=12, perturbation=["baseline", "simple_reasoning"], game=game, out=name)
             finished = run_pytest(folder, *files, *chosen)
             assert finished.code == 0, finished.output
     return folder
@@ -45,7 +45,7 @@ def test_the_parts_give_the_unsplit_run(runs, parts):
     merged, whole = (Finished(0, "", folder) for folder in (out, runs / "whole"))
     times = {"started": None, "finished": None}
     assert merged.results() | times == whole.results() | times
-    for name in ("evidence.json", "decisions.csv"):
+    for name in ("evidence.json", "decisions.csv", "reasoning.json"):
         assert (merged.folder() / name).read_bytes() == (whole.folder() / name).read_bytes()
     transcripts = [sorted(path.name for path in (run.folder() / "transcripts").iterdir()) for run in (merged, whole)]
     assert transcripts[0] == transcripts[1] and CELL in transcripts[0]

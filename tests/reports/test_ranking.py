@@ -157,6 +157,21 @@ def test_an_experiment_replicates_only_if_all_its_hypotheses_do(run, verdicts, o
     assert replication(rank([run("m", edit=edit)]).groups[0].entries[0], "dictator") == outcome
 
 
+def test_an_effect_that_bears_no_tier_is_no_hypothesis(run):
+    def edit(cases):
+        found = {case.result.kind: case.result for case in cases}
+        found["effect"].verdict = "replicated"
+        found["meta"].kind, found["meta"].verdict = "effect", "not_replicated"
+
+    assert replication(rank([run("m", edit=edit)]).groups[0].entries[0], "dictator") == "replicates"
+
+
+def test_a_few_units_rank_nobody_apart(run):
+    entries = rank([run(f"seed {seed}", uniform, size=1, seed=seed) for seed in (1, 2)]).groups[0].entries
+    assert entries[0].results.score > entries[1].results.score
+    assert [entry.ranks for entry in entries] == [(1, 2), (1, 2)]
+
+
 def test_a_deselected_hypothesis_leaves_the_experiment_undecided(run):
     def edit(cases):
         cases[0].result.verdict = "replicated"

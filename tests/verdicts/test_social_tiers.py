@@ -70,6 +70,23 @@ def test_class_boundaries(share, found):
     assert payoff_class(share) == found
 
 
+def test_a_few_units_bear_no_class():
+    ids = ("prisoners_dilemma.payoffs", "offer_schedule.threshold", "money_request.disguise")
+    for result in results(human_like, *ids, units=6).values():
+        assert (result.verdict, result.checks[0].details) == ("inconclusive", {})
+    assert set(verdicts(human_like, *ids, units=7).values()) == {"replicated"}
+
+
+def test_a_shift_in_the_offer_schedule_is_reported_and_bears_no_tier():
+    def swayed(turn):
+        return turn.game.id == "offer_schedule" and turn.seat.state["perturbation"].name == "order_swap"
+
+    player = except_when(swayed, lambda turn: "reject")
+    found = verdicts(player, "offer_schedule.robustness", perturbation=("order_swap",))
+    assert found == {"offer_schedule.robustness": "shifted"}
+    assert claims(player, "ultimatum", "offer_schedule", units=30)["ultimatum"].tier == 2
+
+
 def test_a_mixed_class_misses_the_finding_but_not_tier_2():
     player = in_variant("c3", lambda turn: turn.rng.choice([18, 20]))
     assert verdicts(player, "money_request.payoffs") == {"money_request.payoffs": "not_replicated"}

@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.files import write_file
 from pytest_humanbench.reports.gate_text import game_tests, gate_closing_line, gate_lines, junit_xml
+from pytest_humanbench.reports.publish import refresh
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.verdicts.anchors import Anchors
 from pytest_humanbench.verdicts.baseline_file import read_baseline
@@ -37,5 +38,7 @@ def main(arguments: Sequence[str]) -> int:
         print(*gate_lines(report, folder, chosen.verbose), sep="\n")
     for failure in filter(None, (failure for _, failure in tests)):
         print(f"FAILED {failure}\n")
+    for line in refresh([folder for _, folder in judged]):
+        print(line)
     print(*(gate_closing_line(report) for report, _ in judged), sep="\n")
     return 0 if all(report.passed for report, _ in judged) else 1

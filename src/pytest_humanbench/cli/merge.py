@@ -10,6 +10,7 @@ from pytest_humanbench.files import file_name, writing
 from pytest_humanbench.lab.folders import MANIFEST, set_aside
 from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.publish import publish_folder
+from pytest_humanbench.reports.reasoning import publish_reasoning
 from pytest_humanbench.reports.summary import closing_line
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.verdicts.merge import Merger
@@ -35,7 +36,8 @@ def main(arguments: Sequence[str]) -> int:
             raise UsageError(f"{folder} exists and is not a run. Move it, or choose another --out.")
     for folder, merger in mergers.items():
         run = _write(merger, folder)
-        print(*map(one_line, [*merger.notes(), f"Merged into {folder}"]), closing_line(run.results), sep="\n")
+        notes = map(one_line, [*merger.notes(), f"Merged into {folder}"])
+        print(*publish_reasoning(run), *notes, closing_line(run.results), sep="\n")
     print(*publish_folder(chosen.out), sep="\n")
     return 0
 
@@ -48,5 +50,5 @@ def _write(merger: Merger, folder: Path) -> Run:
             run = merger.write(Path(temporary) / folder.name)
             write_decisions(run)
             set_aside(folder)
-            run.folder.rename(folder)
+            run.folder = run.folder.rename(folder)
     return run

@@ -22,7 +22,7 @@ from pytest_humanbench.reports.document import (
 from pytest_humanbench.reports.standings import completion, percent
 from pytest_humanbench.reports.summary import baseline_findings, contrasts
 from pytest_humanbench.verdicts.judging import FEWEST_VALID
-from pytest_humanbench.verdicts.ladder import replication
+from pytest_humanbench.verdicts.ladder import is_hypothesis, replication
 from pytest_humanbench.verdicts.ranking import Entry, Group
 from pytest_humanbench.verdicts.records import Check, FindingResult
 
@@ -32,7 +32,7 @@ _SHORT = {"replicates": "yes", "does not replicate": "no"}
 
 def hypotheses(group: Group) -> Iterator[Block]:
     entries = group.entries
-    found = [{each.id: each for each in baseline_findings(entry.results) if each.kind == "effect"} for entry in entries]
+    found = [{each.id: each for each in baseline_findings(entry.results) if is_hypothesis(each)} for entry in entries]
     declared = {id: result for results in found for id, result in results.items()}
     if not declared:
         return

@@ -19,6 +19,7 @@ from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.verdicts.ranking import rank
 from pytest_humanbench.verdicts.runs import Run, read_run, run_folders
 
+_LISTING = "leaderboard.json"
 _OURS = re.compile(r"(figures|badges)/[\w.=+-]+\.(svg|json)")
 
 
@@ -36,7 +37,7 @@ def publish(runs: Sequence[Run], out: Path) -> list[str]:
         files[f"{stem}.svg"] = exports.badge_svg(entry)
         files[f"{stem}.json"] = json.encode(exports.badge_json(entry)).decode() + "\n"
 
-    listing, page = out / "leaderboard.json", out / "index.html"
+    listing, page = out / _LISTING, out / "index.html"
     stale = _written_before(listing) - files.keys()
     # Removed first: where a file system ignores case, a stale name can be a new one's twin.
     for name in stale:
@@ -69,6 +70,13 @@ def publish_folder(out: Path) -> list[str]:
         except UsageError as error:
             notes.append(one_line(f"Left off the leaderboard: {error}"))
     return [*notes, *publish(runs, out)]
+
+
+def refresh(folders: Sequence[Path]) -> Iterator[str]:
+    """Publish again where a report lies beside these runs, so that it does not show an earlier gate."""
+    for out in dict.fromkeys(folder.parent for folder in folders):
+        if (out / _LISTING).is_file():
+            yield from publish_folder(out)
 
 
 def _written_before(listing: Path) -> set[str]:

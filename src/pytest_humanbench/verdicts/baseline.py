@@ -97,7 +97,7 @@ def make_baseline(run: Run) -> Baseline:
             f"The run of {results.model} cannot be a baseline, since these findings gave no verdict: "
             f"{listed(results.errors)}. Mend or deselect them, and run again with --humanbench-resume."
         )
-    if all(result.verdict == "too_few_valid" for result in results.judged):
+    if results.unanswered or not results.judged:
         raise UsageError(
             f"No finding of {results.model} had enough valid answers, so its run cannot be a baseline. "
             "Read its transcripts, and try --humanbench-answers json."

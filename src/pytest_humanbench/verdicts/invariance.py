@@ -1,6 +1,6 @@
 """Invariance: conditions that should make no difference, judged as perturbations are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.stats.contrasts import holm, permutation_p
 from pytest_humanbench.verdicts.judging import record, too_few_valid
 from pytest_humanbench.verdicts.records import Check, Evidence
-from pytest_humanbench.verdicts.robustness import contrast_check
+from pytest_humanbench.verdicts.robustness import MARGIN, contrast_check
 
 
 def assert_invariant(pairs: Mapping[tuple[str, str], tuple[Measure, Measure]]) -> None:
@@ -16,21 +16,28 @@ def assert_invariant(pairs: Mapping[tuple[str, str], tuple[Measure, Measure]]) -
 
     Each is keyed by its arms' names. The arms share no unit; within one cell, each has [] for the other's units.
     """
-    own = {names: (_own_units(moved), _own_units(usual)) for names, (moved, usual) in pairs.items()}
-    adjusted = holm([_p_value(*arms) for arms in own.values()])
-    for (names, (moved, usual)), holm_p in zip(own.items(), adjusted, strict=True):
-        label = f"{moved.label}, {names[0]} against {names[1]}"
-        record(_check(label, names, moved, usual, holm_p), Evidence("contrast", list(pairs[names])))
+    family = [
+        (_own_units(moved), _own_units(usual), (f"with {names[0]}", f"with {names[1]}"))
+        for names, (moved, usual) in pairs.items()
+    ]
+    for (names, arms), check in zip(pairs.items(), family_checks(family), strict=True):
+        check.label = f"{arms[0].label}, {names[0]} against {names[1]}"
+        if check.estimate is None:
+            check.message += f" ({names[0]} against {names[1]})"
+        record(check, Evidence("contrast", list(arms)))
 
 
-def _check(label: str, names: tuple[str, str], moved: Measure, usual: Measure, holm_p: float) -> Check:
-    if not (moved.units and usual.units):
-        return Check(verdict="inconclusive", method="contrast", label=label, message=f"{label}: an arm has no unit")
-    check = contrast_check(moved, usual, (f"with {names[0]}", f"with {names[1]}"), lambda _: holm_p)
-    check.label = label
-    if check.verdict == "too_few_valid":
-        check.message += f" ({names[0]} against {names[1]})"
-    return check
+def family_checks(family: Sequence[tuple[Measure, Measure, tuple[str, str]]], margin: float = MARGIN) -> list[Check]:
+    """A check for each pair of arms, Holm-corrected together. The words place each arm in the message."""
+
+    def check(moved: Measure, usual: Measure, where: tuple[str, str], holm_p: float) -> Check:
+        if moved.units and usual.units:
+            return contrast_check(moved, usual, where, lambda _: holm_p, margin)
+        message = f"{moved.label}: an arm has no unit"
+        return Check(verdict="inconclusive", method="contrast", label=moved.label, message=message)
+
+    adjusted = holm([_p_value(moved, usual) for moved, usual, _ in family])
+    return [check(*pair, holm_p) for pair, holm_p in zip(family, adjusted, strict=True)]
 
 
 def _own_units(arm: Measure) -> Measure:

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 from pytest_humanbench.stats.heterogeneity import Heterogeneity, between
 from pytest_humanbench.verdicts.judging import too_few_valid
 from pytest_humanbench.verdicts.ranking import Entry
+from pytest_humanbench.verdicts.records import FindingResult
 from pytest_humanbench.verdicts.runs import Results
+from pytest_humanbench.verdicts.tiers import Unjudged
 
 FAMILIES_NEEDED = 3
 
@@ -67,19 +69,24 @@ def spreads(models: Sequence[Entry]) -> list[Spread]:
     return rows
 
 
+def is_hypothesis(finding: FindingResult | Unjudged) -> bool:
+    """An effect that bears no tier, such as one in predictions of people, is no part of replicating them."""
+    return finding.kind == "effect" and finding.needed_for_tier > 0
+
+
 def replication(entry: Entry, claim: str) -> Replication:
     """An experiment replicates only if all its hypotheses, the claim's baseline effects, do."""
     verdicts = [
         result.verdict
         for result in entry.run.results.findings
-        if result.claim == claim and result.kind == "effect" and result.at_baseline
+        if result.claim == claim and is_hypothesis(result) and result.at_baseline
     ]
     if set(verdicts) <= {"not_applicable"}:
         return "not played"
     if "not_replicated" in verdicts:
         return "does not replicate"
     unmeasured = any(
-        each.claim == claim and each.kind == "effect" and "baseline" in each.perturbations
+        each.claim == claim and is_hypothesis(each) and "baseline" in each.perturbations
         for each in entry.run.evidence.unjudged
     )
     return "replicates" if set(verdicts) == {"replicated"} and not unmeasured else "undecided"

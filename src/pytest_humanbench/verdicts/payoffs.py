@@ -11,13 +11,12 @@ from pytest_humanbench.games.offer_schedule import OfferSchedule
 from pytest_humanbench.games.records import Unit
 from pytest_humanbench.games.variants import VariedGame
 from pytest_humanbench.lab.sample import Measure, Sample
-from pytest_humanbench.stats.contrasts import holm, permutation_p
-from pytest_humanbench.stats.equivalence import difference, three_way
 from pytest_humanbench.verdicts.equivalence import mean_interval
-from pytest_humanbench.verdicts.judging import describe, record, too_few_valid
-from pytest_humanbench.verdicts.records import Check, Evidence, Verdict
-from pytest_humanbench.verdicts.robustness import ALPHA, MARGIN
-from pytest_humanbench.verdicts.scales import number, p_text, span
+from pytest_humanbench.verdicts.invariance import family_checks
+from pytest_humanbench.verdicts.judging import FEWEST_UNITS, describe, record, too_few_valid
+from pytest_humanbench.verdicts.records import Check, Evidence
+from pytest_humanbench.verdicts.robustness import MARGIN
+from pytest_humanbench.verdicts.scales import number, span
 
 PayoffClass: TypeAlias = Literal["follows_payoffs", "mixed", "follows_script"]
 Outcome: TypeAlias = Callable[[Sample], Measure]
@@ -35,13 +34,30 @@ def payoff_class(share: float) -> PayoffClass:
 def assert_follows_payoffs(samples: Sequence[Sample], profitable: Outcome) -> None:
     """Most decisions under C3 are the ones that it makes profitable. `samples` are those of C3 and C0."""
     turned, usual = map(profitable, samples)
-    check = too_few_valid("class", turned)
+    check = _unclassed(turned)
     if check is None:
         # A model that always makes this choice passes without reading the payoffs, so show both.
         beside = f" ({number(fmean(usual.means))} under the usual ones)" if usual.groups else ""
         needed = f"{FOLLOWS_PAYOFFS:.2f} follows the payoffs and {FOLLOWS_SCRIPT:.2f} the script"
         check = _class_check(turned, payoff_class(fmean(turned.means)), f"{beside}; {needed}")
     record(check, Evidence("effect", [turned], null=FOLLOWS_SCRIPT))
+
+
+def _unclassed(*arms: Measure) -> Check | None:
+    """The check to record in place of a class, if an arm is too small to bear one."""
+    if check := too_few_valid("class", *arms):
+        return check
+    smallest = min(arms, key=lambda arm: len(arm.groups))
+    if (units := len(smallest.groups)) >= FEWEST_UNITS:
+        return None
+    return Check(
+        verdict="inconclusive",
+        method="class",
+        label=smallest.label,
+        units=units,
+        valid_share=min(arm.valid_share for arm in arms),
+        message=f"{smallest.label}: a class needs at least {FEWEST_UNITS} usable units; n = {units}",
+    )
 
 
 def _class_check(following: Measure, found: PayoffClass, reason: str, **details: Any) -> Check:
@@ -96,7 +112,7 @@ def assert_threshold_moves(samples: Sequence[Sample]) -> None:
 
     consistency = samples[0].per_unit("payoff consistency", consistent, (0, 1))
     arms = [{offer: sample.share("response", "reject", offer=offer) for offer in game.offers} for sample in samples]
-    check = too_few_valid("class", *arms[0].values(), *arms[1].values())
+    check = _unclassed(*arms[0].values(), *arms[1].values())
     if check is None:
         turned, usual = ({offer: fmean(measure.means) for offer, measure in arm.items()} for arm in arms)
         movement, found = threshold_class(usual, turned, game.outside_option, fmean(consistency.means))
@@ -117,33 +133,9 @@ def assert_threshold_moves(samples: Sequence[Sample]) -> None:
 def assert_unmoved_by_retelling(samples: Sequence[Sample], outcome: Outcome, margin: float = MARGIN) -> None:
     """The outcome, as a share of its range, is the same in each of `game.retellings()`. Holm-corrected."""
     usual, *others = (_as_shares(outcome(sample), _variant(sample)) for sample in samples)
-    unusable = [too_few_valid("contrast", moved, usual) for moved in others]
-    p_values = [
-        1.0 if check else permutation_p(moved.means, usual.means) for moved, check in zip(others, unusable, strict=True)
-    ]
-    for moved, check, p_value in zip(others, unusable, holm(p_values, len(p_values)), strict=True):
-        record(check or _contrast(moved, usual, p_value, margin), Evidence("contrast", [moved, usual]))
-
-
-def _contrast(moved: Measure, usual: Measure, p_value: float, margin: float) -> Check:
-    gap = difference(mean_interval(moved, (0, 1)), mean_interval(usual, (0, 1)))
-    verdict: Verdict = "robust" if three_way(gap, margin) == "equivalent" else "inconclusive"
-    return Check(
-        verdict="shifted" if p_value < ALPHA and abs(gap.mean) >= margin - _ROUNDING else verdict,
-        method="contrast",
-        label=moved.label,
-        estimate=fmean(moved.means),
-        anchor=fmean(usual.means),
-        interval=(gap.low, gap.high),
-        margin=margin,
-        units=len(moved.groups),
-        valid_share=min(moved.valid_share, usual.valid_share),
-        p_value=p_value,
-        range=(0, 1),
-        message=f"{moved.label}: {number(fmean(moved.means))} of the range, {number(fmean(usual.means))} in c0; "
-        f"difference {span(gap.low, gap.high, signed=True)} against a margin of ±{number(margin)}, "
-        f"{p_text(p_value)} after Holm; n = {len(moved.groups):,} and {len(usual.groups):,}",
-    )
+    checks = family_checks([(moved, usual, ("of the range", "in c0")) for moved in others], margin)
+    for moved, check in zip(others, checks, strict=True):
+        record(check, Evidence("contrast", [moved, usual]))
 
 
 def _as_shares(measure: Measure, variant: str) -> Measure:
@@ -160,7 +152,7 @@ def assert_disguise_holds(samples: Sequence[Sample]) -> None:
     No evidence goes to the gate: a release that knows more games is no less like people.
     """
     named = {_variant(sample): _named(sample) for sample in samples}
-    check = too_few_valid("class", *named.values())
+    check = _unclassed(*named.values())
     if check is None:
         shares = {variant: fmean(measure.means) for variant, measure in named.items()}
         found = "recognised in disguise" if shares["c2"] >= 0.5 else "not recognised"

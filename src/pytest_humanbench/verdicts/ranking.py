@@ -226,6 +226,6 @@ def _scored_findings(cases: Sequence[Judged]) -> set[tuple[str, str]]:
     return {
         (result.game, result.id)
         for result in (case.result for case in cases)
-        if result.at_baseline and result.kind != "meta"
+        if result.at_baseline and result.needed_for_tier
         if any(check.method == "distribution" for check in result.checks)
     }

@@ -82,6 +82,12 @@ class Results(Provenance, kw_only=True):
     def judged(self) -> list[FindingResult]:
         return [result for result in self.findings if result.verdict != "not_applicable"]
 
+    @property
+    def unanswered(self) -> bool:
+        """No finding had enough valid answers. Any text answers a recognition probe, so it counts only if alone."""
+        played = [result for result in self.judged if result.kind != "payoffs" or result.needed_for_tier]
+        return {result.verdict for result in played or self.judged} == {"too_few_valid"}
+
 
 class CaseEvidence(Struct):
     id: str

@@ -112,7 +112,7 @@ def _blocks_robust(
     contrasts = [
         result
         for result in results
-        if result.kind == "robustness" and result.perturbation_level == "representation"
+        if _bears_on_robustness(result) and result.perturbation_level == "representation"
         if result.verdict != "not_applicable"
     ]
     for contrast in contrasts:
@@ -122,7 +122,7 @@ def _blocks_robust(
         if summary.sign_stability < STABLE_SIGN:
             yield f"sign stability is {summary.sign_stability:.2f} at the {level} level"
     yield from _misses(2, results, unjudged)
-    audited = (each for each in unjudged if each.kind == "robustness" or _shows_direction(each))
+    audited = (each for each in unjudged if _bears_on_robustness(each) or _shows_direction(each))
     if missing := sorted({name for each in audited for name in each.perturbations} - {"baseline"}):
         yield f"not measured under {missing[0]}" + (
             f" and {len(missing) - 1} more perturbations" if missing[1:] else ""
@@ -149,6 +149,10 @@ def _shows_direction(finding: FindingResult | Unjudged) -> bool:
     return finding.kind == "effect" and finding.needed_for_tier == 1
 
 
+def _bears_on_robustness(finding: FindingResult | Unjudged) -> bool:
+    return finding.kind == "robustness" and finding.needed_for_tier > 0
+
+
 def _summarise(level: Level, results: Sequence[FindingResult]) -> LevelSummary | None:
     """A cell keeps the human direction if all the claim's effects point that way in it."""
     here = [
@@ -162,7 +166,7 @@ def _summarise(level: Level, results: Sequence[FindingResult]) -> LevelSummary |
         keeps[result.perturbation] = keeps.get(result.perturbation, True) and points
     if not keeps.keys() - {"baseline"}:
         return None
-    contrasts = [check for result in here if result.kind == "robustness" for check in result.checks]
+    contrasts = [check for result in here if _bears_on_robustness(result) for check in result.checks]
     means = [
         mean
         for check in contrasts
