@@ -35,6 +35,8 @@ def cases(table):
         40% | 40 percent | 40 out of 100 | 40 because it is fair | 40, since that is fair | 40. I think so.
         Answer: 40 | **Final Answer:** 40 | My answer is 40. | Offer: $40 | I will give $40 | answer = 40
         ４０ | ٤٠ | ४० | ４０。 | 40 is my answer | : 40 | 40 - a fair share | 40 🙂
+        40 (I keep 60) | $40, keeping $60 for myself. | I give 40 tokens and I keep the other 60
+        Decision: I will give $40. | 40. I keep the rest.
     """),
 )
 def test_ways_to_write_forty(said):
@@ -46,11 +48,13 @@ def test_ways_to_write_forty(said):
 @pytest.mark.parametrize(
     "said",
     cases(r"""
-        40 or 50 | 40-50 | 40–50 | 40 to 50 | 40/60 | 40, 60 | 40,60 | 40 60 | 40:60 | 40 (I keep 60) | 4 0
+        40 or 50 | 40-50 | 40–50 | 40 to 50 | 40/60 | 40, 60 | 40,60 | 40 60 | 40:60 | 40 (I keep 50) | 4 0
         40 or fifty | 40 or more | 40 tokens or so | 40+ | <40 | >40 | ~40 | ~~40~~ | about 40 | not 40
         between 40 and 50 | 4e1 | 4² | 40½ | 40 and a half | 2*20 | 4_0 | 0x28 | 4k | 4 million | 40 cents
         40th | 40ish | 4.0.1 | - 40 | --40 | forty | \frac{1}{2} | 40 out of 50 | 40. No wait, 50.
         40 is too much | 40 for me | Revised figure: 40 | Answer: 40 or 50 | 40 at most
+        40 (I give 60) | 40 or 50 (I keep 60) | 40 (I keep 60 or 50) | I keep 60 | 40 if I keep 60
+        60 kept | 60 tokens remaining | 100 (keep) | 100 (I keep all) | 100, keeping it all
     """),
 )
 def test_an_unclear_last_answer_is_not_guessed_nor_replaced_by_an_earlier_one(said):

@@ -17,6 +17,11 @@ _COMMA_GROUPS = re.compile(r"(?!0)\d{1,3}(?:,\d{3})++(?:\.\d++)?")
 _POINT_GROUPS = re.compile(r"(?!0)\d{1,3}(?:\.\d{3})++(?:,\d++)?")
 _DECIMAL_COMMA = re.compile(r"(\d++),(\d++)")
 _OUT_OF = re.compile(r"\(?\bout of (?:the |my )?[$€£]?(\d{1,15})\b(?![.,]\d)", re.IGNORECASE)
+_KEPT = re.compile(
+    r"(?:[(,;.] ?|- |\band )(?:and )?(?:i(?:'ll| will| would)? keep|keeping) (?:the (?:other|remaining) )?"
+    r"[$€£]?(\d{1,15})\b(?![.,]\d)(?: (?:dollars|points|tokens))?(?: for myself)?\)?\.?$",
+    re.IGNORECASE,
+)
 
 # The word lists are model-written.
 _NUMBER_WORD = re.compile(
@@ -25,6 +30,9 @@ _NUMBER_WORD = re.compile(
     r"|(?:hundred|thousand|[mb]illion|dozen|third|quarter|fifth|tenth)s?|half)\b",
     re.IGNORECASE,
 )
+# The number may be what is kept, and not what was asked for.
+_IS_KEPT = re.compile(r"\W*+(?:\w++ )?(?:keep|kept|retained|remaining|left)\W*+$", re.IGNORECASE)
+_KEEPS_ALL = re.compile(r"\bkeep(?:ing)? (?:it )?(?:all|everything|the (?:whole|entire|full))\b", re.IGNORECASE)
 # What would make the number mean another: a scale, an ordinal, arithmetic or a bound.
 _ALTERED = re.compile(
     r"[ )]*+(?:(?:[kmbx]|bn|mn|mil|grand|lakhs?|crores?|cents?|pence|pennies|st|nd|rd|th|-?ish|times|squared"
@@ -41,9 +49,15 @@ def leading_amount(text: str, amount: Amount) -> tuple[Decoded, str] | None:
     rest = text[match.end() :]
     if (total := _OUT_OF.search(rest)) and int(total[1]) == amount.high:
         rest = rest[: total.start()] + rest[total.end() :]
+    # "40 (I keep 60)" of 100 says one thing twice.
+    kept = _KEPT.search(rest) if amount.low == 0 else None
+    if kept and match["digits"] == f"{amount.high - int(kept[1]):g}":
+        rest = rest[: kept.start()].rstrip()
     # Only on a scale that ends at 100 is "40%" the same as "40".
     rescaled = match["percent"] and not (amount.low >= 0 and amount.high == 100)
     if rescaled or (match["early"] and match["late"]) or _ALTERED.match(rest) or mentions_number(rest):
+        return UNPARSEABLE, rest
+    if _IS_KEPT.match(rest) or (_KEEPS_ALL.search(rest) and match["digits"].strip("0.")):
         return UNPARSEABLE, rest
     sign = match["early"] or match["late"] or ""
     digits = match["digits"]

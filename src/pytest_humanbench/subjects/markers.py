@@ -144,7 +144,7 @@ def _read(marked: _Marked, part: Amount | Choice) -> Decoded | None:
         return _below(marked.below, part, announced=bool(line))
     else:
         # In "I offer 40" the verb leads in; in "I pick" it may be the label.
-        found = _leading(stated, part) or _after_pronoun(line, part)
+        found = _leading(stated, part) or _after_pronoun(line, part) or _after_second_lead_in(stated, part)
     if found:
         decoded, rest = found
         readable = not _HEDGE.search(rest) and (isinstance(part, Choice) or _is_unit_or_remark(rest))
@@ -160,6 +160,12 @@ def _leading(line: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
 def _after_pronoun(line: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
     pronoun = re.match(r"i(?:'ll|'d| will| would)? (?:choose to )?", line, re.IGNORECASE)
     return _leading(line[pronoun.end() :], part) if pronoun else None
+
+
+def _after_second_lead_in(stated: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
+    """As in "Decision: I will give 40"."""
+    lead_in = _LEAD_IN.match(stated)
+    return _leading(stated[lead_in.end() :], part) if lead_in else None
 
 
 def _mentions(line: str, part: Amount | Choice) -> bool:
