@@ -8,6 +8,7 @@ import pytest
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models import managed
 from pytest_humanbench.models.client import connect
+from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.models.registry import resolve_model
 from support.asking import ask, entry_at, in_turn, request
 from support.fake_server import (
@@ -202,7 +203,7 @@ GROWING = [request(user="A round. " * 30 * turn) for turn in range(1, 20)]
     ],
 )
 def test_a_prompt_cut_in_silence_ends_the_run(tokens, requests):
-    with counting(tokens) as server, pytest.raises(RunFailure, match="cuts prompts"):
+    with counting(tokens) as server, pytest.raises(Spoilt, match=r"cuts prompts.*start a new run"):
         ask(entry_at(server), requests)
 
 
@@ -216,7 +217,7 @@ def test_ollamas_window_is_known_so_that_the_first_cut_is_noticed():
     loaded = {"models": [{"name": "m:latest", "digest": "abc", "context_length": 256}]}
     with counting(lambda length: min(length // 4, 256)) as server:
         server.routes |= {"/api/version": {"version": "0.24.0"}, "/api/ps": loaded}
-        with pytest.raises(RunFailure, match="OLLAMA_CONTEXT_LENGTH"):
+        with pytest.raises(RunFailure, match=r"OLLAMA_CONTEXT_LENGTH.*--humanbench-resume"):
             ask(entry_at(server, source="ollama:m"), GROWING)
     assert len(server.requests) == 4
 

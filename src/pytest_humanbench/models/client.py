@@ -77,6 +77,8 @@ class Client:
                 f"{reply.prompt_tokens} tokens in a prompt of {length} characters",
                 None,
                 "Serve the model with a longer context (on Ollama, OLLAMA_CONTEXT_LENGTH)",
+                # Only a count that meets a known window shows the very first cut.
+                spoilt=reply.prompt_tokens != self.context_tokens,
             )
         # A proxy may echo its headers. A short key could be a word of an honest reply.
         if len(self.key) >= 12 and (self.key in reply.text or self.key in reply.thinking):

@@ -5,7 +5,13 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from pytest_humanbench.errors import RunFailure
+
 AnswerMode: TypeAlias = Literal["marker", "json", "scored"]
+
+
+class Spoilt(RunFailure):
+    """A failure after which the stored answers must not be continued."""
 
 
 class Sampling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -4,6 +4,7 @@ import asyncio
 import random
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Protocol
@@ -12,12 +13,13 @@ import msgspec
 
 from pytest_humanbench.errors import RunFailure
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.exchange import Reply
+from pytest_humanbench.models.exchange import Reply, Spoilt
 from pytest_humanbench.models.replies import Fault, read_response
 from pytest_humanbench.models.transport import Transport
 from pytest_humanbench.models.watch import LONGEST_WAIT, Replica, StallWatch, choose
 
 RESUME = "then continue with --humanbench-resume"
+START_AGAIN = "then start a new run, since answers to cut prompts may be stored"
 
 # With one request in five failing, these many in a row come once in 10^14 and 10^8 times.
 _ATTEMPTS = 20
@@ -70,7 +72,7 @@ class Sender:
         self._busy_share = 0.0  # of recent responses
         self._paused_until = 0.0
         self._checking = asyncio.Lock()
-        self._ended: str | None = None
+        self._ended: RunFailure | None = None
         self._jitter = random.Random()
 
     async def send(self, body: dict[str, Any], token_limit: int, conversation: int = 0) -> Reply:
@@ -82,7 +84,7 @@ class Sender:
             while (pause := self._paused_until - monotonic()) > 0:
                 await asyncio.sleep(pause * self._jitter.uniform(1, 1.2))
             if self._ended:
-                raise RunFailure(self._ended)
+                raise copy(self._ended)
             replica = choose(self.replicas, conversation, failures + 3 * stalls)
             start = monotonic()
             try:
@@ -163,7 +165,7 @@ class Sender:
                 self._failing_since = None
         async with self._checking:
             if self._ended:
-                raise RunFailure(self._ended)
+                raise copy(self._ended)
             if self._failing_since is None or monotonic() - self._failing_since < self.patience.silence:
                 return
             if not await self._alive() and self._failing_since is not None:
@@ -200,14 +202,15 @@ class Sender:
             await asyncio.gather(*checks, return_exceptions=True)
         return False
 
-    def end(self, cause: str, fault: Fault | None, fix: str) -> RunFailure:
+    def end(self, cause: str, fault: Fault | None, fix: str, spoilt: bool = False) -> RunFailure:
         """The failure that ends the run; every later request raises it too, and costs nothing."""
         if self._ended is None:
             said = f" ({self.quote(fault)})" if fault else ""
-            self._ended = f"{self._name}: {cause}{said}. {fix}, {RESUME}."
+            message = f"{self._name}: {cause}{said}. {fix}, {START_AGAIN if spoilt else RESUME}."
             if self._server is not None and fault and fault.passing:
-                self._ended += f"\nThe server's log ends:\n{self.scrub(self._server.log_tail())}"
-        return RunFailure(self._ended)
+                message += f"\nThe server's log ends:\n{self.scrub(self._server.log_tail())}"
+            self._ended = Spoilt(message) if spoilt else RunFailure(message)
+        return copy(self._ended)
 
     def scrub(self, text: str) -> str:
         text = text.replace(self._key, "[key]") if len(self._key) >= 4 else text
