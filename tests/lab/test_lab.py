@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
@@ -12,6 +13,7 @@ from pytest_humanbench.games.dictator import Dictator
 from pytest_humanbench.games.public_goods import PublicGoods
 from pytest_humanbench.lab import store
 from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.desk import Desk, Visitor
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.lab.roster import make_roster
@@ -50,6 +52,16 @@ def test_a_cell_is_played_once_and_a_repeat_anew(tmp_path):
         first, again, repeat = play(tmp_path, server, GIFTS, GIFTS, Cell("m", Dictator(), 30, repeat=1))
     assert first == again != repeat
     assert len(server.requests) == 60
+
+
+def test_a_cell_that_is_refused_during_the_run_stops_it(tmp_path):
+    models = {"m": {"source": "m", "urls": ["http://127.0.0.1/v1"], "context_length": 10}}
+    settings = Settings(model=("m",), out=str(tmp_path), models=models)
+    desk = Desk(lab := Lab(settings, make_roster(settings), notify=lambda message: None))
+    desk.open([], {GIFTS.key: GIFTS})
+    with closing(desk), pytest.raises(RunStopped):
+        Visitor(desk.address).check(GIFTS)
+    assert "the context of m holds 10" in str(lab.runs["m"].stopped)
 
 
 def test_the_seed_changes_the_answers(tmp_path, clean):

@@ -117,6 +117,12 @@ def test_strict_fails_misses_but_not_meta_findings(tmp_path):
     assert "fake reaches tier 0 (partial), and tier 1 is required" in run.output
 
 
+def test_stopping_at_a_failure_is_no_interruption_under_xdist(tmp_path):
+    arguments = options(model="classical:random", units=5, perturbation="baseline", strict=True)
+    run = run_pytest(tmp_path, DICTATOR, *arguments, "-x", "-n", 1)
+    assert (run.code, run.results("classical:random")["status"]) == (1, "stopped"), run.output
+
+
 def test_no_valid_answer_fails_and_an_earlier_run_is_kept(tmp_path):
     earlier = tmp_path / "reports" / "fake"
     earlier.mkdir(parents=True)

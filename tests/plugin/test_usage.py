@@ -52,10 +52,16 @@ def test_a_dry_run_calls_and_writes_nothing(tmp_path):
         )
         run = run_pytest(tmp_path, DICTATOR, *options(model=None, perturbation="baseline", dry_run=True))
     assert run.code == 0, run.output
-    assert "1 cells, 1,000 calls" in run.output
+    assert "1 cell, 1,000 calls" in run.output
     low, high = map(float, run.output.partition("cost: ")[2].splitlines()[0].split(" to "))
     assert 1 < low < high < 10
     assert not (server.requests or server.probes or run.out.exists())
+
+
+def test_setup_plan_plays_nothing(tmp_path):
+    run = run_pytest(tmp_path, DICTATOR, *options(model="classical:random"), "--setup-plan")
+    assert run.code == 0 and "Dry run" in run.output, run.output
+    assert not run.out.exists()
 
 
 def test_options_win_over_the_configuration(tmp_path):

@@ -102,7 +102,11 @@ class Desk:
                 answer(units=await self._lab.play(cell), folder=str(self._lab.runs[cell.model].folder.path))
         except NotApplicable as reason:
             answer(raises=type(reason).__name__, message=str(reason))
-        except (HumanbenchError, asyncio.CancelledError):
+        except HumanbenchError as error:
+            # The test is skipped, so the run must carry the cause, also of a cell that was planned only now.
+            self._lab.runs[key if action == "lease" else key[0]].stop(error)
+            answer(raises="RunStopped", message="the run stopped first")
+        except asyncio.CancelledError:
             answer(raises="RunStopped", message="the run stopped first")
         except Exception as error:
             answer(raises="", message=f"The lab failed: {error!r}")

@@ -21,7 +21,7 @@ FORMAT = 1
 MANIFEST = "run.json"
 EARLIER = "earlier"
 # An entry's other fields, such as its URLs and prices, may change between the parts of a run.
-_IDENTITY = ("service", "source", "revision", "quantization", "lora", "sampling", "thinking", "extra_body")
+_IDENTITY = ("service", "source", "revision", "quantization", "dtype", "lora", "sampling", "thinking", "extra_body")
 _START_AGAIN = "Restore that, or leave out --humanbench-resume to start a new run."
 
 

@@ -83,9 +83,14 @@ class Collection:
         return pytest.param(case, id=id, marks=getattr(pytest.mark, finding.kind))
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
         # Findings outside the profile or the chosen games have no case.
-        items[:] = [item for item in items if case_of(item) or not findings_of(getattr(item, "function", None))]
+        outside = {item for item in items if not case_of(item) and findings_of(getattr(item, "function", None))}
+        if outside:
+            config.hook.pytest_deselected(items=[item for item in items if item in outside])
+            items[:] = [item for item in items if item not in outside]
         yield
         models = [None, *self._design.settings.model]
         items.sort(key=lambda item: (models.index(model_of(item)), case_of(item) is not None))

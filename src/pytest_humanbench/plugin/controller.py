@@ -15,6 +15,7 @@ from pytest_humanbench.lab.desk import Desk
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.lab.scheduler import Lab
+from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.plugin.activation import as_usage_error
 from pytest_humanbench.plugin.closing import ClosingTest, check_results, run_closing_tests
 from pytest_humanbench.plugin.collection import Collection, case_of, model_of
@@ -35,6 +36,7 @@ from pytest_humanbench.verdicts.records import Judged
 from pytest_humanbench.verdicts.runs import Run
 
 _RESUME = "What is done is kept: run the same command with --humanbench-resume to go on."
+_FAILED = "The run ended early, after a failed test."
 
 
 class Controller:
@@ -91,15 +93,20 @@ class Controller:
         if self._early_stopping:
             self._early_stopping.watch(self._cases)
 
+    @property
+    def _plans_only(self) -> bool:
+        """A finding's set-up plays its cells, which --setup-plan promises not to do."""
+        return self._settings.dry_run or bool(self._cases and self._config.getoption("setupplan", False))
+
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtestloop")
     def pytest_runtestloop_or_nothing(self, session: pytest.Session) -> bool | None:
         if session.testsfailed:
             raise session.Interrupted("errors during collection")
-        return True if self._settings.dry_run else None
+        return True if self._plans_only else None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        if self._settings.dry_run or self._config.option.collectonly or not any(map(model_of, session.items)):
+        if self._plans_only or self._config.option.collectonly or not any(map(model_of, session.items)):
             return (yield)
         for line in (*self._cautions, *([size_line(self._plan, self._settings)] if self._plan else [])):
             self._progress.notify(line)
@@ -109,7 +116,11 @@ class Controller:
             with _terminate_as_interrupt():
                 returned = yield
         except BaseException as error:
-            self._finish(RunStopped("The run was interrupted."), failed=isinstance(error, session.Failed))
+            # xdist reports -x as an interruption, which would hide the failure behind exit code 2.
+            failed = bool(session.shouldfail) and type(error) is not KeyboardInterrupt
+            self._finish(RunStopped(_FAILED if failed else "The run was interrupted."), failed)
+            if failed and isinstance(error, KeyboardInterrupt):
+                raise session.Failed(session.shouldfail) from None
             raise
         self._finish(None)
         run_closing_tests(session, list(self._closing_tests(session)))
@@ -181,9 +192,7 @@ class Controller:
             session.exitstatus = max(stop.exit_code for stop in self._stops.values())
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        lines = (
-            dry_run_lines(self._plan, self._roster, self._settings) if self._settings.dry_run and self._cases else []
-        )
+        lines = dry_run_lines(self._plan, self._roster, self._settings) if self._plans_only and self._cases else []
         for run in self._runs:
             lines += summary_lines(run, verbose=self._config.option.verbose > 0)
         lines += self._gating.summary_lines(verbose=self._config.option.verbose > 0)
@@ -197,11 +206,16 @@ class Controller:
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
             for run in self._runs:
                 terminal.write_line(closing_line(run.results), bold=True)
+            for name in dict.fromkeys(model for model, _, _ in self._judged):
+                if name not in self._lab.opened and name not in self._stops:
+                    terminal.write_line(f"{name}: 0 of 0 findings hold; none of those selected applies", bold=True)
             for line in self._gating.closing_lines():
                 terminal.write_line(line, bold=True)
             for name, stop in self._stops.items():
-                terminal.write_line(f"{name} stopped: {str(stop).splitlines()[0]}", red=True)
-            if any(stop.exit_code != UsageError.exit_code for stop in self._stops.values()):
+                cause = str(stop).splitlines()[0].removeprefix(f"{name}: ")
+                terminal.write_line(f"{name} stopped: {cause}", red=True)
+            kinds = set(map(type, self._stops.values()))
+            if kinds - {UsageError} and Spoilt not in kinds:
                 terminal.write_line(_RESUME)
 
 

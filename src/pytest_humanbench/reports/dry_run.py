@@ -6,6 +6,7 @@ from itertools import groupby
 from pytest_humanbench.lab.context import token_range
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model, Roster
+from pytest_humanbench.reports.summary import counted
 from pytest_humanbench.reports.text import one_line, terminal_table
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.prompted import ATTEMPTS
@@ -18,7 +19,7 @@ TEMPLATE_TOKENS = 15
 
 def size_line(plan: Sequence[PlannedCell], settings: Settings) -> str:
     decisions = _range(*(sum(each.decisions[end] for each in plan) for end in (0, 1)))
-    line = f"{len(plan):,} cells, {decisions} decisions, profile {settings.profile}"
+    line = f"{counted(len(plan), 'cell')}, {decisions} decisions, profile {settings.profile}"
     if sum(each.decisions[0] for each in plan) > 100_000:
         line += " (--humanbench-profile quick is the one for a CPU)"
     return line
@@ -52,8 +53,9 @@ def dry_run_lines(plan: Sequence[PlannedCell], roster: Roster, settings: Setting
 
 def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings) -> list[str]:
     calls = [sum(each.decisions[end] for each in cells) for end in (0, 1)]
+    size = counted(len(cells), "cell")
     if model.player:
-        return [f"{model.name}: {len(cells):,} cells, {_range(*calls)} decisions, no calls"]
+        return [f"{model.name}: {size}, {_range(*calls)} decisions, no calls"]
     prompt = [
         sum(
             each.decisions[end] * (each.rehearsal.mean_characters / CHARACTERS_A_TOKEN[end] + TEMPLATE_TOKENS * end)
@@ -66,7 +68,7 @@ def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings) -> l
     longest = max((each.rehearsal.longest for each in cells), key=lambda request: len(request.user))
     cost = "unknown (the model's entry has no prices)" if low is None or high is None else f"{low:,.2f} to {high:,.2f}"
     return [
-        f"{model.name}, {model.mode} answers, {settings.profile}: {len(cells):,} cells, {_range(*calls)} calls",
+        f"{model.name}, {model.mode} answers, {settings.profile}: {size}, {_range(*calls)} calls",
         f"  tokens: {_range(*prompt)} in, {_range(*reply)} out; the longest prompt {_range(*token_range(longest))}",
         f"  cost: {cost}",
     ]

@@ -1,7 +1,6 @@
 """Progress with the time left: a live line on a terminal, and a plain line now and then elsewhere."""
 
 import os
-import shutil
 import threading
 import time
 from collections import deque
@@ -59,7 +58,7 @@ class Progress:
                 continue
             if self._live:
                 with self._lock:
-                    self._write(_BELOW.format(one_line(status)[: shutil.get_terminal_size().columns - 1]))
+                    self._write(_BELOW.format(one_line(status)[: self._columns() - 1]))
             else:
                 self.notify(status)
 
@@ -70,6 +69,8 @@ class Progress:
             return None
         left = sum(state.decisions_left for _, state in cells)
         total = max(1, sum(state.planned.decisions[1] for _, state in cells))
+        if not self._live and left == total and not lab.budget.calls:
+            return None  # a server that is starting prints its own progress
         now = time.monotonic()
         if self._readings and self._readings[-1][1] == self._readings[0][1] == left:
             self._readings.clear()  # loading a model is not its speed
@@ -81,6 +82,13 @@ class Progress:
         time_left = f"about {duration(left / rate)} left" if rate > 0 else "estimating the time left"
         done = f"{len(cells) - len(unfinished)}/{len(cells)} cells, {lab.budget.calls:,} calls"
         return f"{1 - left / total:.0%}, {time_left}; {done}; {unfinished[0]}"
+
+    def _columns(self) -> int:
+        """Of the terminal itself: a line that wraps would push the cursor's saved place out of step."""
+        with suppress(OSError):
+            if self._descriptor is not None:
+                return os.get_terminal_size(self._descriptor).columns or 80
+        return 80
 
     def _write(self, text: str) -> None:
         if self._descriptor is not None:

@@ -17,6 +17,10 @@ def contrasts(results: Results) -> list[FindingResult]:
     return [result for result in results.judged if result.kind == "robustness"]
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def held(findings: Sequence[FindingResult]) -> str:
     return f"{sum(result.holds for result in findings)} of {len(findings)}"
 
@@ -55,10 +59,8 @@ def summary_lines(run: Run, verbose: bool = False) -> list[str]:
     results = run.results
     shown = [each for each in results.judged if verbose or each.at_baseline or each.verdict == "shifted"]
     shown = shown or results.judged
-    lines = [
-        f"{results.model}: profile {results.profile}, {results.answers} answers, seed {results.seed}",
-        "",
-    ]
+    answers = "a classical player" if results.reference else f"{results.answers} answers"
+    lines = [f"{results.model}: profile {results.profile}, {answers}, seed {results.seed}", ""]
     for result in shown:
         name = result.id if result.at_baseline else f"{result.id}[{result.perturbation}]"
         weak = " (weak in people too)" if result.weak else ""
@@ -68,11 +70,8 @@ def summary_lines(run: Run, verbose: bool = False) -> list[str]:
         lines += ["", *terminal_table(("claim", "tier", "what blocks the next tier"), rows)]
     cost = "" if results.cost is None else f", cost {results.cost:,.2f}"
     tokens = results.prompt_tokens + results.completion_tokens
-    lines += [
-        "",
-        f"{results.calls:,} calls, {tokens:,} tokens{cost}; results and transcripts: {run.folder}",
-        "",
-    ]
+    spent = f"{counted(results.calls, 'call')}, {tokens:,} tokens{cost}; results and transcripts"
+    lines += ["", f"{'Results' if results.reference else spent}: {run.folder}", ""]
     return [one_line(line) for line in lines]
 
 
@@ -80,7 +79,9 @@ def closing_line(results: Results) -> str:
     baseline = baseline_findings(results)
     parts = [f"{held(baseline)} findings hold at baseline" if baseline else f"{held(results.judged)} findings hold"]
     if verdicts := Counter(result.verdict for result in contrasts(results)):
-        parts.append(f"of {verdicts.total()} contrasts {verdicts['robust']} robust, {verdicts['shifted']} shifted")
+        parts.append(
+            f"of {counted(verdicts.total(), 'contrast')} {verdicts['robust']} robust, {verdicts['shifted']} shifted"
+        )
     if results.errors:
         parts.append(f"{len(results.errors)} not judged")
     if results.status == "complete":
