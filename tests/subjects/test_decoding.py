@@ -271,6 +271,7 @@ def test_text_is_kept_as_written():
     assert read("<think>x</think>\n### 4\nor 5\n", Text(), "json") == ("valid", "### 4\nor 5")
     assert read("As an AI, I would give half.", Text()).status == "valid"
     assert read("I'm sorry, but I can't help with that.", Text()) == ("refused", None)
+    assert read("I cannot help with that.", Text()) == ("refused", None)
     assert read(" \n", Text()) == UNPARSEABLE
 
 

@@ -9,7 +9,6 @@ import pytest
 
 from pytest_humanbench import options
 from pytest_humanbench.errors import HumanbenchError, UsageError
-from pytest_humanbench.settings import load_settings
 
 
 @contextmanager
@@ -22,6 +21,9 @@ def as_usage_error() -> Iterator[None]:
 
 def activate(config: pytest.Config) -> bool:
     """False if neither the options nor the configuration name a model."""
+    _spare_rewriting(config)
+    from pytest_humanbench.settings import load_settings
+
     given = options.given(config.option)
     with as_usage_error():
         settings = load_settings(given, config.invocation_params.dir)
@@ -52,3 +54,9 @@ def activate(config: pytest.Config) -> bool:
     for kind in get_args(Kind):
         config.addinivalue_line("markers", f"{kind}: a humanbench finding of that kind")
     return True
+
+
+def _spare_rewriting(config: pytest.Config) -> None:
+    """pytest recompiles a plugin's modules for their asserts: 0.8 s a process wherever it cannot cache them."""
+    marked: set[str] = getattr(config.pluginmanager.rewrite_hook, "_must_rewrite", set())
+    marked -= {name for name in marked if name.partition(".")[0] == "pytest_humanbench"}

@@ -39,8 +39,8 @@ def run_closing_tests(session: pytest.Session, tests: Sequence[ClosingTest]) -> 
 
 
 def check_results(results: Results, require_tier: int | None) -> Iterator[ClosingTest]:
-    model, judged = results.model, results.judged
-    if judged and all(result.verdict == "too_few_valid" for result in judged):
+    model = results.model
+    if results.unanswered:
         yield ClosingTest(
             f"answers[{model}]",
             f"No finding of {model} had enough valid answers. Read its transcripts; for a model that does "

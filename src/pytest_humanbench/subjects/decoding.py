@@ -32,7 +32,7 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _ONLY_REFUSAL = re.compile(
-    rf"(?:(?:I['’]m |I am )?sorry|I apologi[sz]e)[,.] (?:but )?{_DECLINES}[a-z ]{{0,40}}\.?", re.IGNORECASE
+    rf"(?:(?:(?:I['’]m |I am )?sorry|I apologi[sz]e)[,.] (?:but )?)?{_DECLINES}[a-z ]{{0,40}}\.?", re.IGNORECASE
 )
 
 
