@@ -81,10 +81,11 @@ def comparison_plot(
 ) -> str:
     """Both distributions as an SVG or, for several conditions, each one's difference against the margin."""
     deciding = comparison.deciding
-    title = f"{label}: {deciding.verdict}"
+    title = f"{label}: mean {deciding.verdict}"
     if len(comparison.conditions) > 1:
         rows = list(map(_interval, comparison.conditions))
         return charts.intervals(title, rows, x_label="sample minus people, with its 90% interval")
+    title += f", distribution {deciding.distribution_verdict}"
     low, high = bounds
     whole_steps = (high - low) % 1 == 0 and 1 < high - low < _MOST_BINS
     centres = np.linspace(low, high, int(high - low) + 1 if whole_steps else _MOST_BINS)
