@@ -18,7 +18,7 @@ MISSING = frozenset(
 )
 _TRUTH = {"true": 1.0, "false": 0.0}
 # Nearly every cell: a number that cannot also be one with a point between its thousands.
-_PLAIN = re.compile(r"-?(?:[0-9]{1,99}|0\.[0-9]+|[0-9]{1,99}\.(?:[0-9]{1,2}|[0-9]{4,}))")
+_PLAIN = re.compile(r"-?(?:0\.[0-9]+|[0-9]{1,99}(?:\.(?:[0-9]{4,}|[0-9]{1,2})|))")
 _SYMBOL = r"(?:us|[acr])?\$|[€£¥₹₩₽₺₪¢%]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|kr|zł|ecu|points?|tokens?"
 _WRITTEN = re.compile(
     rf"'?(?P<sign>[-+]?) ?(?P<before>{_SYMBOL})? ?(?P<inner>[-+]?)"

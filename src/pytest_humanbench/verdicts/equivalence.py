@@ -70,14 +70,14 @@ def show_paths(paths: Measure, anchor: Anchor | None = None) -> None:
 
 def mean_interval(measure: Measure, bounds: tuple[float, float] | None, alpha: float = 0.05) -> Estimate:
     """In the answer's own units: padded where there are bounds, and Student's where there are none."""
-    return _interval(measure.means, bounds, alpha)
+    return _interval(_means(measure), bounds, alpha)
 
 
-def _interval(means: list[float], bounds: tuple[float, float] | None, alpha: float) -> Estimate:
+def _interval(means: Floats, bounds: tuple[float, float] | None, alpha: float) -> Estimate:
     if bounds is None:
         return t_interval(means, alpha)
     low, width = bounds[0], bounds[1] - bounds[0]
-    shares = padded_interval(np.clip((np.array(means) - low) / width, 0, 1), alpha)
+    shares = padded_interval(np.clip((means - low) / width, 0, 1), alpha)
     return Estimate(*(low + width * share for share in shares))
 
 
@@ -97,7 +97,7 @@ def check_level(measure: Measure, anchor: Anchor, *, refuse_imprecise: bool = Tr
         check.anchor, check.margin = shares.level(human.mean), shares.step(anchor.margin)
         check.anchor_id, check.range = anchor.id, anchor.range
         return check
-    means = measure.means
+    means = _means(measure)
     model = _interval(means, anchor.range, alpha)
     gap = difference(model, human)
     return Check(
@@ -115,7 +115,7 @@ def check_level(measure: Measure, anchor: Anchor, *, refuse_imprecise: bool = Tr
         details={
             "model_interval": [shares.level(model.low), shares.level(model.high)],
             "human_interval": [shares.level(human.low), shares.level(human.high)],
-            "sd": shares.step(_sd(means)) if means else None,
+            "sd": shares.step(_sd(means)) if means.size else None,
             "plain_verdict": plain_tost(means, human.mean, anchor.margin),
             "allowed_mass": measure.mean_allowed_mass,
             "source": anchor.source,
@@ -182,6 +182,12 @@ def check_distribution(measure: Measure, anchor: Anchor) -> Check:
 
 def _pooled(measure: Measure) -> Floats:
     return np.fromiter(chain.from_iterable(filter(None, measure.units)), np.float64)
+
+
+def _means(measure: Measure) -> Floats:
+    """`measure.means`, without a million means of one answer each."""
+    pooled = _pooled(measure)
+    return pooled if pooled.size == len(measure.groups) else as_floats(measure.means)
 
 
 def _scaled(measure: Measure, anchor: Anchor) -> tuple[Units, Floats]:
