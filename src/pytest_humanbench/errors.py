@@ -39,3 +39,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {what} {name!r}. {suggestion(name, known)}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from pytest_humanbench.errors import counted
 from pytest_humanbench.lab.context import token_range
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model, Roster
-from pytest_humanbench.reports.summary import counted
 from pytest_humanbench.reports.text import one_line, terminal_table
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.prompted import ATTEMPTS

@@ -5,6 +5,7 @@ from math import inf
 from pathlib import Path
 from xml.etree import ElementTree
 
+from pytest_humanbench.errors import counted
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.reports.text import one_line, terminal_table
 from pytest_humanbench.verdicts.baseline import listed
@@ -107,7 +108,9 @@ def gate_closing_line(report: GateReport) -> str:
     failed = sorted({each.game for each in report.regressions} | {each.game for each in report.missing})
     parts = [f"gate FAILED in {listed(failed)}" if failed else "gate passed"]
     if weak := _underpowered(cells):
-        parts.append(f"{weak} of {len(cells)} cells are underpowered for a change of {report.target_change:g}")
+        parts.append(
+            f"underpowered for a change of {report.target_change:g} in {weak} of {counted(len(cells), 'cell')}"
+        )
     if report.not_gated:
         parts.append(f"not gated: {len(report.not_gated)} of the cases")
     return one_line(f"{report.model}: {'; '.join(parts)}")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pytest_humanbench.errors import counted
 from pytest_humanbench.reports.text import one_line, terminal_table
 from pytest_humanbench.verdicts.records import FindingResult
 from pytest_humanbench.verdicts.runs import Results, Run
@@ -15,10 +16,6 @@ def baseline_findings(results: Results) -> list[FindingResult]:
 
 def contrasts(results: Results) -> list[FindingResult]:
     return [result for result in results.judged if result.kind == "robustness"]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def held(findings: Sequence[FindingResult]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import json
 from msgspec.structs import asdict, replace
 
-from pytest_humanbench.errors import UsageError
+from pytest_humanbench.errors import UsageError, counted
 from pytest_humanbench.files import read_json, read_text, write_file, writing
 from pytest_humanbench.verdicts.baseline import FORMAT, KIND, Baseline, make_baseline
 from pytest_humanbench.verdicts.runs import Run
@@ -56,7 +56,7 @@ def save_baseline(run: Run, path: Path) -> str:
         write_file(copy, before)
         kept = f"; the one it replaces is kept as {copy}"
     write_file(path, content)
-    size = f"{len(baseline.cases):,} cases in {len(baseline.prompts):,} cells, {len(content) / 1000:,.0f} kB"
+    size = f"{counted(len(baseline.cases), 'case')} in {counted(len(baseline.prompts), 'cell')}, {len(content) / 1000:,.0f} kB"
     return f"Baseline of {baseline.model} written to {path} ({size}){kept}"
 
 

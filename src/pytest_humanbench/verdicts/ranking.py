@@ -111,7 +111,7 @@ def _refusal(run: Run) -> str:
             run.folder.name, short_name(results.model)
         )
         cause = without_places(re.split(r"\.\s|\n", cause)[0].rstrip("."))
-        return f"it stopped before it finished{cause and f' ({cause})'}; continue it with --humanbench-resume"
+        return f"it stopped before it finished{cause and f' ({cause})'}"
     return "" if results.judged else "none of its findings was judged"
 
 

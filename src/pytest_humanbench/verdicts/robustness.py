@@ -58,10 +58,12 @@ def assert_robust(contrast: Contrast, *outcomes: Outcome, paths: Outcome | None 
     `paths` gives round-by-round paths, whose distance from the baseline's is reported.
     """
     perturbed, baseline = contrast.perturbed, contrast.baseline
-    where = f"under {contrast.case.perturbation.name}", "at baseline"
+    name = contrast.case.perturbation.name
+    conditions = _conditions(contrast.case, baseline)
     for index, outcome in enumerate(outcomes):
         arms = [outcome(*perturbed), outcome(*baseline)]
         if arms[0].cell != arms[1].cell:
+            where = f"{conditions.get(arms[1].cell, '')}under {name}", "at baseline"
             check = contrast_check(arms[0], arms[1], where, partial(_adjusted, contrast, outcomes, index), margin)
             record(check, Evidence("contrast", arms))
     if paths and (moved := paths(*perturbed)).groups and (usual := paths(*baseline)).groups:
@@ -70,6 +72,12 @@ def assert_robust(contrast: Contrast, *outcomes: Outcome, paths: Outcome | None 
             "distance from baseline": trajectory_distance(moved.groups, usual.groups),
         }
         describe("Trajectory distance", row)
+
+
+def _conditions(case: Case, baseline: Sequence[Sample]) -> dict[str, str]:
+    """For messages: each baseline cell's condition, where the finding has several."""
+    pairs = zip(case.finding.games, baseline, strict=True)
+    return {sample.cell: f"in {game.condition} " for game, sample in pairs if len(baseline) > 1}
 
 
 def contrast_check(
