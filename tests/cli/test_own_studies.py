@@ -78,6 +78,12 @@ def test_a_wrong_study_names_the_file_and_the_fix(tmp_path, right, wrong, messag
         read_study(path, anchors())
 
 
+def test_a_study_cannot_pass_for_a_packaged_game(tmp_path):
+    (path := tmp_path / "dictator.toml").write_text((EXAMPLES / "studies/framing.toml").read_text())
+    with pytest.raises(UsageError, match="dictator is a packaged game"):
+        read_study(path, anchors())
+
+
 @pytest.mark.parametrize(
     ("kind", "scale", "message"),
     [("level", "100", "from 0 to 100"), ("level", "10", "wider --margin"), ("distribution", "10", "more people")],

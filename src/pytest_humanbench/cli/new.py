@@ -9,8 +9,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import write_file
 from pytest_humanbench.options import STUDIES
 from pytest_humanbench.settings import load_settings
-from pytest_humanbench.verdicts.findings import packaged_findings
-from pytest_humanbench.verdicts.studies import NAME
+from pytest_humanbench.verdicts.studies import check_game_name
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -18,11 +17,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("name", help="the game's id, such as my_study")
     parser.add_argument("--python", action="store_true", help="an interactive game in Python, not a TOML vignette")
     chosen = parser.parse_args(arguments)
-    name = chosen.name
-    if not NAME.fullmatch(name):
-        raise UsageError(f"The name {name!r} must start with a letter, and hold only letters, digits, _ and -.")
-    if name in {finding.game for finding in packaged_findings().values()}:
-        raise UsageError(f"{name} is a packaged game. Choose another name.")
+    check_game_name(name := chosen.name)
     folder = Path(load_settings({}, Path.cwd()).root) / STUDIES
     vignette, game = folder / f"{name}.toml", folder / f"test_{name}.py"
     for existing in filter(Path.exists, (vignette, game)):

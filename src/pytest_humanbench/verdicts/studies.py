@@ -21,11 +21,10 @@ from pytest_humanbench.lab.sample import Measure, Sample
 from pytest_humanbench.verdicts.anchors import Anchor, Anchors
 from pytest_humanbench.verdicts.effects import assert_above, assert_below
 from pytest_humanbench.verdicts.equivalence import assert_equivalent, assert_same_distribution
-from pytest_humanbench.verdicts.findings import finding
+from pytest_humanbench.verdicts.findings import finding, packaged_findings
 from pytest_humanbench.verdicts.robustness import Contrast, assert_robust
 
 FORMAT = 1
-NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 
 # Plain text, or a table of `plain` and variants such as `paraphrase`.
 Words = str | dict[str, str]
@@ -72,9 +71,9 @@ def read_study(path: Path, anchors: Anchors) -> ModuleType:
     module = ModuleType(path.stem, study.description)
     module.__file__ = str(path)
     try:
-        for name in (path.stem, *study.conditions, *study.findings):
-            if not NAME.fullmatch(name):
-                raise UsageError(f"The name {name!r} must start with a letter, and hold only letters, digits, _ and -.")
+        check_game_name(path.stem)
+        for name in (*study.conditions, *study.findings):
+            _check_name(name)
         answer = _answer(study.answer)
         games = _games(path.stem, study, answer)
         measure = partial(_measure, option=study.answer.count)
@@ -84,6 +83,17 @@ def read_study(path: Path, anchors: Anchors) -> ModuleType:
     tests.setdefault("robustness", _robustness(list(games.values()), measure))
     vars(module).update({f"test_{name}": test for name, test in tests.items()})
     return module
+
+
+def check_game_name(name: str) -> None:
+    _check_name(name)
+    if name in {each.game for each in packaged_findings().values()}:
+        raise UsageError(f"{name} is a packaged game. Choose another name.")
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+        raise UsageError(f"The name {name!r} must start with a letter, and hold only letters, digits, _ and -.")
 
 
 def _answer(answer: _Answer) -> Amount | Choice:
