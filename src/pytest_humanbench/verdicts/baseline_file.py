@@ -56,7 +56,8 @@ def save_baseline(run: Run, path: Path) -> str:
         write_file(copy, before)
         kept = f"; the one it replaces is kept as {copy}"
     write_file(path, content)
-    size = f"{counted(len(baseline.cases), 'case')} in {counted(len(baseline.prompts), 'cell')}, {len(content) / 1000:,.0f} kB"
+    cases, cells = counted(len(baseline.cases), "case"), counted(len(baseline.prompts), "cell")
+    size = f"{cases} in {cells}, {len(content) / 1000:,.0f} kB"
     return f"Baseline of {baseline.model} written to {path} ({size}){kept}"
 
 
