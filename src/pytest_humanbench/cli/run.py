@@ -35,6 +35,8 @@ def main(arguments: Sequence[str]) -> int:
             *("-c", os.devnull, f"--rootdir={here}", f"--confcutdir={settings.root}", "-p", "no:cacheprovider"),
             *("-o", f"testpaths={shlex.join(map(glob.escape, defaults))}"),
             *("-o", f"pythonpath={shlex.quote(str(studies))}", "--import-mode=importlib"),
+            # This command has imported the plugin before pytest could rewrite it, which it does not need.
+            *("-W", "ignore:Module already imported:pytest.PytestAssertRewriteWarning"),
             *arguments,
         ]
     )

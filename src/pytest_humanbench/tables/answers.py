@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_humanbench.errors import UsageError
-from pytest_humanbench.tables.columns import Codes, Columns, Mask, counted, read_columns
+from pytest_humanbench.errors import UsageError, counted
+from pytest_humanbench.tables.columns import Codes, Columns, Mask, read_columns
 from pytest_humanbench.tables.filters import Filter, rows_labelled
 from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, positions
 from pytest_humanbench.tables.numbers import Notation, read_numbers

@@ -12,7 +12,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_humanbench.errors import UsageError, suggestion
+from pytest_humanbench.errors import UsageError, counted, suggestion
 from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, positions, round_positions
 from pytest_humanbench.tables.rows import MAX_ROWS, Row, Sheet, too_many_rows
 
@@ -76,10 +76,6 @@ class Columns:
             raise UsageError(
                 f"{self.path}, {place}, column {column.name}: {column.text(index)[:60]!r} {problem}{others}"
             )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def read_columns(path: Path, sheet: Sheet, names: Sequence[str]) -> Columns:
