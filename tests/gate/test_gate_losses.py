@@ -110,7 +110,7 @@ def test_few_units_are_flagged():
 
     tiny, small, large = row(3), row(20), row(300)
     assert tiny.rows[0].detectable is None and small.rows[0].detectable > 0.15 > large.rows[0].detectable
-    assert "1 of 1 cells are underpowered" in gate_closing_line(small)
+    assert "underpowered for a change of 0.15 in 1 of 1 cell" in gate_closing_line(small)
     assert "underpowered" not in "".join([*gate_lines(large, Path()), gate_closing_line(large)])
 
 
