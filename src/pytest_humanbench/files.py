@@ -100,6 +100,13 @@ def check_format(found: object, newest: int, where: object) -> None:
         )
 
 
+def read_versioned_toml(path: Path, shape: type[T], newest_format: int) -> T:
+    """A user's data file. Its version is checked first, so that a newer file is not blamed for its keys."""
+    data = read_toml(path)
+    check_format(data.get("format"), newest_format, path)
+    return validated(data, shape, path)
+
+
 def read_json(path: Path, shape: type[T], newest_format: int) -> T:
     """One of our own stored, versioned JSON files."""
     try:

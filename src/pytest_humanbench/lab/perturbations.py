@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import check_format, data_files, read_toml, validated
+from pytest_humanbench.files import data_files, read_versioned_toml, validated
 from pytest_humanbench.games.base import Game, Profile
 from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.subjects.style import Style
@@ -47,9 +47,7 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def read_perturbation(path: Path) -> Perturbation:
-    data = read_toml(path)
-    check_format(data.get("format"), FORMAT, path)
-    file = validated(data, _File, path)
+    file = read_versioned_toml(path, _File, FORMAT)
     if path.stem in ("baseline", "all"):
         raise UsageError(f"{path}: the name {path.stem!r} is reserved. Rename the file.")
     if (changes := len(file.style) + len(file.sampling) + len(file.game)) != 1:

@@ -130,9 +130,8 @@ class Execution:
         result = judged.result
         if report.passed and not result.holds:
             report.longrepr = f"{result.verdict}: {result.message}"
-            # Real people miss meta-analytic constants, and a probe that bears no tier has no human figure.
-            exempt = result.kind == "meta" or (result.kind == "payoffs" and not result.needed_for_tier)
-            if self._settings.strict and not exempt:
+            # Real people miss meta-analytic constants too.
+            if self._settings.strict and result.kind != "meta" and not result.is_probe:
                 report.outcome = "failed"
             else:
                 report.outcome, report.wasxfail = "skipped", report.longrepr

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, unknown_name
-from pytest_humanbench.files import check_format, data_files, read_toml, validated
+from pytest_humanbench.files import data_files, read_versioned_toml, validated
 from pytest_humanbench.stats.arrays import as_floats
 from pytest_humanbench.stats.distance import Humans
 from pytest_humanbench.stats.equivalence import Estimate, padded_interval, proportion_interval, summary_interval
@@ -184,9 +184,7 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def read_anchors(path: Path) -> list[Anchor]:
-    data = read_toml(path)
-    check_format(data.get("format"), FORMAT, path)
-    file = validated(data, _File, path)
+    file = read_versioned_toml(path, _File, FORMAT)
     anchors = []
     for name, table in file.anchors.items():
         where = f"{path}, [anchors.{name}]"

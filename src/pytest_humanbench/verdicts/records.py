@@ -79,6 +79,11 @@ class FindingResult(Figures, kw_only=True):
         return self.verdict in HOLDS
 
     @property
+    def is_probe(self) -> bool:
+        """A retelling or a recognition probe: it has no human figure, and bears no tier."""
+        return self.kind == "payoffs" and not self.needed_for_tier
+
+    @property
     def at_baseline(self) -> bool:
         return self.perturbation == "baseline"
 

@@ -85,7 +85,7 @@ class Results(Provenance, kw_only=True):
     @property
     def unanswered(self) -> bool:
         """No finding had enough valid answers. Any text answers a recognition probe, so it counts only if alone."""
-        played = [result for result in self.judged if result.kind != "payoffs" or result.needed_for_tier]
+        played = [result for result in self.judged if not result.is_probe]
         return {result.verdict for result in played or self.judged} == {"too_few_valid"}
 
 

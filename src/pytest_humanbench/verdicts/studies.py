@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, unknown_name
-from pytest_humanbench.files import check_format, read_toml, validated
+from pytest_humanbench.files import read_versioned_toml
 from pytest_humanbench.games.answers import Amount, Choice
 from pytest_humanbench.games.base import ONE_SHOT, Size
 from pytest_humanbench.games.vignette import Vignette
@@ -65,9 +65,7 @@ class _Study(Struct, forbid_unknown_fields=True):
 
 def read_study(path: Path, anchors: Anchors) -> ModuleType:
     """A module of findings, as if the study had been written in Python."""
-    data = read_toml(path)
-    check_format(data.get("format"), FORMAT, path)
-    study = validated(data, _Study, path)
+    study = read_versioned_toml(path, _Study, FORMAT)
     module = ModuleType(path.stem, study.description)
     module.__file__ = str(path)
     try:
