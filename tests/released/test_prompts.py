@@ -1,0 +1,85 @@
+"""Each released cell keeps its requests and seeds, since users' baselines and stopped runs depend on them.
+
+After a change that is meant: raise the game's version, and run `cd tests && python -m released.test_prompts`.
+"""
+
+import asyncio
+import json
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import pytest
+
+from pytest_humanbench.games.table import JUDGE, Table
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.perturbations import BASELINE, load_perturbations
+from pytest_humanbench.lab.roster import make_roster
+from pytest_humanbench.models.exchange import AnswerMode
+from pytest_humanbench.settings import Settings
+from pytest_humanbench.subjects.players import PlayerSubject
+from pytest_humanbench.verdicts.findings import packaged_findings
+from support.players import uniform
+
+PINNED = Path(__file__).with_name("prompts.json")
+UNITS = (1, 2, 13)
+MOST_TURNS = 150  # of a unit
+
+
+class Enough(Exception):
+    pass
+
+
+class Listener:
+    """Answers at random, and keeps what a model would have been sent."""
+
+    def __init__(self, prompter):
+        self.prompter, self.requests = prompter, []
+
+    async def respond(self, turn):
+        if len(self.requests) == MOST_TURNS:
+            raise Enough
+        prompter = self.prompter.for_judge() if turn.seat.role == JUDGE else self.prompter
+        request = prompter.request(turn, prompter.prompt(turn))
+        self.requests.append(
+            [request.system, request.user, request.sampling, request.seed, request.schema, request.form]
+        )
+        return await PlayerSubject(uniform).respond(turn)
+
+
+async def digest(cells, mode):
+    model = make_roster(Settings(model=("local:pinned",), answers=mode)).models["local:pinned"]
+    found = sha256()
+    for cell in cells:
+        for unit in UNITS:
+            listener = Listener(model.prompter(cell))
+            with suppress(Enough):
+                await Table(cell.played_game, unit, cell.unit_seed(1, unit), listener, [listener]).play()
+            found.update(msgspec.json.encode([cell.id, listener.requests]))
+    return found.hexdigest()[:12]
+
+
+def digests(game, perturbations):
+    """Every condition in each answer mode, and the first condition under each perturbation."""
+    findings = [each for each in packaged_findings().values() if each.game == game]
+    conditions = dict(sorted({one.condition: one for each in findings for one in each.games if one.id == game}.items()))
+    cells = [Cell("", each, 0) for each in conditions.values()]
+    found = {mode: asyncio.run(digest(cells, mode)) for mode in get_args(AnswerMode)}
+    for each in perturbations:
+        found[each.name] = asyncio.run(digest([Cell("", findings[0].games[0], 0, each)], "marker"))
+    return found
+
+
+@pytest.mark.parametrize("game", json.loads(PINNED.read_text()))
+def test_a_game_keeps_its_prompts_and_seeds(game):
+    pinned = json.loads(PINNED.read_text())[game]
+    assert digests(game, [each for each in load_perturbations().values() if each.name in pinned]) == pinned
+
+
+if __name__ == "__main__":
+    perturbations = [each for each in load_perturbations().values() if each is not BASELINE]
+    games = sorted({each.game for each in packaged_findings().values()})
+    lines = (f"{json.dumps(game)}: {json.dumps(digests(game, perturbations))}" for game in games)
+    PINNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
