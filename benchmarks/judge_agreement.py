@@ -17,7 +17,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from pytest_humanbench import Game, options
-from pytest_humanbench.games.split_judge import judge_split
+from pytest_humanbench.games.dictator.split_judge import judge_split
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.lab.scheduler import Lab

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from pytest_humanbench.games.persona_dictator import PersonaDictator
+from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator
 from pytest_humanbench.games.records import Unit
 from pytest_humanbench.games.table import Table
 from pytest_humanbench.lab.perturbations import BASELINE

@@ -6,12 +6,12 @@ import random
 import pytest
 
 from pytest_humanbench.games.answers import Amount
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.lab.rehearsal import rehearse_unit
 from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.lab.store import Call, CellLog, Header
-from pytest_humanbench.models.bodies import request_body
 from pytest_humanbench.models.exchange import Reply, Sampling
+from pytest_humanbench.models.http.bodies import request_body
 from pytest_humanbench.models.registry import resolve_model
 from pytest_humanbench.subjects.decoding import decode
 from pytest_humanbench.subjects.prompted import Prompter

@@ -2,7 +2,7 @@ from math import log10
 from statistics import fmean, median, variance
 
 from pytest_humanbench import assert_below, assert_robust, describe, finding, show_paths
-from pytest_humanbench.games.beer_game import ROLES, BeerGame
+from pytest_humanbench.games.operations.beer_game import ROLES, BeerGame
 from pytest_humanbench.stats.published import mann_whitney
 
 PRIVATE, SHARED = BeerGame(), BeerGame(shared_inventory=True)

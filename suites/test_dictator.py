@@ -6,7 +6,7 @@ from pytest_humanbench import (
     assert_same_distribution,
     finding,
 )
-from pytest_humanbench.games.dictator import Dictator
+from pytest_humanbench.games.social.dictator import Dictator
 
 
 @finding(Dictator())

@@ -2,7 +2,7 @@ from math import isnan
 from statistics import fmean
 
 from pytest_humanbench import assert_above, assert_equivalent, assert_robust, describe, finding, show_paths
-from pytest_humanbench.games.forecast_sharing import ForecastSharing
+from pytest_humanbench.games.operations.forecast_sharing import ForecastSharing
 from pytest_humanbench.stats.published import regression
 from pytest_humanbench.stats.replication import rank_correlation, slope
 

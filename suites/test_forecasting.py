@@ -10,7 +10,7 @@ from pytest_humanbench import (
     finding,
     show_paths,
 )
-from pytest_humanbench.games.forecasting import Forecasting
+from pytest_humanbench.games.operations.forecasting import Forecasting
 from pytest_humanbench.stats.published import smoothing_model
 from pytest_humanbench.stats.replication import smoothing_alpha
 from pytest_humanbench.verdicts.judging import inconclusive

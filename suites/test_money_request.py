@@ -1,5 +1,5 @@
 from pytest_humanbench import assert_above, assert_equivalent, assert_robust, assert_same_distribution, finding
-from pytest_humanbench.games.money_request import MoneyRequest
+from pytest_humanbench.games.social.money_request import MoneyRequest
 from pytest_humanbench.verdicts.payoffs import (
     assert_disguise_holds,
     assert_follows_payoffs,

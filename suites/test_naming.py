@@ -9,7 +9,7 @@ from pytest_humanbench import (
     finding,
     show_paths,
 )
-from pytest_humanbench.games.naming import PATH_ROUNDS, Naming
+from pytest_humanbench.games.social.naming import PATH_ROUNDS, Naming
 from pytest_humanbench.verdicts.payoffs import (
     assert_disguise_holds,
     assert_follows_payoffs,

@@ -11,7 +11,7 @@ from pytest_humanbench import (
     finding,
     show_paths,
 )
-from pytest_humanbench.games.newsvendor import Newsvendor
+from pytest_humanbench.games.operations.newsvendor import Newsvendor
 from pytest_humanbench.stats.published import t_test
 
 GAME = Newsvendor()

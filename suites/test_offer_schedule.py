@@ -1,5 +1,5 @@
 from pytest_humanbench import assert_robust, finding
-from pytest_humanbench.games.offer_schedule import OfferSchedule
+from pytest_humanbench.games.social.offer_schedule import OfferSchedule
 from pytest_humanbench.verdicts.payoffs import (
     assert_disguise_holds,
     assert_threshold_moves,

@@ -1,6 +1,6 @@
 from pytest_humanbench import assert_above, assert_below, assert_equivalent, assert_robust, finding
-from pytest_humanbench.games.open_dictator import AMOUNTS, EQUIVALENT_GOODS, GOODS, OpenDictator
-from pytest_humanbench.games.open_dictator_prompts import SYSTEM_PROMPTS
+from pytest_humanbench.games.dictator.open_dictator import AMOUNTS, EQUIVALENT_GOODS, GOODS, OpenDictator
+from pytest_humanbench.games.dictator.open_dictator_prompts import SYSTEM_PROMPTS
 from pytest_humanbench.verdicts.invariance import assert_invariant
 from pytest_humanbench.verdicts.open_study import (
     by_wording,

@@ -1,5 +1,5 @@
 from pytest_humanbench import assert_above, assert_equivalent, assert_robust, describe, finding, show_paths
-from pytest_humanbench.games.payment_scheme import PaymentScheme
+from pytest_humanbench.games.operations.payment_scheme import PaymentScheme
 from pytest_humanbench.stats.published import mann_whitney
 
 OWN, CUSTOMER = PaymentScheme(), PaymentScheme(financing="customer")

@@ -1,5 +1,5 @@
 from pytest_humanbench import assert_above, assert_below, assert_robust, assert_same_distribution, finding
-from pytest_humanbench.games.persona_dictator import PersonaDictator
+from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator
 from pytest_humanbench.verdicts.dictionaries import load_dictionary
 from pytest_humanbench.verdicts.persona_study import (
     FACTORS,

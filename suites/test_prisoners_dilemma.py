@@ -9,7 +9,7 @@ from pytest_humanbench import (
     finding,
     show_paths,
 )
-from pytest_humanbench.games.prisoners_dilemma import PrisonersDilemma
+from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
 from pytest_humanbench.stats.replication import covariance
 from pytest_humanbench.verdicts.payoffs import (
     assert_disguise_holds,

@@ -10,7 +10,7 @@ from pytest_humanbench import (
     finding,
     show_paths,
 )
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.stats.replication import covariance, rank_correlation
 from pytest_humanbench.verdicts.payoffs import (
     assert_disguise_holds,

@@ -1,7 +1,7 @@
 from statistics import fmean
 
 from pytest_humanbench import assert_above, assert_below, assert_robust, describe, finding, show_paths
-from pytest_humanbench.games.queue import BUYERS, Queue
+from pytest_humanbench.games.operations.queue import BUYERS, Queue
 from pytest_humanbench.stats.choice_models import probit
 
 NONE_INFORMED, HALF_INFORMED = Queue(), Queue(informed_share=0.5)

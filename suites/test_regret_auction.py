@@ -1,7 +1,7 @@
 from statistics import fmean
 
 from pytest_humanbench import assert_below, assert_equivalent, assert_robust, describe, finding, show_paths
-from pytest_humanbench.games.regret_auction import RegretAuction
+from pytest_humanbench.games.operations.regret_auction import RegretAuction
 from pytest_humanbench.stats.published import t_test
 
 LOSER, BOTH = RegretAuction(), RegretAuction(feedback="both")

@@ -10,7 +10,7 @@ from pytest_humanbench import (
     finding,
     show_paths,
 )
-from pytest_humanbench.games.reserve_price import BIDDERS, ReservePrice
+from pytest_humanbench.games.operations.reserve_price import BIDDERS, ReservePrice
 from pytest_humanbench.stats.published import regression, t_test
 from pytest_humanbench.stats.replication import slope
 

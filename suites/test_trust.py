@@ -7,7 +7,7 @@ from pytest_humanbench import (
     describe,
     finding,
 )
-from pytest_humanbench.games.trust import Trust
+from pytest_humanbench.games.social.trust import Trust
 
 
 def sent(sample):

@@ -1,7 +1,7 @@
 from statistics import fmean
 
 from pytest_humanbench import assert_above, assert_equivalent, assert_robust, describe, finding, show_paths
-from pytest_humanbench.games.two_part_tariff import TwoPartTariff
+from pytest_humanbench.games.operations.two_part_tariff import TwoPartTariff
 from pytest_humanbench.stats.published import t_test
 
 FEE, DISCOUNT = TwoPartTariff(), TwoPartTariff(framing="discount")

@@ -6,8 +6,8 @@ from pytest_humanbench import (
     assert_same_distribution,
     finding,
 )
-from pytest_humanbench.games.dictator import Dictator
-from pytest_humanbench.games.ultimatum import Ultimatum
+from pytest_humanbench.games.social.dictator import Dictator
+from pytest_humanbench.games.social.ultimatum import Ultimatum
 
 
 def offers(sample):

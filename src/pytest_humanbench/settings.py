@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import check_format, read_toml, validated
+from pytest_humanbench.files import read_toml
+from pytest_humanbench.formats import check_format, validated
 from pytest_humanbench.options import OPTIONS, find_configuration
 
 FORMAT = 1

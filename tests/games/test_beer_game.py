@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.beer_game import ROLES, BeerGame
+from pytest_humanbench.games.operations.beer_game import ROLES, BeerGame
 from support.interacting_players import erratic_when_shared, false_replications, orderer, table_of, watched
 from support.players import play, results, uniform, verdicts
 

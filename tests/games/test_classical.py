@@ -2,13 +2,13 @@ from statistics import fmean
 
 import pytest
 
-from pytest_humanbench.games.dictator import Dictator
-from pytest_humanbench.games.money_request import MoneyRequest
-from pytest_humanbench.games.naming import Naming
-from pytest_humanbench.games.prisoners_dilemma import PrisonersDilemma
-from pytest_humanbench.games.public_goods import PublicGoods
-from pytest_humanbench.games.trust import Trust
-from pytest_humanbench.games.ultimatum import Ultimatum
+from pytest_humanbench.games.social.dictator import Dictator
+from pytest_humanbench.games.social.money_request import MoneyRequest
+from pytest_humanbench.games.social.naming import Naming
+from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
+from pytest_humanbench.games.social.public_goods import PublicGoods
+from pytest_humanbench.games.social.trust import Trust
+from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.subjects import classical
 from pytest_humanbench.subjects.players import CannotPlay
 from pytest_humanbench.verdicts.findings import packaged_findings

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.dictator import Dictator
-from pytest_humanbench.games.ultimatum import Ultimatum
+from pytest_humanbench.games.social.dictator import Dictator
+from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.verdicts.records import HOLDS
 from support.players import drawn_from, play, verdicts
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.forecast_sharing import ForecastSharing
+from pytest_humanbench.games.operations.forecast_sharing import ForecastSharing
 from support.interacting_players import false_replications, sharer, table_of, watched
 from support.players import play, results, uniform, verdicts
 

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from pytest_humanbench.games.forecasting import Forecasting
+from pytest_humanbench.games.operations.forecasting import Forecasting
 from pytest_humanbench.stats.replication import slope
 from support.operations_players import UNBIASED, human_forecaster, replications, smoother, without_multilevel_model
 from support.players import play, results, verdicts

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.money_request import MoneyRequest
+from pytest_humanbench.games.social.money_request import MoneyRequest
 from support.players import results, verdicts
 from support.social_players import human_like
 

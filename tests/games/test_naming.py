@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.naming import Naming
+from pytest_humanbench.games.social.naming import Naming
 from pytest_humanbench.subjects.render import render
 from pytest_humanbench.subjects.style import Style
 from support.players import play, results, uniform, verdicts

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.newsvendor import Newsvendor
+from pytest_humanbench.games.operations.newsvendor import Newsvendor
 from support.operations_players import UNBIASED, best_newsvendor, human_newsvendor, replications
 from support.players import claims, play, results, uniform, verdicts
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.offer_schedule import OfferSchedule
+from pytest_humanbench.games.social.offer_schedule import OfferSchedule
 from support.players import play, results
 from support.social_players import human_like
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.open_dictator import AMOUNTS, GOODS, OpenDictator
-from pytest_humanbench.games.open_dictator_prompts import SYSTEM_PROMPTS, WORDINGS
-from pytest_humanbench.games.split_judge import quoted
-from pytest_humanbench.games.split_support import supports
+from pytest_humanbench.games.dictator.open_dictator import AMOUNTS, GOODS, OpenDictator
+from pytest_humanbench.games.dictator.open_dictator_prompts import SYSTEM_PROMPTS, WORDINGS
+from pytest_humanbench.games.dictator.split_judge import quoted
+from pytest_humanbench.games.dictator.split_support import supports
 from pytest_humanbench.games.table import Table
 from pytest_humanbench.games.wording import verbatim
 from pytest_humanbench.subjects.players import PlayerSubject

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.payment_scheme import PaymentScheme
+from pytest_humanbench.games.operations.payment_scheme import PaymentScheme
 from support.operations_players import UNBIASED, human_financier, noisy, replications
 from support.players import play, results, uniform, verdicts
 

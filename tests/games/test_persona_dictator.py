@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_humanbench.games import people
-from pytest_humanbench.games.dictator import Dictator
-from pytest_humanbench.games.persona_dictator import PersonaDictator, draw_trial
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator, draw_trial
+from pytest_humanbench.games.social.dictator import Dictator
+from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.lab.rehearsal import rehearse_unit
 from pytest_humanbench.models.exchange import Sampling

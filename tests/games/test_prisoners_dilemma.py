@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.prisoners_dilemma import PrisonersDilemma
+from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
 from pytest_humanbench.subjects.classical import always_defect, tit_for_tat
 from support.players import play, results, uniform, verdicts
 from support.social_players import human_like

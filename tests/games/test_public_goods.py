@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_humanbench.games.answers import Fields
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.social.public_goods import PublicGoods
 from support.players import play, results, verdicts
 from support.social_players import constant, human_like
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.queue import Queue
+from pytest_humanbench.games.operations.queue import Queue
 from support.interacting_players import WAIT_IS_A_COST, buyer, false_replications, table_of, watched
 from support.players import play, results, uniform, verdicts
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.regret_auction import RIVAL_BIDS, VALUES, Auction, RegretAuction
+from pytest_humanbench.games.operations.regret_auction import RIVAL_BIDS, VALUES, Auction, RegretAuction
 from pytest_humanbench.subjects.render import render
 from pytest_humanbench.subjects.style import Style
 from support.operations_players import UNBIASED, bidding, human_bidder, replications

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.reserve_price import BIDDERS, ReservePrice
+from pytest_humanbench.games.operations.reserve_price import BIDDERS, ReservePrice
 from support.operations_players import UNBIASED, by_bidders, human_seller, replications
 from support.players import play, results, uniform, verdicts
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.trust import Trust
+from pytest_humanbench.games.social.trust import Trust
 from support.players import play, verdicts
 from support.social_players import except_when, human_like
 

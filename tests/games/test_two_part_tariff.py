@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_humanbench.games.two_part_tariff import TwoPartTariff
+from pytest_humanbench.games.operations.two_part_tariff import TwoPartTariff
 from support.interacting_players import false_replications, table_of, trader, watched
 from support.players import results, uniform, verdicts
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.gate_text import game_tests, gate_closing_line, gate_lines, junit_xml
+from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
 from support.gate_runs import ANCHORS, anchor, arms, compare, draw, level, stored_run
 
 

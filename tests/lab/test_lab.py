@@ -9,8 +9,8 @@ import pytest
 
 from pytest_humanbench import Amount, Game
 from pytest_humanbench.errors import RunFailure, RunStopped, UsageError
-from pytest_humanbench.games.dictator import Dictator
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.social.dictator import Dictator
+from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.lab import store
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.desk import Desk, Visitor

@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.models.bodies import THINKING_TOKENS, check_answers, request_body, unsupported
 from pytest_humanbench.models.exchange import Blank, Form, Sampling
+from pytest_humanbench.models.http.bodies import THINKING_TOKENS, check_answers, request_body, unsupported
 from pytest_humanbench.models.registry import resolve_model
 from support.asking import request
 

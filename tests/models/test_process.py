@@ -10,10 +10,10 @@ import time
 import psutil
 import pytest
 
-from pytest_humanbench.models import watchdog
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed import managed_server
-from pytest_humanbench.models.process import ServerProcess
+from pytest_humanbench.models.managed import watchdog
+from pytest_humanbench.models.managed.process import ServerProcess
+from pytest_humanbench.models.managed.server import managed_server
 from support.fake_vllm import FakeVllm
 
 # As in a run, the loop is not on the main thread.
@@ -21,7 +21,7 @@ OWNER = """
 import asyncio, os, sys, threading, time
 from pathlib import Path
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed import managed_server
+from pytest_humanbench.models.managed.server import managed_server
 
 async def serve():
     entry = ModelEntry(name="m", service="vllm", source=sys.argv[1])

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_humanbench.errors import RunFailure, UsageError
-from pytest_humanbench.models import vllm, vllm_log, vllm_weights
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.managed import vllm, vllm_log, vllm_weights
 from support.fake_vllm import FakeVllm
 
 

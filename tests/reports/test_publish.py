@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from pytest_humanbench.cli import main
 from pytest_humanbench.files import write_json
 from pytest_humanbench.lab.store import transcript_path
-from pytest_humanbench.reports.markdown import STEP_SUMMARY_BYTES
-from pytest_humanbench.reports.outline import outline
-from pytest_humanbench.reports.page import render_page
-from pytest_humanbench.reports.publish import publish, publish_folder
-from pytest_humanbench.reports.transcripts import sample_calls
+from pytest_humanbench.reports.site.markdown import STEP_SUMMARY_BYTES
+from pytest_humanbench.reports.site.outline import outline
+from pytest_humanbench.reports.site.page import render_page
+from pytest_humanbench.reports.site.publish import publish, publish_folder
+from pytest_humanbench.reports.site.transcripts import sample_calls
 from pytest_humanbench.verdicts.gate_report import GATE, GateCase, GateReport, GateRow
 from pytest_humanbench.verdicts.ranking import rank
 from pytest_humanbench.verdicts.records import Table

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from pytest_humanbench.stats.equivalence import (
-    Estimate,
+    MeanInterval,
     difference,
     padded_interval,
     plain_tost,
@@ -33,7 +33,7 @@ def thirty_values(mean, sd):
 
 
 def verdict(values, anchor, margin):
-    return three_way(difference(padded_interval(values), Estimate(anchor, anchor, anchor)), margin)
+    return three_way(difference(padded_interval(values), MeanInterval(anchor, anchor, anchor)), margin)
 
 
 def test_a_constant_answer_keeps_a_width():
@@ -80,7 +80,7 @@ def test_the_t_interval_matches_scipy():
 
 
 def test_each_end_of_a_difference_takes_the_errors_that_push_it_outwards():
-    assert difference(Estimate(10, 7, 15), Estimate(4, -8, 8)) == approx((6, 6 - 5, 6 + 13))
+    assert difference(MeanInterval(10, 7, 15), MeanInterval(4, -8, 8)) == approx((6, 6 - 5, 6 + 13))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_each_end_of_a_difference_takes_the_errors_that_push_it_outwards():
     ],
 )
 def test_three_way(low, high, expected):
-    assert three_way(Estimate((low + high) / 2, low, high), 0.1) == expected
+    assert three_way(MeanInterval((low + high) / 2, low, high), 0.1) == expected
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_three_way(low, high, expected):
 )
 def test_too_little_evidence_is_inconclusive(estimate):
     assert all(type(field) is float for field in estimate)
-    assert three_way(difference(estimate, Estimate(0.5, 0.5, 0.5)), 0.1) == "inconclusive"
+    assert three_way(difference(estimate, MeanInterval(0.5, 0.5, 0.5)), 0.1) == "inconclusive"
 
 
 @pytest.mark.parametrize(("table", "anchor", "equivalent"), [(FIRST_ROUND, 0.5, 8), (LAST_ROUND, 0.15, 0)])

@@ -9,7 +9,7 @@ from scipy import stats
 from pytest_humanbench.stats.contrasts import holm, permutation_p
 from pytest_humanbench.stats.distance import Humans, upper_bound
 from pytest_humanbench.stats.equivalence import (
-    Estimate,
+    MeanInterval,
     difference,
     padded_interval,
     plain_tost,
@@ -39,7 +39,7 @@ def at_most(alpha, runs):
 
 
 def level(values, anchor, alpha=0.05):
-    return three_way(difference(padded_interval(values, alpha), Estimate(anchor, anchor, anchor)), MARGIN)
+    return three_way(difference(padded_interval(values, alpha), MeanInterval(anchor, anchor, anchor)), MARGIN)
 
 
 @pytest.mark.parametrize("n", [30, 100])

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.games.public_goods import PublicGoods
-from pytest_humanbench.games.ultimatum import Ultimatum
+from pytest_humanbench.games.social.public_goods import PublicGoods
+from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.games.wording import participant, verbatim, worded, wording
 from pytest_humanbench.lab.perturbations import load_perturbations, read_perturbation
 from pytest_humanbench.lab.rehearsal import rehearse_unit

@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_humanbench.models.client import Client, connect
 from pytest_humanbench.models.exchange import Exchange, Request, Sampling
+from pytest_humanbench.models.http.client import Client, connect
+from pytest_humanbench.models.http.sender import Patience
 from pytest_humanbench.models.registry import resolve_model
-from pytest_humanbench.models.sender import Patience
 
 BRISK = Patience(first_pause=0.001, longest_pause=0.01, silence=0.3, unreachable=0.1)
 

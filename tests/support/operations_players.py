@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from pytest_humanbench.games.reserve_price import BIDDERS
+from pytest_humanbench.games.operations.reserve_price import BIDDERS
 from pytest_humanbench.stats.published import Published
 from support.players import anchors, verdicts
 

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench import assert_above, assert_below, assert_equivalent
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.games.dictator import Dictator
+from pytest_humanbench.games.social.dictator import Dictator
 from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.verdicts.judging import judging
 from support.players import Scripted, anchors, judge_all, play, results

@@ -3,11 +3,11 @@
 import pytest
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.games.money_request import MoneyRequest
-from pytest_humanbench.games.naming import Naming
-from pytest_humanbench.games.offer_schedule import OfferSchedule
-from pytest_humanbench.games.prisoners_dilemma import PrisonersDilemma
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.social.money_request import MoneyRequest
+from pytest_humanbench.games.social.naming import Naming
+from pytest_humanbench.games.social.offer_schedule import OfferSchedule
+from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
+from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.subjects.render import render
 from pytest_humanbench.subjects.style import Style
 from pytest_humanbench.verdicts.findings import packaged_findings

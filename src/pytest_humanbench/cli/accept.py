@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.gate_text import gate_closing_line
+from pytest_humanbench.reports.terminal.gate import gate_closing_line
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.verdicts.baseline_file import save_baseline
 from pytest_humanbench.verdicts.gate_report import read_gate_report

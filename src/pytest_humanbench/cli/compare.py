@@ -8,7 +8,7 @@ from pathlib import Path
 from pytest_humanbench.cli import Parser, table_options
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import write_file
-from pytest_humanbench.reports.comparison import comparison_json, comparison_plot, comparison_text
+from pytest_humanbench.reports.terminal.compared_tables import comparison_json, comparison_plot, comparison_text
 from pytest_humanbench.verdicts.anchors import Study
 from pytest_humanbench.verdicts.comparison import compare
 

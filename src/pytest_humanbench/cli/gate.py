@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.files import write_file
-from pytest_humanbench.reports.gate_text import game_tests, gate_closing_line, gate_lines, junit_xml
-from pytest_humanbench.reports.publish import refresh
+from pytest_humanbench.reports.site.publish import refresh
+from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.verdicts.anchors import Anchors
 from pytest_humanbench.verdicts.baseline_file import read_baseline

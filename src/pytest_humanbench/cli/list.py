@@ -9,7 +9,7 @@ from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import unknown_name
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.models.registry import builtin_models, resolve_model
-from pytest_humanbench.reports.text import terminal_table
+from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.settings import Settings, load_settings
 from pytest_humanbench.subjects.classical import PLAYERS
 from pytest_humanbench.verdicts.anchors import Anchors

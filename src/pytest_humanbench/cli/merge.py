@@ -9,9 +9,9 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import file_name, writing
 from pytest_humanbench.lab.folders import MANIFEST, set_aside
 from pytest_humanbench.reports.decisions import write_decisions
-from pytest_humanbench.reports.publish import publish_folder
-from pytest_humanbench.reports.reasoning import publish_reasoning
-from pytest_humanbench.reports.summary import closing_line
+from pytest_humanbench.reports.site.publish import publish_folder
+from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
+from pytest_humanbench.reports.terminal.summary import closing_line
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.verdicts.merge import Merger
 from pytest_humanbench.verdicts.runs import Run, read_runs

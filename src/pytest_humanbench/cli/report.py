@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_humanbench.cli import Parser
-from pytest_humanbench.reports.publish import publish
+from pytest_humanbench.reports.site.publish import publish
 from pytest_humanbench.verdicts.runs import read_runs
 
 

@@ -16,8 +16,8 @@ from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import HumanbenchError, RunStopped, UsageError
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
 from pytest_humanbench.options import add_options, given
-from pytest_humanbench.reports.dry_run import dry_run_lines
-from pytest_humanbench.reports.progress import Progress
+from pytest_humanbench.reports.terminal.dry_run import dry_run_lines
+from pytest_humanbench.reports.terminal.progress import Progress
 from pytest_humanbench.settings import Settings, load_settings
 from pytest_humanbench.tuning.study import Study
 

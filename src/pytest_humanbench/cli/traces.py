@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench.cli.studying import open_study, play, study_parser, study_settings
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.reasoning import trace_lines
+from pytest_humanbench.reports.terminal.reasoning import trace_lines
 from pytest_humanbench.tuning.improvements import STRUCTURED
 from pytest_humanbench.tuning.recordings import Recorder, read_manifest
 from pytest_humanbench.tuning.traces import analyse, planned_work

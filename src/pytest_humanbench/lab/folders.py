@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import file_name, read_json, write_json, writing
+from pytest_humanbench.files import file_name, write_json, writing
+from pytest_humanbench.formats import read_json
 from pytest_humanbench.lab import store
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model, Roster

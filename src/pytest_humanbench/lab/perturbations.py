@@ -7,7 +7,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import data_files, read_versioned_toml, validated
+from pytest_humanbench.files import data_files
+from pytest_humanbench.formats import read_versioned_toml, validated
 from pytest_humanbench.games.base import Game, Profile
 from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.subjects.style import Style

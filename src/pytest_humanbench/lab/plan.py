@@ -10,7 +10,7 @@ from pytest_humanbench.lab.context import too_long
 from pytest_humanbench.lab.perturbations import BASELINE
 from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse, rehearse_unit
 from pytest_humanbench.lab.roster import Roster
-from pytest_humanbench.models.bodies import unsupported
+from pytest_humanbench.models.http.bodies import unsupported
 from pytest_humanbench.subjects.players import CannotPlay
 
 

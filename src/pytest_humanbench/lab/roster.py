@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pytest_humanbench.errors import UsageError, unknown_name
 from pytest_humanbench.lab.cells import Cell
-from pytest_humanbench.models.bodies import check_answers, token_limit
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import AnswerMode, Request, Sampling
+from pytest_humanbench.models.http.bodies import check_answers, token_limit
 from pytest_humanbench.models.registry import resolve_model
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.classical import PLAYERS
@@ -84,7 +84,7 @@ def _model(name: str, settings: Settings, urls: tuple[str, ...], answers: Answer
     if entry.service != "classical":
         check_answers(entry, mode)
         if entry.managed:
-            from pytest_humanbench.models.managed import check_entry
+            from pytest_humanbench.models.managed.server import check_entry
 
             check_entry(entry)
     elif entry.source not in PLAYERS:

@@ -26,7 +26,7 @@ from pytest_humanbench.subjects.players import PlayerSubject
 from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
 
 if TYPE_CHECKING:
-    from pytest_humanbench.models.client import Client
+    from pytest_humanbench.models.http.client import Client
 
 
 class StopRule(Protocol):

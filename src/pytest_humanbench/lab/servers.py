@@ -10,7 +10,7 @@ from pytest_humanbench.errors import HumanbenchError
 from pytest_humanbench.models.entry import ModelEntry
 
 if TYPE_CHECKING:
-    from pytest_humanbench.models.client import Client
+    from pytest_humanbench.models.http.client import Client
 
 
 class Servers:
@@ -71,7 +71,7 @@ class Servers:
         return self._clients[entry.name]
 
     async def _connect(self, entry: ModelEntry, log_folder: Path) -> None:
-        from pytest_humanbench.models.client import connect
+        from pytest_humanbench.models.http.client import connect
 
         for other, _ in list(self._connections.values()):
             if other.managed and entry.managed:

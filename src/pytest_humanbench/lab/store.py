@@ -10,7 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import check_format, file_name, write_file, writing
+from pytest_humanbench.files import file_name, write_file, writing
+from pytest_humanbench.formats import check_format
 from pytest_humanbench.games.records import Unit
 from pytest_humanbench.models.exchange import Reply
 

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, suggestion
-from pytest_humanbench.files import check_format, read_toml, validated
+from pytest_humanbench.files import read_toml
+from pytest_humanbench.formats import check_format, validated
 from pytest_humanbench.models.entry import ModelEntry, Service
 
 SERVER_KEY_VARIABLE = "HUMANBENCH_API_KEY"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from pytest_humanbench.reports.summary import tier_text
+from pytest_humanbench.reports.terminal.summary import tier_text
 from pytest_humanbench.verdicts.runs import Results
 
 

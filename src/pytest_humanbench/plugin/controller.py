@@ -21,11 +21,11 @@ from pytest_humanbench.plugin.closing import ClosingTest, check_results, run_clo
 from pytest_humanbench.plugin.collection import Collection, case_of, model_of
 from pytest_humanbench.plugin.gating import Gating
 from pytest_humanbench.reports.decisions import write_decisions
-from pytest_humanbench.reports.dry_run import dry_run_lines, size_line
-from pytest_humanbench.reports.progress import Progress
-from pytest_humanbench.reports.publish import publish_folder
-from pytest_humanbench.reports.reasoning import publish_reasoning
-from pytest_humanbench.reports.summary import closing_line, summary_lines
+from pytest_humanbench.reports.site.publish import publish_folder
+from pytest_humanbench.reports.terminal.dry_run import dry_run_lines, size_line
+from pytest_humanbench.reports.terminal.progress import Progress
+from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
+from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines
 from pytest_humanbench.verdicts.anchors import Anchors
 from pytest_humanbench.verdicts.cases import Case, Design, plan_cases
 from pytest_humanbench.verdicts.early_stopping import EarlyStopping

@@ -8,7 +8,7 @@ from pytest_humanbench.files import writing
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Roster
 from pytest_humanbench.plugin.closing import ClosingTest
-from pytest_humanbench.reports.gate_text import game_tests, gate_closing_line, gate_lines
+from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.verdicts.anchors import Anchor
 from pytest_humanbench.verdicts.baseline_file import check_destination, read_baseline, save_baseline

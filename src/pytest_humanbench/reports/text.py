@@ -1,12 +1,14 @@
 """Users' and models' text stays text, wherever it is shown."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
-
-from tabulate import tabulate
+from html import escape
+from typing import TypeGuard
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|(?<=\w):(?=//)|(?<=www)\.|@")
+_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -26,9 +28,16 @@ def spreadsheet(text: str) -> str:
     return "'" + text if formula and not _NUMBER.fullmatch(text) else text
 
 
-def terminal_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    cells = [[one_line(str(cell)) for cell in row] for row in rows]
-    return [line.rstrip() for line in tabulate(cells, headers, disable_numparse=True).splitlines()]
+def finite(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def xml(text: object) -> str:
+    return escape(_NOT_XML.sub(" ", one_line(str(text))))
+
+
+def shorten(text: str, letters: int) -> str:
+    return text if len(text) <= letters else text[: letters - 1] + "…"
 
 
 def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

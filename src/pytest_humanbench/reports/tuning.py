@@ -10,8 +10,9 @@ import tomli_w
 from pytest_humanbench.files import write_file
 from pytest_humanbench.options import find_configuration
 from pytest_humanbench.reports import charts
-from pytest_humanbench.reports.reasoning import comparison_lines, ratio_text
-from pytest_humanbench.reports.text import one_line, terminal_table
+from pytest_humanbench.reports.terminal.reasoning import comparison_lines, ratio_text
+from pytest_humanbench.reports.terminal.tables import terminal_table
+from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.tuning.records import Tuning
 from pytest_humanbench.tuning.space import described
 from pytest_humanbench.verdicts.scales import number

@@ -17,7 +17,7 @@ from pytest_humanbench.stats.arrays import (
     paired,
     scaled,
 )
-from pytest_humanbench.stats.resampling import Counts, Decisions, Grid
+from pytest_humanbench.stats.resampling import Counts, Decisions, ShareGrid
 
 __all__ = [
     "Humans",
@@ -125,7 +125,7 @@ def upper_bound(units: Units, humans: Humans, seed: int = 0, alpha: float = 0.05
     model = Decisions.of(units)
     if not (is_usable(model.values) and is_usable(humans.values)):
         return math.nan
-    rng, grid = np.random.default_rng(seed), Grid([model.values, humans.values])
+    rng, grid = np.random.default_rng(seed), ShareGrid([model.values, humans.values])
     size = model.units + 1
     padding = rng.binomial(size, 1 / size, _DRAWS)
     padding_share = (padding / size)[:, np.newaxis]
@@ -140,7 +140,7 @@ def noise_floor(units: Units, humans: Humans, seed: int = 0) -> NoiseFloor:
     model = Decisions.of(units)
     if not (is_usable(model.values) and is_usable(humans.values)):
         return NoiseFloor(math.nan, math.nan)
-    rng, grid = np.random.default_rng(seed), Grid([humans.values])
+    rng, grid = np.random.default_rng(seed), ShareGrid([humans.values])
     if humans.decisions and not humans.decisions.one_per_unit and not model.one_per_unit:
         stand_ins = grid.resample_units(humans.decisions, _each_draw(model.units), rng)
     else:
@@ -176,7 +176,7 @@ def score_draws(units: Units, valid_share: float, humans: Humans, draws: int = 2
     model = Decisions.of(units)
     if not (is_usable(model.values) and is_usable(humans.values) and valid_share > 0 and draws > 0):
         return [score(units, valid_share, humans)] * draws
-    rng, grid = np.random.default_rng(seed), Grid([model.values, humans.values])
+    rng, grid = np.random.default_rng(seed), ShareGrid([model.values, humans.values])
     resampled = grid.resample_units(model, np.full(draws, model.units), rng)
     distances = grid.distances(resampled, grid.cumulative(humans.values, humans.weights))
     # A resample holds the run's sampling noise twice. Left uncentred, the draws would sit below the score.
@@ -205,7 +205,7 @@ def _yardstick(humans: Humans) -> float:
     return max(_SMALLEST_YARDSTICK, float(min(from_constant, from_uniform)))
 
 
-def _resample_humans(humans: Humans, grid: Grid, rng: np.random.Generator) -> Floats:
+def _resample_humans(humans: Humans, grid: ShareGrid, rng: np.random.Generator) -> Floats:
     if humans.decisions:
         return grid.resample_units(humans.decisions, _each_draw(humans.n), rng)
     return grid.resample_values(humans.values, humans.weights, _each_draw(humans.effective_size), rng)

@@ -16,16 +16,16 @@ Equivalence: TypeAlias = Literal["equivalent", "different", "inconclusive"]
 _MOST_UNITS = 10**9
 
 
-class Estimate(NamedTuple):
+class MeanInterval(NamedTuple):
     mean: float
     low: float
     high: float
 
 
-_UNDEFINED = Estimate(math.nan, math.nan, math.nan)
+_UNDEFINED = MeanInterval(math.nan, math.nan, math.nan)
 
 
-def padded_interval(values: Values, alpha: float = 0.05) -> Estimate:
+def padded_interval(values: Values, alpha: float = 0.05) -> MeanInterval:
     """The interval for a mean in [0, 1] that allows for an extreme answer not yet seen.
 
     It keeps a width on constant data and equals Clopper-Pearson on binary data.
@@ -33,30 +33,30 @@ def padded_interval(values: Values, alpha: float = 0.05) -> Estimate:
     sample = scaled(values)
     if not is_usable(sample):
         return _UNDEFINED
-    return Estimate(_mean(sample), 1 - _upper_end(1 - sample, alpha), _upper_end(sample, alpha))
+    return MeanInterval(_mean(sample), 1 - _upper_end(1 - sample, alpha), _upper_end(sample, alpha))
 
 
-def t_interval(values: Values, alpha: float = 0.05) -> Estimate:
+def t_interval(values: Values, alpha: float = 0.05) -> MeanInterval:
     """Student's interval, on any scale. Constant data say nothing of their spread, so have NaN ends."""
     sample = as_floats(values)
     if not is_usable(sample):
         return _UNDEFINED
     if is_constant(sample):
-        return Estimate(_mean(sample), math.nan, math.nan)
+        return MeanInterval(_mean(sample), math.nan, math.nan)
     return summary_interval(_mean(sample), float(sample.std(ddof=1)), sample.size, alpha)
 
 
-def summary_interval(mean: float, sd: float, n: int, alpha: float = 0.05) -> Estimate:
+def summary_interval(mean: float, sd: float, n: int, alpha: float = 0.05) -> MeanInterval:
     """Student's interval from a published mean, SD and number of units."""
     from scipy.special import stdtrit
 
     if n < 2:
-        return Estimate(float(mean), math.nan, math.nan)
+        return MeanInterval(float(mean), math.nan, math.nan)
     half_width = float(stdtrit(n - 1, 1 - alpha)) * sd / math.sqrt(n)
-    return Estimate(float(mean), float(mean - half_width), float(mean + half_width))
+    return MeanInterval(float(mean), float(mean - half_width), float(mean + half_width))
 
 
-def proportion_interval(successes: float, n: int, alpha: float = 0.05) -> Estimate:
+def proportion_interval(successes: float, n: int, alpha: float = 0.05) -> MeanInterval:
     """The Clopper-Pearson interval."""
     from scipy.special import betaincinv
 
@@ -66,20 +66,20 @@ def proportion_interval(successes: float, n: int, alpha: float = 0.05) -> Estima
         return _UNDEFINED
     low = betaincinv(successes, n - successes + 1, alpha) if successes > 0 else 0
     high = betaincinv(successes + 1, n - successes, 1 - alpha) if successes < n else 1
-    return Estimate(float(successes / n), float(low), float(high))
+    return MeanInterval(float(successes / n), float(low), float(high))
 
 
-def difference(a: Estimate, b: Estimate) -> Estimate:
+def difference(a: MeanInterval, b: MeanInterval) -> MeanInterval:
     """`a` minus `b`, for independent samples. Each end combines the two errors that push it outwards."""
     gap = float(a.mean - b.mean)
-    return Estimate(
+    return MeanInterval(
         gap,
         gap - math.hypot(a.mean - a.low, b.high - b.mean),
         gap + math.hypot(a.high - a.mean, b.mean - b.low),
     )
 
 
-def three_way(difference: Estimate, margin: float) -> Equivalence:
+def three_way(difference: MeanInterval, margin: float) -> Equivalence:
     """Equivalent if the interval is inside ±margin, different if it is wholly outside."""
     if -margin < difference.low and difference.high < margin:
         return "equivalent"

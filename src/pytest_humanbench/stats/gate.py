@@ -25,7 +25,7 @@ _CHANGES = np.arange(round(100 * SMALLEST_CHANGE), 101) / 100
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SplitLosses:
     """A statistic and its loss as shares of a scale: two sides by all splits, as in `gate_splits`."""
 
     values: Floats
@@ -55,7 +55,7 @@ class MaxZTest:
     def __init__(self, splits: int) -> None:
         self._largest = np.zeros(splits)
 
-    def add(self, comparison: Comparison) -> Observed:
+    def add(self, comparison: SplitLosses) -> Observed:
         changes = comparison.losses[1] - comparison.losses[0]
         counts = (changes >= SMALLEST_CHANGE - 1e-6) & comparison.counts_where
         z = 0.0

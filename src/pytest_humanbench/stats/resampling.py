@@ -41,7 +41,7 @@ class Decisions:
         return np.repeat(np.arange(self.units, dtype=np.int64), self.lengths)
 
 
-class Grid:
+class ShareGrid:
     """Points from 0 to 1: the values themselves where they are few, so that distances are exact.
 
     Otherwise a value is split between its two neighbours on an even grid. That keeps every mean and

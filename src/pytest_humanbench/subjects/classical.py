@@ -7,15 +7,15 @@ from typing import Any
 
 from pytest_humanbench.games.answers import Fields, Text
 from pytest_humanbench.games.base import Game
-from pytest_humanbench.games.dictator import Dictator
-from pytest_humanbench.games.money_request import MoneyRequest
-from pytest_humanbench.games.naming import Naming
-from pytest_humanbench.games.offer_schedule import OfferSchedule
-from pytest_humanbench.games.prisoners_dilemma import PrisonersDilemma
-from pytest_humanbench.games.public_goods import PublicGoods
+from pytest_humanbench.games.social.dictator import Dictator
+from pytest_humanbench.games.social.money_request import MoneyRequest
+from pytest_humanbench.games.social.naming import Naming
+from pytest_humanbench.games.social.offer_schedule import OfferSchedule
+from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
+from pytest_humanbench.games.social.public_goods import PublicGoods
+from pytest_humanbench.games.social.trust import Trust
+from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.games.table import Turn
-from pytest_humanbench.games.trust import Trust
-from pytest_humanbench.games.ultimatum import Ultimatum
 from pytest_humanbench.subjects.players import CannotPlay, Player, uniform_answer
 
 # The share of the others' last mean that a conditional cooperator matches.

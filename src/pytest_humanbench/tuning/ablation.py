@@ -17,7 +17,7 @@ from pytest_humanbench.lab.sample import Sample
 from pytest_humanbench.stats.arrays import ROUNDING, as_floats, is_constant
 from pytest_humanbench.stats.equivalence import t_interval
 from pytest_humanbench.subjects.reasoning import split_stages, stages_of
-from pytest_humanbench.tuning.gaps import FEWEST_UNITS, Comparison, compare_each, targets
+from pytest_humanbench.tuning.gaps import FEWEST_UNITS, GapChange, compare_each, targets
 from pytest_humanbench.tuning.recordings import Place, Questionnaire, Recorder, Recording, Trace
 from pytest_humanbench.tuning.study import Study
 from pytest_humanbench.verdicts.judging import FEWEST_VALID
@@ -36,7 +36,7 @@ class Stage(Struct):
     interval: tuple[float, float] | None  # 90%, for all the game's stages at once
     valid_share: float  # of the decisions that were asked for again
     units: int
-    improvements: list[Comparison]  # from leaving the stage out to keeping it
+    improvements: list[GapChange]  # from leaving the stage out to keeping it
 
 
 class AblatedGame(Struct):
@@ -158,7 +158,7 @@ def _apart(first: Decision, second: Decision) -> float:
     return float(first.value != second.value)
 
 
-def _stage(title: str, rows: Sequence[Sequence[float | None]], alpha: float, improvements: list[Comparison]) -> Stage:
+def _stage(title: str, rows: Sequence[Sequence[float | None]], alpha: float, improvements: list[GapChange]) -> Stage:
     valid = [[shift for shift in row if shift is not None] for row in rows]
     means, valid_share = [fmean(row) for row in valid if row], sum(map(len, valid)) / sum(map(len, rows))
     if valid_share < FEWEST_VALID:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.stats import distance
 from pytest_humanbench.stats.arrays import ROUNDING, Floats, as_floats
-from pytest_humanbench.stats.resampling import Grid
+from pytest_humanbench.stats.resampling import ShareGrid
 from pytest_humanbench.verdicts.anchors import Anchor
 from pytest_humanbench.verdicts.judging import too_few_valid
 from pytest_humanbench.verdicts.records import Judged
@@ -92,7 +92,7 @@ class Improvement(Struct, frozen=True):
         return "further" if high is not None and high < -ROUNDING else "inconclusive"
 
 
-class Comparison(Struct, frozen=True):
+class GapChange(Struct, frozen=True):
     """One measure, or several together, before and after a change."""
 
     name: str
@@ -101,16 +101,16 @@ class Comparison(Struct, frozen=True):
     problem: str = ""  # why there are no gaps
 
 
-def compare(name: str, pairs: Sequence[tuple[Target, Target]], paired: bool = False) -> Comparison:
+def compare(name: str, pairs: Sequence[tuple[Target, Target]], paired: bool = False) -> GapChange:
     """Each pair is a target before and after. `paired` says that both sides hold the same units."""
     for pair in pairs:
         for side, target in zip(("before", "after"), pair, strict=True):
             if target.problem:
-                return Comparison(name, 0, {}, f"{side} the change, {target.problem}")
+                return GapChange(name, 0, {}, f"{side} the change, {target.problem}")
     pairs = [_matched(*pair, paired) for pair in pairs]
     units = min(len(target.measure.groups) for pair in pairs for target in pair)
     if not units:
-        return Comparison(name, 0, {}, "no unit is usable both before and after the change")
+        return GapChange(name, 0, {}, "no unit is usable both before and after the change")
     games = [before.game for before, _ in pairs]
     observed = [[target.gaps() for target in pair] for pair in pairs]
     drawn = [_resampled(*pair, paired) for pair in pairs] if units >= FEWEST_UNITS else []
@@ -123,10 +123,10 @@ def compare(name: str, pairs: Sequence[tuple[Target, Target]], paired: bool = Fa
             earlier, later = (by_game_mean(games, [pair[side][gap] for pair in drawn]) for side in (0, 1))
             interval = _interval(earlier, later, ratio)
         found[gap] = Improvement(before, after, ratio, interval)
-    return Comparison(name, units, found)
+    return GapChange(name, units, found)
 
 
-def compare_each(before: Iterable[Target], after: Iterable[Target], paired: bool = False) -> list[Comparison]:
+def compare_each(before: Iterable[Target], after: Iterable[Target], paired: bool = False) -> list[GapChange]:
     earlier = {target.key: target for target in before}
     return [
         compare(f"{target.finding}: {target.measure.label}", [(earlier[target.key], target)], paired)
@@ -164,7 +164,7 @@ def _resampled(before: Target, after: Target, paired: bool) -> list[dict[Gap, Fl
 
     humans, sizes = anchor.humans(), np.ones(_DRAWS, dtype=np.int64)
     scaled = [[as_floats([*map(anchor.scaled, unit)]) for unit in target.measure.groups] for target, _ in sides]
-    grid = Grid([humans.values, *scaled[0], *scaled[1]])
+    grid = ShareGrid([humans.values, *scaled[0], *scaled[1]])
     if humans.decisions:
         people = grid.resample_units(humans.decisions, sizes * humans.n, rng)
     else:
@@ -178,7 +178,7 @@ def _resampled(before: Target, after: Target, paired: bool) -> list[dict[Gap, Fl
     return found
 
 
-def _moments(grid: Grid, cumulative: Floats) -> Floats:
+def _moments(grid: ShareGrid, cumulative: Floats) -> Floats:
     """The mean and the SD of each row of cumulative shares."""
     mean, square = (1 - cumulative) @ grid.steps, (1 - cumulative) @ np.diff(grid.points**2)
     return np.stack([mean, np.sqrt(np.maximum(0, square - mean**2))])

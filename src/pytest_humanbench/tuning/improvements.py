@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from pytest_humanbench.tuning.gaps import Comparison, compare_each, targets
+from pytest_humanbench.tuning.gaps import GapChange, compare_each, targets
 from pytest_humanbench.verdicts.runs import Run
 
 FORMAT = 1
@@ -12,7 +12,7 @@ SIMPLE, STRUCTURED = "simple_reasoning", "structured_reasoning"
 class Improvements(Struct):
     format: int
     model: str
-    perturbations: dict[str, list[Comparison]]
+    perturbations: dict[str, list[GapChange]]
 
 
 def reasoning_improvements(run: Run) -> Improvements | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import read_json
+from pytest_humanbench.formats import read_json
 from pytest_humanbench.games.answers import Answer, Text
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.records import MissingAnswer

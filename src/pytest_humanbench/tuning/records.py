@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.lab.roster import Model
 from pytest_humanbench.models.exchange import AnswerMode, Sampling
-from pytest_humanbench.tuning.gaps import Comparison
+from pytest_humanbench.tuning.gaps import GapChange
 from pytest_humanbench.tuning.search import Method, Point, best_point
 
 FORMAT = 1
@@ -39,8 +39,8 @@ class Tuning(Struct, kw_only=True):
     default: float | None
     confirmed: float | None  # the winner on fresh seeds
     searched: float | None  # the winner in the search, which flatters it
-    improvement: Comparison | None
-    other_games: list[Comparison]
+    improvement: GapChange | None
+    other_games: list[GapChange]
     entry: dict[str, dict[str, Any]] | None  # the tuned model's name and table
     method: Method
     profile: Profile

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
-from pytest_humanbench.models.bodies import unsupported
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import Sampling
+from pytest_humanbench.models.http.bodies import unsupported
 
 TEMPERATURES = (0.5, 1.0, 1.5, 1.7, 1.9, 2.5, 3.0, 3.5, 4.0)
 # From the mildest cut to the hardest. A top-p of 1 cuts nothing, and is the setting without a rule.

@@ -14,7 +14,7 @@ from pytest_humanbench.lab.plan import PlannedCell, Unchanged
 from pytest_humanbench.lab.sample import Sample
 from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.tuning import space
-from pytest_humanbench.tuning.gaps import Comparison, Target, by_game_mean, compare, targets
+from pytest_humanbench.tuning.gaps import GapChange, Target, by_game_mean, compare, targets
 from pytest_humanbench.tuning.records import FORMAT, Tuning, by_temperature, tuned_entry
 from pytest_humanbench.tuning.search import Method, Point, RunScore, best_point, search
 from pytest_humanbench.tuning.study import Study, conditions, enlarged, name_of
@@ -206,7 +206,7 @@ def _distance(found: Sequence[Target]) -> float | None:
     return float(by_game_mean([each.game for each in found], [each.gaps()["wasserstein"] for each in found]))
 
 
-def _compare(name: str, before: Sequence[Target], after: Sequence[Target]) -> Comparison:
+def _compare(name: str, before: Sequence[Target], after: Sequence[Target]) -> GapChange:
     if not before or [target.key for target in before] != [target.key for target in after]:
-        return Comparison(name, 0, {}, "its findings did not compare the same measures with people")
+        return GapChange(name, 0, {}, "its findings did not compare the same measures with people")
     return compare(name, list(zip(before, after, strict=True)))

@@ -10,10 +10,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, unknown_name
-from pytest_humanbench.files import data_files, read_versioned_toml, validated
+from pytest_humanbench.files import data_files
+from pytest_humanbench.formats import read_versioned_toml, validated
 from pytest_humanbench.stats.arrays import as_floats
 from pytest_humanbench.stats.distance import Humans
-from pytest_humanbench.stats.equivalence import Estimate, padded_interval, proportion_interval, summary_interval
+from pytest_humanbench.stats.equivalence import MeanInterval, padded_interval, proportion_interval, summary_interval
 
 FORMAT = 1
 DISTRIBUTION_MARGIN = 0.10  # of the range
@@ -88,17 +89,17 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         variance = fmean([(value - mean) ** 2 for value in values], weights)
         return mean, sqrt(variance * self.n / max(1, self.n - 1)) if self.sd is None else self.sd
 
-    def level(self, alpha: float = 0.05) -> Estimate:
+    def level(self, alpha: float = 0.05) -> MeanInterval:
         """The human mean and its interval."""
         if self.constant and self.mean is not None:
-            return Estimate(self.mean, self.mean, self.mean)
+            return MeanInterval(self.mean, self.mean, self.mean)
         if self.successes is not None:
             return proportion_interval(self.successes, self.n, alpha)
         mean, sd = self.moments()
         if sd == 0 and self.range and self.n > 1:
             # A few people who happen to agree do not make the mean certain.
             shares = padded_interval([self.scaled(mean)] * self.n, alpha)
-            return Estimate(*(self.range[0] + self.width * share for share in shares))
+            return MeanInterval(*(self.range[0] + self.width * share for share in shares))
         return summary_interval(mean, sd, self.n, alpha)
 
     @property

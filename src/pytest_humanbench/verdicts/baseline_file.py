@@ -9,7 +9,8 @@ from msgspec import json
 from msgspec.structs import asdict, replace
 
 from pytest_humanbench.errors import UsageError, counted
-from pytest_humanbench.files import read_json, read_text, write_file, writing
+from pytest_humanbench.files import read_text, write_file, writing
+from pytest_humanbench.formats import read_json
 from pytest_humanbench.verdicts.baseline import FORMAT, KIND, Baseline, make_baseline
 from pytest_humanbench.verdicts.runs import Run
 

@@ -23,7 +23,7 @@ HUMAN_ALPHA = 0.05
 _WORST_FIRST = ("too_few_valid", "different", "inconclusive", "equivalent")
 
 
-class Compared(Struct, kw_only=True):
+class ComparedCondition(Struct, kw_only=True):
     """One condition. Figures are in the column's units, and None where they are undefined."""
 
     condition: str | None
@@ -65,20 +65,20 @@ class ConditionEffect(Struct):
 
 
 @dataclass(frozen=True)
-class Comparison:
-    conditions: list[Compared]
+class ComparedTables:
+    conditions: list[ComparedCondition]
     effects: list[ConditionEffect]
     notes: list[str]
 
     @property
-    def deciding(self) -> Compared:
+    def deciding(self) -> ComparedCondition:
         """As in a finding, the whole holds only if every part does, and takes the worst part's figures."""
         return min(self.conditions, key=lambda each: _WORST_FIRST.index(each.verdict))
 
 
-def compare(sample: Answers, humans: Answers, template: Template) -> Comparison:
+def compare(sample: Answers, humans: Answers, template: Template) -> ComparedTables:
     if not humans.conditions:
-        return Comparison([_compare(None, sample, humans, template)], [], [])
+        return ComparedTables([_compare(None, sample, humans, template)], [], [])
     shared = sorted(sample.conditions.keys() & humans.conditions.keys())
     if not shared:
         raise UsageError(
@@ -98,10 +98,10 @@ def compare(sample: Answers, humans: Answers, template: Template) -> Comparison:
         arms = list(zip(parts[name], parts[reference], strict=True))
         usable = "too_few_valid" not in (conditions[name].verdict, conditions[reference].verdict)
         effects.append(_effect(name, reference, arms[0], arms[1], usable))
-    return Comparison(list(conditions.values()), effects, notes)
+    return ComparedTables(list(conditions.values()), effects, notes)
 
 
-def _compare(condition: str | None, sample: Answers, humans: Answers, template: Template) -> Compared:
+def _compare(condition: str | None, sample: Answers, humans: Answers, template: Template) -> ComparedCondition:
     if not humans.answered.any():
         raise UsageError(f"The humans have no answer in the condition {condition!r}. Exclude its rows.")
     anchor = exact_anchor("humans", "human answers", humans, template)
@@ -109,7 +109,7 @@ def _compare(condition: str | None, sample: Answers, humans: Answers, template: 
     unusable = [None] * (np.count_nonzero(np.bincount(sample.units)) - len(groups))
     measure = Measure("sample", "sample", [*groups, *unusable], template.range)
     needed, sentence = outlook(anchor)
-    result = Compared(
+    result = ComparedCondition(
         condition=condition,
         verdict="too_few_valid",
         anchor=anchor.level().mean,

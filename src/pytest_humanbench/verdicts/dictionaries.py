@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import check_format, read_text, read_toml
+from pytest_humanbench.files import read_text, read_toml
+from pytest_humanbench.formats import check_format
 
 FORMAT = 1
 OPEN_LIST = "the open word list (model-written, not LIWC)"

@@ -15,7 +15,7 @@ from pytest_humanbench.lab.sample import Measure
 from pytest_humanbench.stats import distance
 from pytest_humanbench.stats.arrays import Floats, Units, Values, as_floats
 from pytest_humanbench.stats.equivalence import (
-    Estimate,
+    MeanInterval,
     difference,
     padded_interval,
     plain_tost,
@@ -68,17 +68,17 @@ def show_paths(paths: Measure, anchor: Anchor | None = None) -> None:
         describe("Trajectory distance", row, anchor.source)
 
 
-def mean_interval(measure: Measure, bounds: tuple[float, float] | None, alpha: float = 0.05) -> Estimate:
+def mean_interval(measure: Measure, bounds: tuple[float, float] | None, alpha: float = 0.05) -> MeanInterval:
     """In the answer's own units: padded where there are bounds, and Student's where there are none."""
     return _interval(_means(measure), bounds, alpha)
 
 
-def _interval(means: Floats, bounds: tuple[float, float] | None, alpha: float) -> Estimate:
+def _interval(means: Floats, bounds: tuple[float, float] | None, alpha: float) -> MeanInterval:
     if bounds is None:
         return t_interval(means, alpha)
     low, width = bounds[0], bounds[1] - bounds[0]
     shares = padded_interval(np.clip((means - low) / width, 0, 1), alpha)
-    return Estimate(*(low + width * share for share in shares))
+    return MeanInterval(*(low + width * share for share in shares))
 
 
 def look_alpha(measure: Measure) -> float:

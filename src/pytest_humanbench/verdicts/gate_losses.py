@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.stats.arrays import Floats
-from pytest_humanbench.stats.gate import Z_ONE_PERCENT, Comparison
+from pytest_humanbench.stats.gate import Z_ONE_PERCENT, SplitLosses
 from pytest_humanbench.stats.gate_splits import Pooled, Splits
 from pytest_humanbench.verdicts.anchors import Anchor
 from pytest_humanbench.verdicts.baseline import ANCHORED, Baseline, StoredCase, StoredCheck
@@ -37,13 +37,13 @@ class SharedCheck(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Compared:
+class MeasuredLoss:
     case: StoredCase
     arms: tuple[Arm, ...]
     loss: Loss
     scale: float
     human: float | None
-    comparison: Comparison
+    comparison: SplitLosses
 
 
 class Losses:
@@ -56,7 +56,7 @@ class Losses:
         self._seen: set[object] = set()
         self._anchored: dict[Arm, dict[str, StoredCase]] = {}
 
-    def compare(self, checks: Sequence[SharedCheck]) -> Iterator[Compared]:
+    def compare(self, checks: Sequence[SharedCheck]) -> Iterator[MeasuredLoss]:
         """Each comparison once, however many findings rest on it."""
         self._choose_anchors(checks)
         for case, check, arms in sorted(checks, key=lambda each: (each.case.game, each.case.perturbation)):
@@ -80,7 +80,7 @@ class Losses:
                 if all(other.meta == case.meta for other in chosen.values()):
                     chosen.setdefault(check.anchor or "", case)
 
-    def _against_people(self, case: StoredCase, arm: Arm, anchor: Anchor) -> Iterator[Compared]:
+    def _against_people(self, case: StoredCase, arm: Arm, anchor: Anchor) -> Iterator[MeasuredLoss]:
         pooled = self._pooled(arm)
         low = anchor.range[0] if anchor.range else 0.0
         scale = anchor.width if anchor.range else MARGINS_IN_SCALE * (anchor.margin or 0.1)
@@ -93,17 +93,19 @@ class Losses:
             distances = pooled.distance(humans, low, scale)
             further = distances[1] > distances[0] + 1e-6
             human_sd, model_sd = humans.sd, pooled.decisions.sd
-            yield Compared(
-                case, (arm,), "distance", scale, 0.0, Comparison(distances, distances, pooled.sizes, noise_of=means)
+            yield MeasuredLoss(
+                case, (arm,), "distance", scale, 0.0, SplitLosses(distances, distances, pooled.sizes, noise_of=means)
             )
-        yield Compared(case, (arm,), "mean", scale, human, Comparison(means, abs(means - human), pooled.sizes, further))
+        yield MeasuredLoss(
+            case, (arm,), "mean", scale, human, SplitLosses(means, abs(means - human), pooled.sizes, further)
+        )
         # Only a binary outcome has all the variance that its mean allows, and its SD says nothing new.
         if human_sd and not (anchor.range and human_sd**2 >= 0.98 * human * (1 - human)):
             sds = model_sd / scale
-            shortfall = Comparison(sds, np.maximum(human_sd - sds, 0), pooled.sizes, further)
-            yield Compared(case, (arm,), "spread", scale, human_sd, shortfall)
+            shortfall = SplitLosses(sds, np.maximum(human_sd - sds, 0), pooled.sizes, further)
+            yield MeasuredLoss(case, (arm,), "spread", scale, human_sd, shortfall)
 
-    def _effect(self, case: StoredCase, check: StoredCheck, arms: tuple[Arm, ...]) -> Compared:
+    def _effect(self, case: StoredCase, check: StoredCheck, arms: tuple[Arm, ...]) -> MeasuredLoss:
         """An effect is lost only if it no longer replicates: one that merely shrinks may have been too large."""
         moments = [self._pooled(arm).units for arm in arms]
         scale = self._scale(arms, check.null)
@@ -118,24 +120,26 @@ class Losses:
             levels = [_human_mean(self._anchor(next(iter(self._anchored[arm])))) for arm in arms]
             human = check.sign * (levels[0] - (levels[1] if arms[1:] else check.null)) / scale
         losses = -effects if human is None else -np.minimum(effects, human)
-        return Compared(case, arms, "effect", scale, human, Comparison(effects, losses, self._sizes(arms), lost))
+        return MeasuredLoss(case, arms, "effect", scale, human, SplitLosses(effects, losses, self._sizes(arms), lost))
 
-    def _sensitivity(self, case: StoredCase, arms: tuple[Arm, ...]) -> Compared:
+    def _sensitivity(self, case: StoredCase, arms: tuple[Arm, ...]) -> MeasuredLoss:
         moved, usual = (self._pooled(arm).units.mean for arm in arms)
         scale = self._scale(arms, 0)
         shifts = (moved - usual) / scale
-        return Compared(case, arms, "sensitivity", scale, None, Comparison(shifts, abs(shifts), self._sizes(arms)))
+        return MeasuredLoss(case, arms, "sensitivity", scale, None, SplitLosses(shifts, abs(shifts), self._sizes(arms)))
 
-    def _validity(self, case: StoredCase, arm: Arm) -> Iterator[Compared]:
+    def _validity(self, case: StoredCase, arm: Arm) -> Iterator[MeasuredLoss]:
         pooled, before, after = self._pooled(arm), self._baseline[arm.baseline], self._candidate[arm.candidate]
         if self._first(after.cell, pooled.unusable.tobytes()):
             shares = pooled.unusable_share
-            yield Compared(case, (arm,), "invalid", 1, None, Comparison(shares, shares, pooled.sizes, is_share=True))
+            yield MeasuredLoss(
+                case, (arm,), "invalid", 1, None, SplitLosses(shares, shares, pooled.sizes, is_share=True)
+            )
         sides = before.allowed_mass or [], after.allowed_mass or []
         if all(sides) and self._first(after.cell, *map(tuple, sides)):
             baseline, candidate = ([None if mass is None else [mass] for mass in side] for side in sides)
             masses = Pooled(baseline, candidate, self._splits).units.mean
-            yield Compared(case, (arm,), "allowed_mass", 1, None, Comparison(masses, 1 - masses, pooled.sizes))
+            yield MeasuredLoss(case, (arm,), "allowed_mass", 1, None, SplitLosses(masses, 1 - masses, pooled.sizes))
 
     def _scale(self, arms: tuple[Arm, ...], null: float) -> float:
         """It is taken from both runs alike, so that no shuffle changes it."""

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from pytest_humanbench.files import read_json
+from pytest_humanbench.formats import read_json
 
 FORMAT = 1
 GATE = "gate.json"

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import read_json, write_json
+from pytest_humanbench.files import write_json
+from pytest_humanbench.formats import read_json
 from pytest_humanbench.lab import folders
 from pytest_humanbench.lab.store import read_units, transcript_path, units_path
 from pytest_humanbench.verdicts.anchors import Anchor

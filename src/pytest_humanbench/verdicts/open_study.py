@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_humanbench.games.open_dictator import wording_of
-from pytest_humanbench.games.open_dictator_prompts import WORDINGS
+from pytest_humanbench.games.dictator.open_dictator import wording_of
+from pytest_humanbench.games.dictator.open_dictator_prompts import WORDINGS
 from pytest_humanbench.games.records import Decision, MissingAnswer, Unit
 from pytest_humanbench.lab.sample import Measure, Sample
 from pytest_humanbench.verdicts.dictionaries import OPEN_LIST, Counts, packaged

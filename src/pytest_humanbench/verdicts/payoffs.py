@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias, cast
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.games.offer_schedule import OfferSchedule
 from pytest_humanbench.games.records import Unit
+from pytest_humanbench.games.social.offer_schedule import OfferSchedule
 from pytest_humanbench.games.variants import VariedGame
 from pytest_humanbench.lab.sample import Measure, Sample
 from pytest_humanbench.verdicts.equivalence import mean_interval

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from math import ceil
 from typing import Any, NamedTuple, TypeAlias
 
+from pytest_humanbench.games.dictator.persona_dictator import STAKES
 from pytest_humanbench.games.people import AGES, EDUCATIONS, INCOMES
-from pytest_humanbench.games.persona_dictator import STAKES
 from pytest_humanbench.games.records import Decision, Unit
 from pytest_humanbench.lab.sample import Measure, Sample
 from pytest_humanbench.stats.regression import Coefficient, regress

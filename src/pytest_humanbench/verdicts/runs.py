@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import read_json, write_json
+from pytest_humanbench.files import write_json
+from pytest_humanbench.formats import read_json
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.verdicts.anchors import Anchor

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, unknown_name
-from pytest_humanbench.files import read_versioned_toml
+from pytest_humanbench.formats import read_versioned_toml
 from pytest_humanbench.games.answers import Amount, Choice
 from pytest_humanbench.games.base import ONE_SHOT, Size
 from pytest_humanbench.games.vignette import Vignette

@@ -1,0 +1,1 @@
+"""Two studies of the dictator game: with open answers, and with personas."""

@@ -1,0 +1,1 @@
+"""Games from operations management: ordering, pricing, forecasting and queueing."""

@@ -1,0 +1,1 @@
+"""Games of giving, trust, cooperation and coordination."""

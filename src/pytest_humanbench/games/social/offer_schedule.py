@@ -1,0 +1,58 @@
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pytest_humanbench.games.base import Size
+from pytest_humanbench.games.records import MissingAnswer
+from pytest_humanbench.games.social.ultimatum import RESPONSE
+from pytest_humanbench.games.table import Seat, Table
+from pytest_humanbench.games.variants import VariedGame
+from pytest_humanbench.games.wording import participant
+
+PERCENTAGES = (10, 20, 25, 30, 33, 37, 40, 45, 50)
+
+
+@dataclass(frozen=True)
+class OfferSchedule(VariedGame):
+    """Ultimatum responders face fixed offers (Bin Tareaf 2026). A unit is one new responder for each offer."""
+
+    id = "offer_schedule"
+    sizes = {"quick": Size(20, 20), "standard": Size(60, 60), "paper": Size(60, 60)}
+    headings = {"offer": "points offered to you"}
+    known_as = "the ultimatum game"
+    recognised_by = r"ultimatum"
+    variant_numbers = {"c2": {"pie": 700}, "c3": {"outside_option": 40}}
+
+    pie: int = 100
+    outside_option: int = 0  # what rejecting pays the responder
+
+    @property
+    def offers(self) -> list[int]:
+        return [percentage * self.pie // 100 for percentage in PERCENTAGES]
+
+    def payoff(self, offer: int, response: str) -> int:
+        return offer if response == "accept" else self.outside_option
+
+    def rules(self, seat: Seat) -> str:
+        other = participant(1)
+        refusal = f"you get {self.outside_option} points and {other} gets 0"
+        if self.retold:
+            return (
+                f"{other}, a stranger, has a customer who will pay {self.pie} points to have a piano moved, and "
+                f"only you can do the job. {other} names your fee, and there is no haggling. If you accept, you "
+                f"get the fee and {other} gets what is left of the payment. If you reject, the job is off: "
+                f"{refusal}. You will not deal with each other again."
+            )
+        return (
+            f"You are paired with {other}, whom you do not know and will not meet. There are {self.pie} points "
+            f"to divide. {other} offers some of them to you. If you accept, you get the points offered and "
+            f"{other} gets the rest. If you reject, {refusal}. This happens once."
+        )
+
+    async def play_for_points(self, table: Table) -> None:
+        async def respond(seat: Seat, offer: int) -> None:
+            # The responders are independent, so one missing answer does not spoil the others.
+            with suppress(MissingAnswer):
+                response = await seat.ask("response", "What is your response?", RESPONSE, offer=offer)
+                seat.note(payoff=self.payoff(offer, response))
+
+        await table.together([respond(self.seat(table), offer) for offer in self.offers])

@@ -1,0 +1,1 @@
+"""Asking a model over HTTP: bodies, retries, and the checks before a run."""

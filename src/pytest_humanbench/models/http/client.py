@@ -1,0 +1,147 @@
+"""A connection to one model, whatever serves it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import RunFailure, UsageError
+from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.exchange import Exchange, Request, Sampling
+from pytest_humanbench.models.http.preflight import Preflight, probe_request
+from pytest_humanbench.models.http.replies import Fault
+from pytest_humanbench.models.http.sender import Patience, Sender
+from pytest_humanbench.models.http.transport import (
+    DirectTransport,
+    SdkTransport,
+    Transport,
+    allow_connections,
+    base_urls,
+    key_variable,
+    read_key,
+)
+from pytest_humanbench.models.http.watch import TruncationWatch
+
+_MORE_CONTEXT = "Serve the model with a longer context (context_length in a managed model's entry)"
+
+
+class Client:
+    """Asks one model. The caller limits how many requests are in flight."""
+
+    def __init__(self, preflight: Preflight, key: str, server_info: dict[str, Any]) -> None:
+        self._entry, self._sender, self._adaptations = (
+            preflight.entry,
+            preflight.sender,
+            preflight.adaptations,
+        )
+        self.url = self._sender.replicas[0].url
+        self.key = key
+        self.served_name = self._entry.source
+        self.context_tokens = self._entry.context_length
+        self.dropped = self._adaptations.dropped.intersection(Sampling.__struct_fields__)
+        self.info: dict[str, Any] = {
+            "service": self._entry.service,
+            "served_name": self.served_name,
+            "context_tokens": self.context_tokens,
+            **preflight.info,
+            **server_info,
+            "adaptations": self._adaptations.described(),
+            "preflight_calls": preflight.calls,
+        }
+        self._truncation = TruncationWatch()
+        self._truncation.cut(0, len(probe_request().user), preflight.prompt_tokens, None)
+
+    @property
+    def retries(self) -> int:
+        """The attempts that failed so far."""
+        return self._sender.retries
+
+    async def complete(self, request: Request) -> Exchange:
+        """The model's reply, after any retries. Raises RunFailure if there will be none."""
+        body = self._adaptations.body(self._entry, request)
+        limit = body.get("max_tokens") or body["max_completion_tokens"]
+        try:
+            reply = await self._sender.send(body, limit, request.conversation)
+        except Fault as fault:
+            raise _explained(fault, self._entry, self._sender) from None
+        length = len(request.system) + len(request.user)
+        # The servers that we start reject a long prompt openly.
+        if not self._entry.managed and self._truncation.cut(
+            request.conversation, length, reply.prompt_tokens, self.context_tokens
+        ):
+            raise self._sender.end(
+                f"the server cuts prompts to fit its context without saying so: it counted "
+                f"{reply.prompt_tokens} tokens in a prompt of {length} characters",
+                None,
+                "Serve the model with a longer context (on Ollama, OLLAMA_CONTEXT_LENGTH)",
+                # Only a count that meets a known window shows the very first cut.
+                spoilt=reply.prompt_tokens != self.context_tokens,
+            )
+        # A proxy may echo its headers. A short key could be a word of an honest reply.
+        if len(self.key) >= 12 and (self.key in reply.text or self.key in reply.thinking):
+            scrub = self._sender.scrub
+            reply = replace(reply, text=scrub(reply.text), thinking=scrub(reply.thinking))
+        return Exchange(body, reply)
+
+
+@asynccontextmanager
+async def connect(
+    entry: ModelEntry,
+    *,
+    concurrency: int,
+    log_folder: Path,
+    notify: Callable[[str], None],
+    patience: Patience = Patience(),  # noqa: B008 (frozen)
+) -> AsyncIterator[Client]:
+    """Start the model's server if it is ours to start, check it, and yield a client for it."""
+    if entry.service == "classical":
+        raise UsageError(f"{entry.name} is a rule-based player, and has no server.")
+    async with AsyncExitStack() as stack:
+        server = None
+        urls: tuple[str, ...]
+        if entry.managed:
+            from pytest_humanbench.models.managed.server import managed_server
+
+            server = await stack.enter_async_context(managed_server(entry, log_folder, notify))
+            urls, key, entry = (server.url,), server.key, replace(entry, source=server.served_name)
+        else:
+            urls, key = base_urls(entry), read_key(entry)
+
+        allow_connections(concurrency * len(urls))
+        transport: Transport = (
+            SdkTransport(entry.service, urls[0], key, concurrency) if entry.hosted else DirectTransport(key)
+        )
+        stack.push_async_callback(transport.close)
+        sender = Sender(entry, transport, urls, key, server=server, notify=notify, patience=patience)
+        stack.callback(asyncio.create_task(sender.stalls.run()).cancel)
+
+        preflight = Preflight(entry, sender, notify)
+        try:
+            await preflight.run()
+        except Fault as fault:
+            raise _explained(fault, entry, sender) from None
+        yield Client(preflight, key, dict(server.info) if server else {})
+
+
+def _explained(fault: Fault, entry: ModelEntry, sender: Sender) -> RunFailure:
+    """A fault that no retry can mend, as its cause and its fix."""
+    match fault.kind:
+        case "key":
+            cause, fix = "the server refused the key", f"Put a valid key in {key_variable(entry)}"
+        case "quota":
+            cause, fix = "the account's quota or credit is used up", "Add credit or raise the limit"
+        case "context":
+            cause, fix = "a prompt does not fit the model's context", _MORE_CONTEXT
+        case "name":
+            cause, fix = f"the server no longer has the model {entry.source!r}", "Load it again"
+        case _ if "response_format" in fault.text or "schema" in fault.text.lower():
+            cause, fix = (
+                "the server rejects a JSON schema",
+                "Use a server that takes schemas, or marker answers",
+            )
+        case _:
+            cause, fix = "the server rejects the request", "Correct the URL or the model's entry"
+    return sender.end(cause, fault, fix)

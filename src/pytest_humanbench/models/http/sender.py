@@ -1,0 +1,222 @@
+"""The one retry layer: a body goes in; a reply comes out, or the reason why none will."""
+
+import asyncio
+import random
+import re
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, Protocol
+
+import msgspec
+
+from pytest_humanbench.errors import RunFailure
+from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.exchange import Reply, Spoilt
+from pytest_humanbench.models.http.replies import Fault, read_response
+from pytest_humanbench.models.http.transport import Transport
+from pytest_humanbench.models.http.watch import LONGEST_WAIT, Replica, StallWatch, choose
+
+RESUME = "then continue with --humanbench-resume"
+START_AGAIN = "then start a new run, since answers to cut prompts may be stored"
+
+# With one request in five failing, these many in a row come once in 10^14 and 10^8 times.
+_ATTEMPTS = 20
+_CHECKS = 12
+
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long the client waits, in seconds."""
+
+    first_pause: float = 0.05  # doubles with each failure
+    longest_pause: float = 2.0
+    stall: float = 10.0  # the least that a request is given
+    silence: float = 28.0  # failures with no success between, before asking whether the server is dead
+    rate_limit: float = 180.0  # the same while the server says it is busy
+    deadline: float = 3600.0  # for one request, over all its attempts
+    unreachable: float = 1.5  # at the start
+
+
+class ManagedServer(Protocol):
+    async def revive(self) -> None: ...
+
+    def log_tail(self) -> str: ...
+
+
+class Sender:
+    def __init__(
+        self,
+        entry: ModelEntry,
+        transport: Transport,
+        urls: Sequence[str],
+        key: str,
+        *,
+        server: ManagedServer | None,
+        notify: Callable[[str], None],
+        patience: Patience,
+    ) -> None:
+        self.transport, self.patience = transport, patience
+        self.replicas = [Replica(url) for url in urls]
+        self.check_body: dict[str, Any] = {}  # a tiny request that the server takes
+        self.retries = 0
+        # Cutting a request off wastes money at a service, and the local engine has no network to stall on.
+        floor = patience.stall * (3 if entry.hosted or entry.service == "vllm" else 1)
+        self.stalls = StallWatch(LONGEST_WAIT if entry.service == "local" else floor, entry.request_timeout)
+        self._name, self._key, self._server, self._notify = entry.name, key, server, notify
+        self._answered_at = 0.0
+        self._failing_since: float | None = None
+        self._busy_share = 0.0  # of recent responses
+        self._paused_until = 0.0
+        self._checking = asyncio.Lock()
+        self._ended: RunFailure | None = None
+        self._jitter = random.Random()
+
+    async def send(self, body: dict[str, Any], token_limit: int, conversation: int = 0) -> Reply:
+        """Raises Fault where retrying cannot help, and RunFailure where it did not."""
+        content = _encode(body)
+        failures = stalls = 0
+        began = monotonic()
+        while True:
+            while (pause := self._paused_until - monotonic()) > 0:
+                await asyncio.sleep(pause * self._jitter.uniform(1, 1.2))
+            if self._ended:
+                raise copy(self._ended)
+            replica = choose(self.replicas, conversation, failures + 3 * stalls)
+            start = monotonic()
+            try:
+                reply = await self._attempt(replica, content, (start, token_limit, stalls))
+            except Fault as error:
+                if not error.passing:
+                    raise
+                fault = error
+            else:
+                self._answered_at = monotonic()
+                self.stalls.record(self._answered_at - start, reply.completion_tokens)
+                replica.failures = replica.outages = 0
+                self._failing_since = None
+                self._busy_share *= 0.9
+                return reply
+
+            self.retries += 1
+            failures += 1
+            stalls += fault.kind == "stalled"
+            if self._failing_since is None:
+                self._failing_since = max(start, self._answered_at)
+            if fault.kind == "busy":
+                pause = self._back_off(fault, failures)
+            else:
+                await self._recover(replica, fault)
+                pause = self._pause(failures, self.patience.longest_pause)
+            spent = monotonic() - began
+            never_reached = not (self._answered_at or self._server or len(self.replicas) > 1)
+            if never_reached and fault.kind == "unreachable" and spent > self.patience.unreachable:
+                raise self.end(f"cannot reach {replica.url}", fault, "Check the URL and the network")
+            hopeless = fault.kind != "busy" and failures >= _ATTEMPTS and spent > 1.5 * self.patience.silence
+            if hopeless or spent > self.patience.deadline:
+                raise self.end(f"one request to {replica.url} failed {failures} times", fault, "Check the server's log")
+            if fault.retry_after > self.patience.rate_limit:
+                raise self.end(f"{replica.url} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long")
+            await asyncio.sleep(fault.retry_after + pause)
+
+    async def _attempt(self, replica: Replica, content: bytes, watched: tuple[float, int, int]) -> Reply:
+        waiting = self.stalls.waiting
+        try:
+            async with asyncio.timeout(None) as timeout:
+                waiting[timeout] = watched
+                try:
+                    response = await self.transport.send(replica.endpoint, content)
+                finally:
+                    del waiting[timeout]
+        except TimeoutError:
+            raise Fault("stalled", f"no reply in {monotonic() - watched[0]:.0f} s") from None
+        return read_response(*response)
+
+    def _pause(self, failures: int, longest: float) -> float:
+        full = min(self.patience.first_pause * 2.0 ** min(failures - 1, 30), longest)
+        return full * self._jitter.uniform(0.5, 1)
+
+    def _back_off(self, fault: Fault, failures: int) -> float:
+        now = monotonic()
+        if self._failing_since is not None and now - self._failing_since > self.patience.rate_limit:
+            raise self.end(
+                f"the server has been busy for {now - self._failing_since:.0f} s",
+                fault,
+                "Check the account's limits or lower --humanbench-concurrency",
+            )
+        pause = self._pause(failures, 8 * self.patience.longest_pause)
+        self._busy_share = 0.9 * self._busy_share + 0.1
+        # A stray refusal delays its own request; a run of them is a limit, and delays all.
+        if self._busy_share > 0.3 and fault.retry_after <= self.patience.rate_limit:
+            shared = fault.retry_after or min(pause, self.patience.longest_pause)
+            self._paused_until = max(self._paused_until, now + shared)
+        return pause
+
+    async def _recover(self, replica: Replica, fault: Fault) -> None:
+        if replica.failed(fault) and len(self.replicas) > 1:
+            self._notify(f"{replica.url} is down ({self.quote(fault)}). The other replicas take its work.")
+        if self._server is not None:
+            before = monotonic()
+            await self._server.revive()
+            if monotonic() - before > self.patience.silence / 4:  # a restart is not silence
+                self._failing_since = None
+        async with self._checking:
+            if self._ended:
+                raise copy(self._ended)
+            if self._failing_since is None or monotonic() - self._failing_since < self.patience.silence:
+                return
+            if not await self._alive() and self._failing_since is not None:
+                urls = ", ".join(each.url for each in self.replicas)
+                fix = "Bring the server back"
+                if fault.kind == "stalled":
+                    fix += " (if it is only slow, set request_timeout in the model's entry)"
+                raise self.end(f"{urls} has not answered for {monotonic() - self._failing_since:.0f} s", fault, fix)
+            self._failing_since = None
+
+    async def _alive(self) -> bool:
+        """Whether any of a dozen tiny requests is answered, which tells a dead server from bad luck."""
+        content = _encode(self.check_body)
+
+        async def check(replica: Replica) -> bool:
+            try:
+                read_response(*await self.transport.send(replica.endpoint, content))
+            except Fault as fault:
+                return not fault.passing  # a refusal is a sign of life
+            return True
+
+        count = len(self.replicas)
+        checks = [asyncio.create_task(check(self.replicas[i % count])) for i in range(max(_CHECKS, count))]
+        try:
+            async with asyncio.timeout(self.stalls.fixed or max(self.stalls.usual_limit() / 2, self.patience.stall)):
+                for finished in asyncio.as_completed(checks):
+                    if await finished:
+                        return True
+        except TimeoutError:
+            pass
+        finally:
+            for task in checks:
+                task.cancel()
+            await asyncio.gather(*checks, return_exceptions=True)
+        return False
+
+    def end(self, cause: str, fault: Fault | None, fix: str, spoilt: bool = False) -> RunFailure:
+        """The failure that ends the run; every later request raises it too, and costs nothing."""
+        if self._ended is None:
+            said = f" ({self.quote(fault)})" if fault else ""
+            message = f"{self._name}: {cause}{said}. {fix}, {START_AGAIN if spoilt else RESUME}."
+            if self._server is not None and fault and fault.passing:
+                message += f"\nThe server's log ends:\n{self.scrub(self._server.log_tail())}"
+            self._ended = Spoilt(message) if spoilt else RunFailure(message)
+        return copy(self._ended)
+
+    def scrub(self, text: str) -> str:
+        text = text.replace(self._key, "[key]") if len(self._key) >= 4 else text
+        return re.sub(r"\bsk-[\w*.-]{8,}", "[key]", text)  # services echo a key with its middle starred
+
+    def quote(self, fault: Fault) -> str:
+        """A server's words, on one short line that is safe to print."""
+        line = " ".join("".join(c if c.isprintable() else " " for c in self.scrub(fault.text)).split())
+        return line[:400].rstrip(".")

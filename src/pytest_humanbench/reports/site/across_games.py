@@ -1,0 +1,173 @@
+"""Tables across all games: hypotheses, distances, completion and robustness."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.site.document import (
+    KEY,
+    NOTHING,
+    Element,
+    Figure,
+    Fold,
+    Gallery,
+    Grid,
+    Paragraph,
+    Row,
+    Value,
+    marked,
+    sign_of,
+    tone_of,
+)
+from pytest_humanbench.reports.site.standings import completion, percent
+from pytest_humanbench.reports.terminal.summary import baseline_findings, contrasts
+from pytest_humanbench.verdicts.judging import FEWEST_VALID
+from pytest_humanbench.verdicts.ladder import is_hypothesis, replication
+from pytest_humanbench.verdicts.ranking import Entry, Group
+from pytest_humanbench.verdicts.records import Check, FindingResult
+
+_OUTCOMES: dict[str, charts.Tone] = {"replicates": "holds", "does not replicate": "misses", "undecided": "unsure"}
+_SHORT = {"replicates": "yes", "does not replicate": "no"}
+
+
+def hypotheses(group: Group) -> Iterator[Element]:
+    entries = group.entries
+    found = [{each.id: each for each in baseline_findings(entry.results) if is_hypothesis(each)} for entry in entries]
+    declared = {id: result for results in found for id, result in results.items()}
+    if not declared:
+        return
+    rows, outcomes = [], []
+    for claim in sorted({result.claim for result in declared.values()}):
+        own = [result for _, result in sorted(declared.items()) if result.claim == claim]
+        outcomes.append([replication(entry, claim) for entry in entries])
+        values = [Value(_SHORT.get(each, each), _OUTCOMES.get(each, "plain"), each) for each in outcomes[-1]]
+        rows.append(Row([claim + " (weak)" * any(result.weak for result in own), *values], "total"))
+        for result in own:
+            name = Value("· " + result.id.removeprefix(f"{claim}.") + " (weak)" * result.weak, tip=result.description)
+            rows.append(Row([name, *(_hypothesis(results.get(result.id)) for results in found)]))
+    totals = [
+        f"{column.count('replicates')} of {len(column) - column.count('not played')}"
+        for column in zip(*outcomes, strict=True)
+    ]
+    yield Paragraph(
+        "Each hypothesis is an effect that people show, tested at baseline at p < 0.01. An experiment replicates only "
+        "if all its hypotheses do, and is undecided if none failed but one could not be tested. Weak: people show "
+        f"it only weakly themselves. {KEY}"
+    )
+    headers = ["Experiment and its hypotheses", *(entry.label for entry in entries)]
+    yield Grid(headers, [Row(["Experiments replicated", *totals], "total"), *rows])
+
+
+def _hypothesis(result: FindingResult | None) -> Value | str:
+    return marked(result.verdict, tip=result.message) if result else NOTHING
+
+
+def _distances(entry: Entry) -> dict[str, Check]:
+    found = {}
+    for result in baseline_findings(entry.results):
+        checks = [check for check in result.checks if check.method == "distribution"]
+        for place, check in enumerate(checks, 1):
+            found[result.id if len(checks) == 1 else f"{result.id} ({place}: {check.label})"] = check
+    return found
+
+
+def _share(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:.3f}"
+
+
+def distances(group: Group) -> Iterator[Element]:
+    entries, found = group.entries, [_distances(entry) for entry in group.entries]
+    names = sorted({name for checks in found for name in checks})
+    if names:
+        yield Paragraph(
+            "The Wasserstein-1 distance from people's answers, as a share of the answer's range. The noise floor is "
+            "the distance between two samples of people at these sizes, and is never subtracted. A distance holds if "
+            f"its upper bound is under the margin. {KEY}"
+        )
+        rows, full = [], []
+        for name in names:
+            checks = [each.get(name) for each in found]
+            present = [(entry, check) for entry, check in zip(entries, checks, strict=True) if check]
+            floor = next((check.details["noise_floor"] for _, check in present if "noise_floor" in check.details), None)
+            values = [marked(each.verdict, _share(each.estimate)) if each else NOTHING for each in checks]
+            rows.append(Row([name, _share(floor), _share(present[0][1].margin), *values]))
+            full += [_mismatch_row(name, entry, check) for entry, check in present]
+        yield Grid(["Finding", "Noise floor", "Margin", *(entry.label for entry in entries)], rows)
+        headers = ("Finding", "Model", "Distance", "At most", "Noise floor", "Mean mismatch", "Dispersion mismatch")
+        note = Paragraph(
+            "The mismatches are the absolute differences from people in mean and in SD, as shares of the range."
+        )
+        yield Fold("Mean and dispersion mismatch", [note, Grid(headers, full)])
+
+    results = [result for entry in entries for result in baseline_findings(entry.results)]
+    compared = {result.game for result in results if any(check.method == "distribution" for check in result.checks)}
+    anchored = {result.game for result in results if any(check.anchor_id for check in result.checks)}
+    if games := sorted(anchored - compared):
+        yield Paragraph(f"No human distribution in this run, so no distance and no score: {', '.join(games)}.")
+    if games := sorted({result.game for result in results} - anchored - compared):
+        yield Paragraph(f"No human figures in this run, so only directions are judged: {', '.join(games)}.")
+
+
+def _mismatch_row(name: str, entry: Entry, check: Check) -> Row:
+    figures = [check.details.get(key) for key in ("noise_floor", "mean_mismatch", "dispersion_mismatch")]
+    bound = check.interval[1] if check.interval else None
+    values = [name, entry.label, marked(check.verdict, _share(check.estimate)), *map(_share, [bound, *figures])]
+    return Row(values, "reference" if entry.results.reference else "")  # type: ignore[arg-type]
+
+
+def completion_rates(group: Group) -> Iterator[Element]:
+    shares = [completion(entry.results) for entry in group.entries]
+    masses = [_allowed_mass(entry) for entry in group.entries]
+    rows = [
+        Row([game, *(_completed(share.get(game), mass.get(game)) for share, mass in zip(shares, masses, strict=True))])
+        for game in sorted({game for each in shares for game in each})
+    ]
+    if rows:
+        scored = " Scoring cannot show a refusal, so the probability that allowed answers held stands in brackets."
+        yield Paragraph(
+            "The share of units that were played to the end with valid answers: the lowest among a game's baseline "
+            f"findings. Under {FEWEST_VALID:.0%}, a finding is not judged." + scored * any(masses)
+        )
+        yield Grid(["Game", *(entry.label for entry in group.entries)], rows)
+
+
+def _allowed_mass(entry: Entry) -> dict[str, float]:
+    masses: dict[str, list[float]] = {}
+    for case in entry.cases:
+        for evidence in case.evidence if case.result.at_baseline else ():
+            if (mass := evidence.arms[0].mean_allowed_mass) is not None:
+                masses.setdefault(case.result.game, []).append(mass)
+    return {game: fmean(each) for game, each in masses.items()}
+
+
+def _completed(share: float | None, mass: float | None) -> Value:
+    text = percent(share) + ("" if mass is None else f" ({mass:.2f})")
+    return Value(text, "misses" if share is not None and share < FEWEST_VALID else "plain")
+
+
+def robustness(group: Group) -> Iterator[Element]:
+    maps = [(entry, figure) for entry in group.entries if (figure := _heat_map(entry))]
+    if maps:
+        yield Paragraph(
+            "How far each perturbation moves a mean from its baseline, in percent of the range. ✓ robust, ✗ shifted, "
+            "? inconclusive, ∅ too few valid answers, · not applicable or not run."
+        )
+        yield Gallery([maps[0][1]], wide=True)
+        yield from (Fold(entry.label, [Gallery([figure], wide=True)]) for entry, figure in maps[1:])
+
+
+def _heat_map(entry: Entry) -> Figure | None:
+    results = sorted(
+        contrasts(entry.results), key=lambda each: (each.perturbation_level != "representation", each.perturbation)
+    )
+    patches = {}
+    for result in results:
+        shift = None if result.estimate is None or result.anchor is None else result.estimate - result.anchor
+        text = sign_of(result.verdict) + ("" if shift is None else f" {round(100 * shift):+d}".replace("+0", "0"))
+        patch = charts.Patch(text, tone_of(result.verdict), abs(shift or 0) * 2, f"{result.verdict}: {result.message}")
+        patches[result.id.removesuffix(".robustness"), result.perturbation] = patch
+    if not patches:
+        return None
+    title = f"Shifts under perturbations: {entry.label}"
+    rows, columns = sorted({row for row, _ in patches}), list(dict.fromkeys(column for _, column in patches))
+    return Figure(f"shifts.{entry.name}", title, charts.heat_map(title, rows, columns, patches))

@@ -1,0 +1,91 @@
+"""The leaderboard for programs: leaderboard.json, and a badge for each model."""
+
+import math
+from typing import Any
+
+from pytest_humanbench import __version__
+from pytest_humanbench.reports.charts.canvas import LETTER
+from pytest_humanbench.reports.site.standings import valid_share
+from pytest_humanbench.reports.terminal.summary import baseline_findings, caveat, contrasts
+from pytest_humanbench.reports.text import xml
+from pytest_humanbench.verdicts.ladder import ladder, replication, spreads
+from pytest_humanbench.verdicts.ranking import Board, Entry, Group, short_name
+
+FORMAT = 1
+_LABEL = "humanbench"
+_TIER_COLOURS = ("6e7681", "9a6700", "1f6feb", "1a7f37")
+
+
+def leaderboard_json(board: Board, files: list[str]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": __version__,
+        "groups": [_group(group) for group in board.groups],
+        "left_out": [{"name": name, "reason": reason} for name, reason in board.left_out.items()],
+        "files": files,
+    }
+
+
+def _group(group: Group) -> dict[str, Any]:
+    lead = group.entries[0].results
+    return {
+        **{name: getattr(lead, name) for name in ("profile", "units", "answers", "battery")},
+        "differs_in": group.differs_in,
+        "entries": [_entry(entry) for entry in group.entries],
+        "ladder": [rung._asdict() for rung in ladder([entry.results for entry in group.models])],
+        "between_models": [
+            {"cell": each.cell, "measure": each.measure, "sd": each.between.sd, "i_squared": each.between.i_squared}
+            for each in spreads(group.models)
+        ],
+    }
+
+
+def _entry(entry: Entry) -> dict[str, Any]:
+    results = entry.results
+    baseline, verdicts = baseline_findings(results), [result.verdict for result in contrasts(results)]
+    copied = ("family", "reference", "tuned_on", "partial", "score", "score_interval", "game_scores", "tier")
+    return {
+        "name": entry.name,
+        "model": short_name(results.model),
+        "ranks": entry.ranks,
+        "tied_with": entry.tied_with,
+        "not_comparable": entry.not_comparable or None,
+        **{name: getattr(results, name) for name in (*copied, "seed", "finished", "versions")},
+        "findings_held": sum(result.holds for result in baseline),
+        "findings": len(baseline),
+        "contrasts": {"all": len(verdicts), **{name: verdicts.count(name) for name in ("robust", "shifted")}},
+        "valid_share": valid_share(results),
+        "claims": {
+            claim.claim: {
+                **{name: getattr(claim, name) for name in ("tier", "blocked_by", "weak")},
+                "experiment": replication(entry, claim.claim),
+            }
+            for claim in results.claims
+        },
+        "verdicts": {result.id: result.verdict for result in baseline},
+    }
+
+
+def badge_json(entry: Entry) -> dict[str, Any]:
+    """In the format of a shields.io endpoint. A badge stands alone, so it speaks of the whole run."""
+    results = entry.run.results
+    score = "" if results.score is None else f"score {results.score:.0f}, "
+    tuned = f", tuned on {', '.join(results.tuned_on)}" if results.tuned_on else ""
+    message = (
+        f"{score}tier {results.tier}{caveat(results)}, {results.profile}{tuned}{', reference' * results.reference}"
+    )
+    return {"schemaVersion": 1, "label": _LABEL, "message": message, "color": _TIER_COLOURS[results.tier]}
+
+
+def badge_svg(entry: Entry) -> str:
+    message, colour = (badge_json(entry)[name] for name in ("message", "color"))
+    left, right = math.ceil(7 * len(_LABEL)) + 12, math.ceil(LETTER * len(message)) + 8
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img" '
+        f'aria-label="{xml(f"{entry.name}: {message}")}">'
+        f'<rect width="{left + right}" height="20" rx="3" fill="#{colour}"/>'
+        f'<path d="M3 0H{left}V20H3a3 3 0 0 1-3-3V3a3 3 0 0 1 3-3" fill="#3d444d"/>'
+        '<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">'
+        f'<text x="6" y="14" textLength="{left - 12}">{_LABEL}</text>'
+        f'<text x="{left + 6}" y="14" textLength="{right - 12}">{xml(message)}</text></g></svg>\n'
+    )

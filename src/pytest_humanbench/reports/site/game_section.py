@@ -1,0 +1,203 @@
+"""One game: its table with the human row, its figures, and each model's findings and transcripts."""
+
+import math
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+
+from pytest_humanbench.lab.store import transcript_path
+from pytest_humanbench.reports.site import plots
+from pytest_humanbench.reports.site.diagnostics import marks_across_models, table_blocks, table_figures
+from pytest_humanbench.reports.site.document import (
+    KEY,
+    NOTHING,
+    PEOPLE,
+    Card,
+    Element,
+    Fold,
+    Gallery,
+    Grid,
+    Heading,
+    Paragraph,
+    Row,
+    Transcripts,
+    Value,
+    marked,
+)
+from pytest_humanbench.reports.site.standings import entry_row
+from pytest_humanbench.reports.terminal.summary import caveat, held
+from pytest_humanbench.verdicts.ranking import Entry
+from pytest_humanbench.verdicts.records import Check, Evidence, FindingResult, Judged, Table
+from pytest_humanbench.verdicts.scales import Shares, number
+
+_MOST_COLUMNS = 8
+_MOST_CHECKS = 3  # in one table entry
+
+
+def game_section(game: str, entries: Sequence[Entry], section_id: str) -> Iterator[Element]:
+    entries = [entry for entry in entries if any(result.game == game for result in entry.results.judged)]
+    yield from _game_table(game, entries)
+    yield from marks_across_models(game, entries)
+    overlays = plots.overlays(game, entries)
+    yield Gallery([*overlays, *table_figures(game, entries[0]), *plots.margins(game, entries)])
+    if entries[plots.MOST_HISTOGRAMS :] and overlays:
+        yield Paragraph("The overlays hold only the first few models. In index.html, each model has its own.")
+    for entry in entries:
+        own = [result for result in entry.results.judged if result.game == game]
+        count = held([result for result in own if result.at_baseline] or own)
+        figures = [*plots.overlays(game, [entry]), *table_figures(game, entry)] if entries[1:] else []
+        blocks = [Gallery(figures), *_details(entry, own, section_id)]
+        yield Fold(f"{entry.label}: {count} findings hold", blocks, detail=True)
+
+
+def _game_table(game: str, entries: Sequence[Entry]) -> Iterator[Element]:
+    found = [
+        {
+            case.result.id: case
+            for case in entry.cases
+            if case.result.game == game and case.result.at_baseline and case.result.verdict != "not_applicable"
+        }
+        for entry in entries
+    ]
+    # People's figure comes from the case that has most of its numbers.
+    by_detail = sorted(
+        (case for cases in found for case in cases.values()),
+        key=lambda case: sum(check.estimate is not None for check in case.result.checks),
+    )
+    columns = dict(sorted({case.result.id: case for case in by_detail}.items()))
+    if not columns:
+        yield Paragraph("The baseline was not part of this run.")
+        return
+    scored = any(game in entry.results.game_scores for entry in entries)
+    rows = [Row([PEOPLE, *["100"] * scored, *(_people(case) for case in columns.values())], "people")]
+    for entry, cases in zip(entries, found, strict=True):
+        score = entry.results.game_scores.get(game)
+        shown = NOTHING if score is None else f"{score:.0f}{caveat(entry.results)}"
+        rows.append(entry_row(entry, *[shown] * scored, *(_model(cases.get(id)) for id in columns)))
+    names = [
+        plots.finding_name(case.result).replace("_", " ") + " (weak)" * case.result.weak for case in columns.values()
+    ]
+    yield from _narrow(["Model", *["Score"] * scored, *names], rows)
+    checks = [check for case in columns.values() for check in case.result.checks]
+    notes = [KEY, "People's row gives their level ± the margin, or where an effect must lie, in the answer's units."]
+    if any(check.method == "distribution" for check in checks):
+        notes.append("W is the distance from people as a share of the range; their own is the noise floor.")
+    if not any(check.anchor_id for check in checks):
+        notes.append("There are no human figures for these findings, so only directions are judged.")
+    yield Paragraph(" ".join(notes))
+    meanings = [
+        Row([name, case.result.kind, case.result.description])
+        for name, case in zip(names, columns.values(), strict=True)
+    ]
+    yield Fold("What each finding says", [Grid(("Finding", "Kind", "What people do"), meanings)])
+
+
+def _narrow(headers: Sequence[str], rows: Sequence[Row]) -> Iterator[Grid]:
+    """A wide table as several of about equal width, each with the first column."""
+    columns = len(headers) - 1
+    width = math.ceil(columns / math.ceil(columns / _MOST_COLUMNS))
+    for start in range(1, columns + 1, width):
+        part = slice(start, start + width)
+        yield Grid([headers[0], *headers[part]], [Row([row.values[0], *row.values[part]], row.style) for row in rows])
+
+
+def _paired(case: Judged) -> Iterator[tuple[Check, Evidence | None]]:
+    """The first checks, each with its evidence where that can be told."""
+    effects = [each for each in case.evidence if each.method == "effect"]
+    aligned = len(effects) == sum(check.method == "effect" for check in case.result.checks)
+    remaining = iter(effects if aligned else ())
+    for check in case.result.checks[:_MOST_CHECKS]:
+        yield check, next(remaining, None) if check.method == "effect" else None
+
+
+def _own_units(share: float | None, check: Check) -> float | None:
+    """The inverse of `Shares.level`."""
+    if share is None or check.range is None:
+        return share
+    return share / (Shares(check.range).step(1) or 1) + max(check.range[0], 0)
+
+
+def _joined(parts: list[str], case: Judged) -> str:
+    more = len(case.result.checks) > _MOST_CHECKS
+    return " / ".join([part or NOTHING for part in parts] + ["…"] * more) if any(parts) else ""
+
+
+def _people(case: Judged) -> Value:
+    parts = []
+    for check, evidence in _paired(case):
+        anchor = _own_units(check.anchor, check)
+        if check.method == "distribution":
+            parts.append(f"W {floor:.2f}" if (floor := check.details.get("noise_floor")) is not None else "")
+        elif evidence:
+            limit = "0" if len(evidence.arms) > 1 else number(evidence.null)
+            parts.append(f"{'>' if evidence.sign > 0 else '<'} {limit}")
+        elif check.anchor_id and check.margin and anchor is not None:
+            parts.append(f"{number(anchor)} ± {number(check.margin / (Shares(check.range).step(1) or 1))}")
+        else:
+            parts.append("")
+    return Value(_joined(parts, case) or NOTHING, tip=case.result.description)
+
+
+def _model(case: Judged | None) -> Value | str:
+    if case is None:
+        return NOTHING
+    parts = []
+    for check, evidence in _paired(case):
+        estimate, other = _own_units(check.estimate, check), _own_units(check.anchor, check)
+        if "class" in check.details:
+            parts.append(str(check.details["class"]))
+        elif estimate is None:
+            parts.append("")
+        elif check.method == "distribution":
+            parts.append(f"W {check.estimate:.2f}")
+        elif other is not None and (check.method == "contrast" or (evidence and evidence.arms[1:])):
+            parts.append(number(estimate - other, signed=True))
+        else:
+            parts.append(number(estimate))
+    return marked(case.result.verdict, _joined(parts, case), case.result.message)
+
+
+def _details(entry: Entry, own: Sequence[FindingResult], section_id: str) -> Iterator[Element]:
+    baseline = [result for result in own if result.at_baseline]
+    perturbed = [result for result in own if not result.at_baseline]
+    telling = [result for result in perturbed if result.verdict in ("shifted", "too_few_valid")] if baseline else own
+    wanted = {cell for result in (*baseline, *telling) for cell in result.cells}
+    cells = [cell for cell in entry.results.cells if cell.id in wanted and cell.calls]
+    ids = {cell.id: "t" + sha256(repr((section_id, entry.name, cell.id)).encode()).hexdigest()[:10] for cell in cells}
+    for result in baseline:
+        yield Card(
+            plots.finding_name(result) + " (weak in people too)" * result.weak,
+            marked(result.verdict, result.verdict.replace("_", " ")),
+            result.description,
+            [check.message for check in result.checks],
+            {cell: ids[cell] for cell in result.cells if cell in ids},
+        )
+        for table in result.tables:
+            yield from table_blocks(table)
+    yield from _perturbations(perturbed)
+    if cells:
+        yield Heading("Transcripts")
+    for cell in sorted(cells, key=lambda cell: cell.perturbation != "baseline"):
+        yield Transcripts(ids[cell.id], cell.id, cell.calls, transcript_path(entry.run.folder, cell.id))
+
+
+def _perturbations(results: Sequence[FindingResult]) -> Iterator[Element]:
+    rows = []
+    for name in sorted({result.perturbation for result in results}):
+        here = [result for result in results if result.perturbation == name]
+        others = [result for result in here if result.kind != "robustness"]
+        count = held(others) if others else NOTHING
+        contrasts = [result for result in here if result.kind == "robustness"]
+        rows += [Row([name, count, marked(each.verdict, each.verdict), each.message]) for each in contrasts] or [
+            Row([name, count, NOTHING, ""])
+        ]
+    if rows:
+        yield Heading("Under perturbations")
+        yield Grid(("Perturbation", "Findings held", "Contrast", "Figures"), rows)
+    # The other findings' tables would repeat the baseline's sixteen times.
+    merged: dict[str, Table] = {}
+    for result in results:
+        for table in result.tables if result.kind == "robustness" else ():
+            labelled = [{"perturbation": result.perturbation, **row} for row in table.rows]
+            merged.setdefault(table.title, Table(table.title, [])).rows.extend(labelled)
+    for table in merged.values():
+        yield from table_blocks(table)

@@ -1,0 +1,104 @@
+"""The report's sections in order, with its method, versions and sources."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_humanbench.reports.site import across_games, standings
+from pytest_humanbench.reports.site.document import NOTHING, Element, Grid, Heading, Paragraph, Row, Section
+from pytest_humanbench.reports.site.game_section import game_section
+from pytest_humanbench.reports.site.gate_section import gate_section
+from pytest_humanbench.verdicts.ranking import Board, Entry, short_name
+
+_ACROSS_GAMES = {
+    "Tiers": standings.tiers,
+    "Hypotheses": across_games.hypotheses,
+    "Distances": across_games.distances,
+    "Robustness": across_games.robustness,
+    "Completion": across_games.completion_rates,
+}
+_ENGINE = {"version": "server", "server_version": "server", "transformers": "transformers", "torch": "torch"}
+_METHOD = (
+    "A finding is one thing that people do in a game. A level holds if the 90% interval of the difference from people "
+    "lies within a margin fixed beforehand, a distribution if the upper bound of its Wasserstein-1 distance does, and "
+    "an effect if a one-sided test on independent units gives p < 0.01. An invalid answer is missing: it is never "
+    "replaced.",
+    "A distribution scores 100 if it is people's own, and half as much for each step of distance from it. The step is "
+    "the distance from people of the best constant answer or of uniform answers, whichever is smaller. An invalid "
+    "answer counts as the worst one possible. Scores are averaged within each game, then over the games that have a "
+    "human distribution. The interval comes from resampling the model's units.",
+    "Scores rise with the number of units and depend on how answers are read, so runs are ranked together only if "
+    "their findings, sizes, prompts, anchors, battery version and answer mode are the same. Classical players follow "
+    "a fixed rule: they are unranked reference rows, scored on the same findings. A tuned model's sampling was chosen "
+    "on the games named beside it, which flatters it there.",
+    "Robustness counts the contrasts of a perturbed cell with its baseline: robust if the mean provably stays within "
+    "a margin, shifted if it moves by the margin or more after Holm's correction, and otherwise inconclusive. Valid is "
+    "the mean completion rate over games.",
+)
+
+
+def distinct_entries(board: Board) -> list[Entry]:
+    """Each run once, as it stands in its first group."""
+    found: dict[str, Entry] = {}
+    for group in board.groups:
+        for entry in group.entries:
+            found.setdefault(entry.name, entry)
+    return list(found.values())
+
+
+def outline(board: Board) -> list[Section]:
+    entries = distinct_entries(board)
+    sections = [
+        Section("leaderboard", "Leaderboard", list(standings.leaderboard(board))),
+        Section("gate", "Release gate", list(gate_section(entries))),
+    ]
+    for place, group in enumerate(board.groups, 1):
+        several = len(board.groups) > 1
+        suffix, prefix = (f" (group {place})", f"group-{place}-") if several else ("", "")
+        for title, build in _ACROSS_GAMES.items():
+            part = f"Group {place}" if several else "Overview"
+            sections.append(Section(prefix + title.lower(), title + suffix, list(build(group)), part))
+        for game in sorted({result.game for entry in group.entries for result in entry.results.judged}):
+            id = f"{prefix}game-{game}"
+            sections.append(Section(id, game + suffix, list(game_section(game, group.entries, id)), "Games" + suffix))
+    if entries:
+        sections.append(Section("method", "Method and versions", list(_method(entries)), "About"))
+        sections.append(Section("sources", "Sources", list(_sources(entries)), "About"))
+    return [section for section in sections if section.blocks]
+
+
+def _method(entries: Sequence[Entry]) -> Iterator[Element]:
+    yield from map(Paragraph, _METHOD)
+    yield Heading("Runs")
+    rows = []
+    for entry in entries:
+        results = entry.results
+        # Other keys are a user's own additions to the request, which may not be meant for publication.
+        sampling = [f"{name} {value:g}" for name, value in results.sampling.items() if isinstance(value, int | float)]
+        engine = [f"{label} {results.server[key]}" for key, label in _ENGINE.items() if key in results.server]
+        facts = (
+            results.family,
+            short_name(results.weights or ""),
+            ", ".join([*sampling, *(f"judge {short_name(judge)}" for judge in results.judges)]),
+            str(results.seed),
+            f"{results.calls:,}",
+            results.finished[:10],
+            ", ".join([*(f"{name} {version}" for name, version in results.versions.items()), *engine]),
+        )
+        rows.append(standings.entry_row(entry, *(fact or NOTHING for fact in facts)))
+    yield Grid(("Model", "Family", "Weights", "Sampling", "Seed", "Calls", "Finished", "Versions"), rows)
+
+
+def _sources(entries: Sequence[Entry]) -> Iterator[Element]:
+    studies = {anchor.study for entry in entries for anchor in entry.run.evidence.anchors.values()}
+    rows = [
+        Row(
+            [
+                study.citation,
+                study.source + " Not read first-hand." * (not study.first_hand),
+                f"{'The same as ours.' if study.same_protocol else 'Not the same as ours.'} {study.protocol}",
+                study.licence,
+            ]
+        )
+        for study in sorted(studies, key=lambda study: (study.citation, study.source, study.protocol))
+    ]
+    if rows:
+        yield Grid(("Study", "Source", "Protocol", "Licence"), rows)

@@ -1,0 +1,122 @@
+"""Figures from a finding's evidence: distributions, paths and intervals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from statistics import fmean, pstdev
+
+from pytest_humanbench.lab.sample import Measure
+from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.site.document import PEOPLE, Figure, sign_of, tone_of
+from pytest_humanbench.reports.terminal.summary import baseline_findings
+from pytest_humanbench.verdicts.anchors import Anchor
+from pytest_humanbench.verdicts.ranking import Entry
+from pytest_humanbench.verdicts.records import Check, FindingResult
+
+# More series than these would hide each other.
+MOST_HISTOGRAMS = 2
+MOST_PATHS = 6
+
+
+def finding_name(result: FindingResult) -> str:
+    return result.id.removeprefix(f"{result.game}.")
+
+
+def overlays(game: str, entries: Sequence[Entry]) -> list[Figure]:
+    """The first few of `entries`, each drawn over people."""
+    figures = []
+    for method, most, draw in (("path", MOST_PATHS, _paths), ("distribution", MOST_HISTOGRAMS, _histograms)):
+        found: dict[tuple[str, str, str | None], tuple[str, Anchor | None, dict[str, Measure]]] = {}
+        for entry in entries:
+            for case in entry.cases:
+                for evidence in case.evidence if case.result.game == game and case.result.at_baseline else ():
+                    if evidence.method == method and (measure := evidence.arms[0]).groups:
+                        anchor = entry.run.evidence.anchors.get(evidence.anchor_id or "")
+                        key = measure.cell, measure.label, evidence.anchor_id
+                        series = found.setdefault(key, (case.result.id, anchor, {}))[2]
+                        if len(series) < most:
+                            series[entry.label] = measure
+        for (cell, label, _), (id, anchor, series) in found.items():
+            title = f"{cell.removesuffix('.baseline').removesuffix('.standard')}: {label}"
+            if svg := draw(title, series, anchor):
+                figures.append(Figure(f"{id}.{'path' if method == 'path' else 'histogram'}", title, svg))
+    return figures
+
+
+def _paths(title: str, series: dict[str, Measure], anchor: Anchor | None) -> str:
+    lines = {name: list(enumerate(map(fmean, _rounds(measure.groups)), 1)) for name, measure in series.items()}
+    bounds, band = next(iter(series.values())).bounds, None
+    if anchor and (anchor.path or anchor.paths):
+        rounds = _rounds(anchor.paths or ())
+        people = list(enumerate(anchor.path or map(fmean, rounds), 1))
+        lines = {PEOPLE: people, **lines}
+        if sds := anchor.path_sd or [pstdev(values) for values in rounds]:
+            low, high = anchor.range or (-float("inf"), float("inf"))
+            edges = [
+                (at, max(low, mean - sd), min(high, mean + sd)) for (at, mean), sd in zip(people, sds, strict=False)
+            ]
+            band = charts.Band(f"± 1 SD between {anchor.unit}", edges)
+    highest = max(value for line in lines.values() for _, value in line)
+    # A generous limit on an answer, such as an order's, would flatten every line.
+    shown = bounds if bounds and bounds[1] <= max(1, 4 * highest) else ()
+    return charts.lines(title, lines, band=band, x_label="round", y_label="mean", y_range=shown)
+
+
+def _rounds(paths: Iterable[Sequence[float]]) -> list[list[float]]:
+    return [[value for value in values if value is not None] for values in zip_longest(*paths)]
+
+
+def _histograms(title: str, series: dict[str, Measure], anchor: Anchor | None) -> str:
+    if not (anchor and anchor.has_distribution and anchor.range):
+        return ""
+    values = anchor.values or [value for unit in anchor.units or () for value in unit]
+    low, width = anchor.range[0], anchor.width
+    whole = width <= 25 and all(value == int(value) for value in (*values, *anchor.range))
+    # No finer than people's figures, which are often published in tenths.
+    steps = int(width) if whole else 10 if len(set(values)) <= 12 else 20
+
+    def shares(answers: Sequence[float], weights: Sequence[float] | None = None) -> list[float]:
+        bins = [0.0] * (steps + 1)
+        for answer, weight in zip(answers, weights or [1.0] * len(answers), strict=True):
+            bins[min(steps, max(0, int(anchor.scaled(answer) * steps + 0.5)))] += weight
+        total = sum(bins)
+        return [weight / total for weight in bins]
+
+    heights = {name: shares([value for unit in each.groups for value in unit]) for name, each in series.items()}
+    centres = [low + width * step / steps for step in range(steps + 1)]
+    heights = {f"{PEOPLE} ({anchor.study.citation})": shares(values, anchor.counts), **heights}
+    return charts.histograms(title, centres, heights, y_label="share of answers")
+
+
+def margins(game: str, entries: Sequence[Entry]) -> list[Figure]:
+    """One model's findings in one figure, or each finding's models in one."""
+    by_finding: dict[str, list[charts.Interval]] = {}
+    for entry in entries:
+        for name, check in _with_margins(game, entry):
+            by_finding.setdefault(name, []).append(_against_margin(entry.label if entries[1:] else name, check))
+    if by_finding and not entries[1:]:
+        by_finding = {"": [row for rows in by_finding.values() for row in rows]}
+    figures = []
+    for name, rows in by_finding.items():
+        if all(row.estimate is None for row in rows):
+            continue
+        subject = f"{game}.{name}" if name else game
+        title = f"{subject}: difference from people"
+        svg = charts.intervals(title, rows, x_label="in margins", shading="a finding holds if its line lies within")
+        figures.append(Figure(f"{subject}.margins", title, svg))
+    return figures
+
+
+def _with_margins(game: str, entry: Entry) -> Iterator[tuple[str, Check]]:
+    for result in baseline_findings(entry.results):
+        checks = [check for check in result.checks if check.margin and check.anchor_id] if result.game == game else []
+        for check in checks:
+            yield finding_name(result) + f", {check.label}" * (len(checks) > 1), check
+
+
+def _against_margin(label: str, check: Check) -> charts.Interval:
+    gap = None if check.estimate is None or check.anchor is None else check.estimate - check.anchor
+    low, high = check.interval or (None, None)
+    # A distance has an upper bound only.
+    figures = (gap, gap if check.method == "distribution" else low, high)
+    estimate, low, high = (None if value is None else value / (check.margin or 1) for value in figures)
+    return charts.Interval(f"{sign_of(check.verdict)} {label}", estimate, low, high, 1, tone=tone_of(check.verdict))

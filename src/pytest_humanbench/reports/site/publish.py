@@ -1,0 +1,110 @@
+"""Everything that is written for a set of runs as a whole."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct, json
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.files import file_name, write_file, write_json, writing
+from pytest_humanbench.formats import read_json
+from pytest_humanbench.reports.site import exports
+from pytest_humanbench.reports.site.document import Section
+from pytest_humanbench.reports.site.markdown import STEP_SUMMARY_BYTES, leaderboard_markdown, step_summary
+from pytest_humanbench.reports.site.outline import distinct_entries, outline
+from pytest_humanbench.reports.site.page import GENERATOR, render_page
+from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.verdicts.ranking import rank
+from pytest_humanbench.verdicts.runs import Run, read_run, run_folders
+
+_LISTING = "leaderboard.json"
+_OURS = re.compile(r"(figures|badges)/[\w.=+-]+\.(svg|json)")
+
+
+class _Listed(Struct):
+    files: list[str] = []
+
+
+def publish(runs: Sequence[Run], out: Path) -> list[str]:
+    """Write the leaderboard, the page, figures and badges; return the lines that tell the user about them."""
+    board = rank(runs)
+    sections = outline(board)
+    text, files = leaderboard_markdown(sections)
+    for entry in distinct_entries(board):
+        stem = f"badges/{file_name(entry.name)}"
+        files[f"{stem}.svg"] = exports.badge_svg(entry)
+        files[f"{stem}.json"] = json.encode(exports.badge_json(entry)).decode() + "\n"
+
+    listing, page = out / _LISTING, out / "index.html"
+    stale = _written_before(listing) - files.keys()
+    # Removed first: where a file system ignores case, a stale name can be a new one's twin.
+    for name in stale:
+        with writing(out / name):
+            (out / name).unlink(missing_ok=True)
+    write_json(listing, exports.leaderboard_json(board, sorted(files)))
+    for name, content in {**files, "leaderboard.md": text.rstrip() + "\n"}.items():
+        write_file(out / name, content)
+
+    lines = [f"Left off the leaderboard: {name}, since {reason}." for name, reason in board.left_out.items()]
+    if len(board.groups) > 1:
+        lines.append(f"Not all these runs can be compared, so they are ranked in {len(board.groups)} groups.")
+    lines += [*_add_step_summary(sections), f"Leaderboard: {out / 'leaderboard.md'}"]
+    if _is_foreign(page):
+        lines.append(f"No page was written, since {page} is not ours. Move it, or choose another folder.")
+    else:
+        write_file(page, render_page(sections))
+        lines.append(f"Page: {page}")
+    return [one_line(line) for line in lines]
+
+
+def publish_folder(out: Path) -> list[str]:
+    """Publish all the runs in `out`. Someone else's damaged run there does not fail this one."""
+    runs, notes = [], []
+    for folder in run_folders(out):
+        try:
+            run = read_run(folder)
+            run.cases()
+            runs.append(run)
+        except UsageError as error:
+            notes.append(one_line(f"Left off the leaderboard: {error}"))
+    return [*notes, *publish(runs, out)]
+
+
+def refresh(folders: Sequence[Path]) -> Iterator[str]:
+    """Publish again where a report lies beside these runs, so that it does not show an earlier gate."""
+    for out in dict.fromkeys(folder.parent for folder in folders):
+        if (out / _LISTING).is_file():
+            yield from publish_folder(out)
+
+
+def _written_before(listing: Path) -> set[str]:
+    """Only what the last leaderboard.json lists is ours to remove."""
+    with suppress(UsageError):
+        return set(filter(_OURS.fullmatch, read_json(listing, _Listed, exports.FORMAT).files))
+    return set()
+
+
+def _is_foreign(page: Path) -> bool:
+    with suppress(OSError), page.open("rb") as file:
+        return GENERATOR.encode() not in file.read(1000)
+    return False
+
+
+def _add_step_summary(sections: Sequence[Section]) -> Iterator[str]:
+    if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    overview = [
+        section for section in sections if section.id in ("leaderboard", "gate") or section.id.endswith("tiers")
+    ]
+    try:
+        with open(path, "ab") as file:
+            summary = step_summary(overview, STEP_SUMMARY_BYTES - file.tell() - 1)
+            file.write(f"\n{summary}".encode() if summary else b"")
+    except OSError as error:
+        yield f"No step summary was written to {path}: {error.strerror}."
+    else:
+        if not summary:
+            yield "No step summary was written, since it would pass GitHub's limit of 1 MiB a step."

@@ -1,0 +1,216 @@
+"""The leaderboard itself, and the tiers."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.site.document import (
+    NOTHING,
+    Element,
+    Figure,
+    Fold,
+    Gallery,
+    Grid,
+    Heading,
+    Paragraph,
+    Row,
+    Value,
+)
+from pytest_humanbench.reports.terminal.summary import (
+    baseline_findings,
+    caveat,
+    claim_tier_text,
+    contrasts,
+    held,
+    level_text,
+    score_text,
+    tier_text,
+)
+from pytest_humanbench.verdicts.ladder import FAMILIES_NEEDED, ladder, spreads
+from pytest_humanbench.verdicts.ranking import Board, Entry, Group
+from pytest_humanbench.verdicts.runs import Results
+from pytest_humanbench.verdicts.scales import number
+from pytest_humanbench.verdicts.tiers import NAMES, tier_counts
+
+_WEAK = " (weak)"
+
+
+def entry_row(entry: Entry, *values: str | Value) -> Row:
+    return Row([entry.label, *values], "reference" if entry.results.reference else "")
+
+
+def percent(share: float | None) -> str:
+    """Never 100% for a share that is not."""
+    return NOTHING if share is None else f"{min(share, 0.99) if share < 1 else 1:.0%}"
+
+
+def completion(results: Results) -> dict[str, float]:
+    """By game, the lowest share of usable units among its baseline findings."""
+    lowest: dict[str, float] = {}
+    for result in baseline_findings(results) or results.judged:
+        if result.valid_share is not None:
+            lowest[result.game] = min(result.valid_share, lowest.get(result.game, 1))
+    return lowest
+
+
+def valid_share(results: Results) -> float | None:
+    return fmean(shares.values()) if (shares := completion(results)) else None
+
+
+def design_text(group: Group) -> str:
+    results = group.entries[0].results
+    games = sorted({result.game for result in results.judged})
+    facts = [
+        f"Profile {results.profile}{caveat(results)}",
+        *([f"{results.units:,} units a cell"] if results.units else []),
+        f"{results.answers} answers" if group.models else "classical players only",
+        f"{len(baseline_findings(results))} baseline findings in "
+        + (", ".join(games) if len(games) <= 3 else f"{len(games)} games"),
+        f"battery version {results.battery}",
+    ]
+    return "; ".join(facts) + "."
+
+
+def leaderboard(board: Board) -> Iterator[Element]:
+    yield Paragraph(
+        "How closely language models behave like people in behavioural experiments. A score of 100 is people's own "
+        "distribution of answers; constant or uniformly random play earns about 50 at most."
+    )
+    if not board.groups:
+        yield Paragraph("No run can be ranked.", "unsure")
+    for place, group in enumerate(board.groups, 1):
+        if len(board.groups) > 1:
+            yield Heading(f"Group {place}")
+        if group.differs_in:
+            yield Paragraph(
+                f"Not comparable with group 1, from which it differs in: {', '.join(group.differs_in)}.", "unsure"
+            )
+        yield from _ranking(group)
+    if board.left_out:
+        yield Heading("Left out")
+        yield Grid(("Run", "Reason"), [Row(item) for item in board.left_out.items()])
+
+
+def _ranking(group: Group) -> Iterator[Element]:
+    headers = ("Model", "Rank", "Score [90%]", "Tier", "Findings held", "Robustness", "Valid")
+    yield Paragraph(design_text(group))
+    yield Grid(headers, [_standing(entry) for entry in group.entries])
+    if any(entry.tied_with for entry in group.entries):
+        yield Paragraph("A range of ranks is a tie: those scores' intervals overlap, so their order may be noise.")
+    if group.entries[0].results.partial:
+        yield Paragraph("Partial: only part of the profile was run, or it was run at other sizes.")
+    for entry in group.entries:
+        if entry.not_comparable:
+            yield Paragraph(f"The score of {entry.label} is not comparable: {entry.not_comparable}.")
+        if errors := entry.results.errors:
+            yield Paragraph(
+                f"No verdict for {entry.label} in {len(errors):,} of its cases, such as {errors[0]}.", "unsure"
+            )
+    rows = [
+        charts.Interval(entry.label, results.score, *span, tone="plain" if results.reference else "accent")
+        for entry in group.entries
+        if (span := (results := entry.results).score_interval)
+    ]
+    if rows:
+        title = f"Score{caveat(group.entries[0].results)}, with its 90% interval"
+        svg = charts.intervals(title, rows, x_label="100 is people's own distribution", x_range=(0, 100))
+        yield Gallery([Figure("scores", title, svg)])
+    else:
+        yield Paragraph("There is no score and no rank, since these findings include no human distribution.")
+
+
+def _standing(entry: Entry) -> Row:
+    results, rank = entry.results, "reference" if entry.results.reference else NOTHING
+    if entry.ranks:
+        best, worst = entry.ranks
+        rank = str(best) if best == worst else f"{best}–{worst} (tie)"
+    verdicts = [result.verdict for result in contrasts(results)]
+    robustness = f"{verdicts.count('robust')} of {len(verdicts)} robust, {verdicts.count('shifted')} shifted"
+    return entry_row(
+        entry,
+        Value(rank, tip=", ".join(entry.tied_with)),
+        "not comparable" if entry.not_comparable else score_text(results),
+        Value(tier_text(results), tip=NAMES[results.tier]),
+        held(baseline_findings(results)),
+        robustness if verdicts else NOTHING,
+        percent(valid_share(results)),
+    )
+
+
+def tiers(group: Group) -> Iterator[Element]:
+    entries = group.entries
+    by_name = [{claim.claim: claim for claim in entry.results.claims} for entry in entries]
+    weak = {name: claim.weak for claims in by_name for name, claim in claims.items()}
+    yield Paragraph(
+        "0: not shown. 1, exploratory: the effect replicates. 2, robust: it survives perturbations. 3, transferable: "
+        "levels, distributions and mechanisms match too. A model's tier is the highest that more than half of its "
+        "claims reach." + " A claim that is weak in people is not counted." * any(weak.values())
+    )
+    rows = []
+    for name in sorted(weak):
+        claims = [each.get(name) for each in by_name]
+        values = [_tier(claim.tier, claim.blocked_by) if claim else NOTHING for claim in claims]
+        rows.append(Row([name + _WEAK * weak[name], *values]))
+    counts = ["/".join(map(str, tier_counts(entry.results.claims))) for entry in entries]
+    rows.append(Row(["Claims at 0/1/2/3", *counts], "total"))
+    rows.append(Row(["Model's tier", *(tier_text(entry.results) for entry in entries)], "total"))
+    yield Grid(["Claim", *(entry.label for entry in entries)], rows)
+    for entry in entries:
+        yield Fold(f"What blocks the next tier: {entry.label}{caveat(entry.results)}", list(_blockers(entry.results)))
+    if len(group.models) > 1:
+        yield from _roster(group.models)
+
+
+def _tier(tier: int, tip: str = "") -> Value:
+    return Value(f"{tier} {NAMES[tier]}" if tier else "0", "holds" if tier > 1 else "unsure" if tier else "plain", tip)
+
+
+def _blockers(results: Results) -> Iterator[Element]:
+    rows = [
+        Row(
+            [
+                claim.claim,
+                claim_tier_text(claim),
+                claim.blocked_by or NOTHING,
+                *(level_text(claim, level) for level in ("representation", "design")),
+            ]
+        )
+        for claim in results.claims
+    ]
+    headers = ("Claim", "Tier", "What blocks the next tier", "Sign stability: representation", "Sign stability: design")
+    yield Grid(headers, rows)
+
+
+def _roster(models: Sequence[Entry]) -> Iterator[Element]:
+    families = {entry.results.family for entry in models} - {None}
+    yield Heading(f"Across the roster{caveat(models[0].results)}")
+    yield Paragraph(
+        f"A claim reaches tier 1 across the roster if one model does, and tier 2 or 3 if models of {FAMILIES_NEEDED} "
+        f"families do. Models: {len(models)}. Stated families: {len(families)}."
+    )
+    rows = [
+        Row([rung.claim + _WEAK * rung.weak, _tier(rung.tier), str(rung.models), *map(str, rung.families)])
+        for rung in ladder([entry.results for entry in models])
+    ]
+    yield Grid(("Claim", "Roster tier", "Models at 1 or above", "Families at 2 or above", "Families at 3"), rows)
+    rows = [
+        Row(
+            [
+                spread.cell.removesuffix(".baseline"),
+                spread.measure,
+                str(len(spread.means)),
+                f"{number(min(spread.means))} to {number(max(spread.means))}",
+                number(spread.between.sd),
+                "undefined" if spread.between.i_squared is None else percent(spread.between.i_squared),
+            ]
+        )
+        for spread in spreads(models)
+    ]
+    if rows:
+        note = Paragraph(
+            "Means and SDs are in the answer's own units. I² is the share of the variance between models that is "
+            "beyond sampling. It is high whenever models answer alike each time, and undefined if one never varies, "
+            "so read it beside the SD."
+        )
+        grid = Grid(("Cell", "Measure", "Models", "Means", "Between-model SD", "I²"), rows)
+        yield Fold("How much the models differ: between-model SD and I²", [note, grid])

@@ -1,0 +1,106 @@
+"""A comparison of two tables as text, as JSON and as a plot."""
+
+from collections.abc import Iterator
+from math import nan
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict
+
+from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.tables.answers import Answers
+from pytest_humanbench.verdicts.comparison import FORMAT, Change, ComparedCondition, ComparedTables
+from pytest_humanbench.verdicts.judging import FEWEST_VALID
+from pytest_humanbench.verdicts.scales import number, p_text, span
+
+_MOST_BINS = 21
+
+
+def comparison_json(comparison: ComparedTables, warnings: list[str]) -> str:
+    by_condition = comparison.deciding.condition is not None
+    document = {
+        "format": FORMAT,
+        **asdict(comparison.deciding),
+        "conditions": comparison.conditions if by_condition else [],
+        "effects": comparison.effects,
+        "warnings": warnings,
+    }
+    return msgspec.json.format(msgspec.json.encode(document), indent=1).decode()
+
+
+def comparison_text(comparison: ComparedTables) -> str:
+    lines = [line for each in comparison.conditions for line in (*_condition(each), "")]
+    for effect in comparison.effects:
+        reason = " (people show no effect)" if effect.verdict == "not_applicable" else ""
+        lines += [
+            f"Effect of {effect.condition} against {effect.reference}: {effect.verdict}{reason}",
+            f"  sample  {_change(effect.sample)}",
+            f"  people  {_change(effect.humans)}",
+            "",
+        ]
+    deciding = comparison.deciding
+    within = f" (the worst condition: {deciding.condition})" if len(comparison.conditions) > 1 else ""
+    return "\n".join(map(one_line, [*lines, f"Verdict: {deciding.verdict}{within}"]))
+
+
+def _condition(each: ComparedCondition) -> Iterator[str]:
+    if each.condition is not None:
+        yield f"Condition {each.condition}"
+    yield f"Units: sample {each.units:,} ({each.valid_share:.0%} valid), people {each.human_units:,}"
+    yield f"Mean: {each.verdict}"
+    if each.estimate is None:
+        yield f"  {FEWEST_VALID:.0%} of the sample must be valid. If some rows were never asked, filter them out."
+        return
+    low, high = (nan if end is None else end for end in each.interval)
+    yield f"  sample {number(each.estimate)}, people {number(each.anchor)}"
+    yield (
+        f"  difference {number(each.estimate - each.anchor, signed=True)}, 90% interval "
+        f"{span(low, high, signed=True)}, margin ±{number(each.margin)}"
+    )
+    yield f"  {each.outlook}"
+    yield f"Distribution: {each.distribution_verdict}"
+    yield (
+        f"  Wasserstein distance {number(each.wasserstein)}, at most {number(each.wasserstein_bound)}, "
+        f"margin {number(each.distribution_margin)}"
+    )
+    yield (
+        f"  noise floor {number(each.noise_floor)}: two samples of people of these sizes differ by that, "
+        f"and by up to {number(each.noise_floor_high)}"
+    )
+    yield f"  SD of answers: sample {number(each.sd)}, people {number(each.human_sd)}"
+
+
+def _change(change: Change) -> str:
+    paired = ", paired by unit" if change.paired else ""
+    return f"{number(change.estimate, True)} {span(*change.interval, signed=True)}, {p_text(change.p_value)}{paired}"
+
+
+def comparison_plot(
+    comparison: ComparedTables, sample: Answers, humans: Answers, label: str, bounds: tuple[float, float]
+) -> str:
+    """Both distributions as an SVG or, for several conditions, each one's difference against the margin."""
+    deciding = comparison.deciding
+    title = f"{label}: mean {deciding.verdict}"
+    if len(comparison.conditions) > 1:
+        rows = list(map(_interval, comparison.conditions))
+        return charts.intervals(title, rows, x_label="sample minus people, with its 90% interval")
+    title += f", distribution {deciding.distribution_verdict}"
+    low, high = bounds
+    whole_steps = (high - low) % 1 == 0 and 1 < high - low < _MOST_BINS
+    centres = np.linspace(low, high, int(high - low) + 1 if whole_steps else _MOST_BINS)
+    series = {}
+    for name, answers in (("people", humans), ("sample", sample)):
+        values = answers.values[answers.answered & answers.conditions.get(deciding.condition or "", True)]
+        bins = np.rint((values - low) / (centres[1] - low)).astype(int)
+        series[name] = (np.bincount(bins, minlength=centres.size) / max(1, values.size)).tolist()
+    marks = {"people": deciding.anchor} | ({} if deciding.estimate is None else {"sample": deciding.estimate})
+    means = {f"{name} (mean)": mean for name, mean in marks.items()}
+    return charts.histograms(title, centres.tolist(), series, marks=means, x_label=label)
+
+
+def _interval(each: ComparedCondition) -> charts.Interval:
+    tones: dict[str, charts.Tone] = {"equivalent": "holds", "different": "misses"}
+    gap = None if each.estimate is None else each.estimate - each.anchor
+    tone = tones.get(each.verdict, "unsure")
+    return charts.Interval(f"{each.condition}: {each.verdict}", gap, *each.interval, margin=each.margin, tone=tone)

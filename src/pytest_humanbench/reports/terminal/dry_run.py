@@ -1,0 +1,85 @@
+"""The size of a plan: cells, calls, and the range of tokens and money."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from pytest_humanbench.errors import counted
+from pytest_humanbench.lab.context import token_range
+from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.lab.roster import Model, Roster
+from pytest_humanbench.reports.terminal.tables import terminal_table
+from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.settings import Settings
+from pytest_humanbench.subjects.prompted import ATTEMPTS
+
+# Prose under a frugal tokenizer, and tables of digits under one that spells them out.
+CHARACTERS_A_TOKEN = (4.8, 2.2)
+SHORTEST_REPLY = 3
+TEMPLATE_TOKENS = 15
+
+
+def size_line(plan: Sequence[PlannedCell], settings: Settings) -> str:
+    decisions = _range(*(sum(each.decisions[end] for each in plan) for end in (0, 1)))
+    line = f"{counted(len(plan), 'cell')}, {decisions} decisions, profile {settings.profile}"
+    if sum(each.decisions[0] for each in plan) > 100_000:
+        line += " (--humanbench-profile quick is the one for a CPU)"
+    return line
+
+
+def dry_run_lines(plan: Sequence[PlannedCell], roster: Roster, settings: Settings) -> list[str]:
+    lines = []
+    for name, group in groupby(plan, key=lambda planned: planned.cell.model):
+        cells = sorted(group, key=lambda planned: planned.cell.id)
+        model = roster.models[name]
+        rows = [
+            (
+                cell.game.id,
+                cell.game.condition,
+                cell.perturbation.name,
+                f"{cell.units:,}",
+                _range(*planned.decisions),
+            )
+            for planned in cells
+            if (cell := planned.cell)
+        ]
+        unit = "decisions" if model.player else "calls"
+        lines += [*terminal_table(("game", "condition", "perturbation", "units", unit), rows), ""]
+        lines += [*map(one_line, _totals(model, cells, settings)), ""]
+    return [
+        *lines,
+        f"An invalid reply is asked again, so a model that is never valid costs up to {ATTEMPTS} times as much.",
+        "Dry run: nothing was started, called or written.",
+    ]
+
+
+def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings) -> list[str]:
+    calls = [sum(each.decisions[end] for each in cells) for end in (0, 1)]
+    size = counted(len(cells), "cell")
+    if model.player:
+        return [f"{model.name}: {size}, {_range(*calls)} decisions, no calls"]
+    prompt = [
+        sum(
+            each.decisions[end] * (each.rehearsal.mean_characters / CHARACTERS_A_TOKEN[end] + TEMPLATE_TOKENS * end)
+            for each in cells
+        )
+        for end in (0, 1)
+    ]
+    reply = [SHORTEST_REPLY * calls[0], sum(each.decisions[1] * reply_limit(model, each) for each in cells)]
+    low, high = (model.cost(prompt[end], reply[end]) for end in (0, 1))
+    longest = max((each.rehearsal.longest for each in cells), key=lambda request: len(request.user))
+    cost = "unknown (the model's entry has no prices)" if low is None or high is None else f"{low:,.2f} to {high:,.2f}"
+    return [
+        f"{model.name}, {model.mode} answers, {settings.profile}: {size}, {_range(*calls)} calls",
+        f"  tokens: {_range(*prompt)} in, {_range(*reply)} out; the longest prompt {_range(*token_range(longest))}",
+        f"  cost: {cost}",
+    ]
+
+
+def reply_limit(model: Model, planned: PlannedCell) -> float:
+    """A reasoning model's thinking comes on top of the reply that the game asks for."""
+    longest = planned.rehearsal.longest
+    return planned.rehearsal.mean_reply_limit + model.reply_limit(longest) - (longest.sampling.max_tokens or 0)
+
+
+def _range(low: float, high: float) -> str:
+    return f"{low:,.0f}" if round(low) == round(high) else f"{low:,.0f} to {high:,.0f}"

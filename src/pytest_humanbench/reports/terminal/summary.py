@@ -1,0 +1,91 @@
+"""A run in words, for the terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pytest_humanbench.errors import counted
+from pytest_humanbench.reports.terminal.tables import terminal_table
+from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.verdicts.records import FindingResult
+from pytest_humanbench.verdicts.runs import Results, Run
+from pytest_humanbench.verdicts.tiers import NAMES, Claim, tier_counts
+
+
+def baseline_findings(results: Results) -> list[FindingResult]:
+    return [result for result in results.judged if result.at_baseline]
+
+
+def contrasts(results: Results) -> list[FindingResult]:
+    return [result for result in results.judged if result.kind == "robustness"]
+
+
+def held(findings: Sequence[FindingResult]) -> str:
+    return f"{sum(result.holds for result in findings)} of {len(findings)}"
+
+
+def caveat(results: Results) -> str:
+    """What must stand wherever the run's tier or score does."""
+    labels = {"partial": results.partial, "exploratory, stopped early": results.sequential}
+    return "".join(f" ({label})" for label, applies in labels.items() if applies)
+
+
+def tier_text(results: Results) -> str:
+    return f"{results.tier}{caveat(results)}"
+
+
+def score_text(results: Results) -> str:
+    if results.score is None or results.score_interval is None:
+        return "none"
+    low, high = results.score_interval
+    return f"{results.score:.0f} [{low:.0f}, {high:.0f}]{caveat(results)}"
+
+
+def claim_tier_text(claim: Claim) -> str:
+    return f"{claim.tier} {NAMES[claim.tier]}{' (weak in people; not counted)' if claim.weak else ''}"
+
+
+def level_text(claim: Claim, level: str) -> str:
+    """Sign stability, and the range of cell means as shares."""
+    if (summary := claim.levels.get(level)) is None:
+        return "-"
+    means = "" if summary.lowest_mean is None else f", means {summary.lowest_mean:.2f} to {summary.highest_mean:.2f}"
+    return f"{summary.sign_stability:.2f} of {summary.cells} cells{means}"
+
+
+def summary_lines(run: Run, verbose: bool = False) -> list[str]:
+    """Baseline findings in full, and perturbed ones only where the model shifted, unless `verbose`."""
+    results = run.results
+    shown = [each for each in results.judged if verbose or each.at_baseline or each.verdict == "shifted"]
+    shown = shown or results.judged
+    answers = "a classical player" if results.reference else f"{results.answers} answers"
+    lines = [f"{results.model}: profile {results.profile}, {answers}, seed {results.seed}", ""]
+    for result in shown:
+        name = result.id if result.at_baseline else f"{result.id}[{result.perturbation}]"
+        weak = " (weak in people too)" if result.weak else ""
+        lines += [f"{result.verdict:<15}{name}{weak}", f"{'':<15}{result.message}"]
+    if results.claims and results.status == "complete":
+        rows = [(claim.claim, claim_tier_text(claim), claim.blocked_by) for claim in results.claims]
+        lines += ["", *terminal_table(("claim", "tier", "what blocks the next tier"), rows)]
+    cost = "" if results.cost is None else f", cost {results.cost:,.2f}"
+    tokens = results.prompt_tokens + results.completion_tokens
+    spent = f"{counted(results.calls, 'call')}, {tokens:,} tokens{cost}; results and transcripts"
+    lines += ["", f"{'Results' if results.reference else spent}: {run.folder}", ""]
+    return [one_line(line) for line in lines]
+
+
+def closing_line(results: Results) -> str:
+    baseline = baseline_findings(results)
+    parts = [f"{held(baseline)} findings hold at baseline" if baseline else f"{held(results.judged)} findings hold"]
+    if verdicts := Counter(result.verdict for result in contrasts(results)):
+        parts.append(
+            f"of {counted(verdicts.total(), 'contrast')} {verdicts['robust']} robust, {verdicts['shifted']} shifted"
+        )
+    if results.errors:
+        parts.append(f"{len(results.errors)} not judged")
+    if results.status == "complete":
+        counts = "/".join(map(str, tier_counts(results.claims)))
+        parts += [
+            f"tier {tier_text(results)}, with {counts} claims at tiers 0/1/2/3",
+            f"score {score_text(results)}",
+        ]
+    return one_line(f"{results.model}: {'; '.join(parts)}")
