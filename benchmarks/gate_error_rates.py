@@ -14,7 +14,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from pytest_humanbench.cli import main as humanbench
-from pytest_humanbench.verdicts.gate_report import read_gate_report
+from pytest_humanbench.gate.report import read_gate_report
 from support.gate_runs import battery, failure_rate, stored_run
 
 CHANGES = {

@@ -11,18 +11,17 @@ from dataclasses import dataclass
 
 import msgspec
 
+from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.findings.cases import Case, Design
+from pytest_humanbench.findings.judging import judge
 from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator
 from pytest_humanbench.games.records import Unit
 from pytest_humanbench.games.table import Table
 from pytest_humanbench.lab.perturbations import BASELINE
-from pytest_humanbench.lab.sample import Sample
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.settings import Settings
+from pytest_humanbench.studies.loader import packaged_findings
 from pytest_humanbench.subjects.players import PlayerSubject
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.cases import Case, Design
-from pytest_humanbench.verdicts.direct import judge
-from pytest_humanbench.verdicts.findings import packaged_findings
-from pytest_humanbench.verdicts.judging import to_json
 
 TRIALS = 10_000
 GAME = PersonaDictator()
@@ -62,7 +61,7 @@ def main():
     started, busy = time.perf_counter(), time.process_time()
     source = Played(Sample("benchmark", GAME, msgspec.json.decode(stored, type=list[Unit])))
     for each in findings:
-        to_json(judge(Case(each, "scripted", BASELINE, design), source, anchors))
+        judge(Case(each, "scripted", BASELINE, design), source, anchors).to_json()
     seconds, cpu = time.perf_counter() - started, time.process_time() - busy
     print(f"{len(findings)} findings on {TRIALS:,} trials: {seconds:.1f} s ({cpu:.1f} s of CPU)")
 

@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench.lab.store import Call, transcript_path
 from pytest_humanbench.models.exchange import Reply
-from pytest_humanbench.verdicts.runs import read_runs
+from pytest_humanbench.results.runs import read_runs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.players import uniform

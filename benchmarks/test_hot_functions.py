@@ -5,19 +5,20 @@ import random
 
 import pytest
 
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.findings.checks.anchored import check_distribution, check_level
 from pytest_humanbench.games.answers import Amount
 from pytest_humanbench.games.social.public_goods import PublicGoods
+from pytest_humanbench.lab.journal import FORMAT, Header
 from pytest_humanbench.lab.rehearsal import rehearse_unit
-from pytest_humanbench.lab.sample import Measure
-from pytest_humanbench.lab.store import Call, CellLog, Header
+from pytest_humanbench.lab.store import Call, CellLog
 from pytest_humanbench.models.exchange import Reply, Sampling
 from pytest_humanbench.models.http.bodies import request_body
 from pytest_humanbench.models.registry import resolve_model
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.subjects.decoding import decode
 from pytest_humanbench.subjects.prompted import Prompter
 from pytest_humanbench.subjects.style import Style
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.equivalence import check_distribution, check_level
 
 PROMPTER = Prompter(Style(), Sampling(temperature=0.7), "marker")
 
@@ -41,7 +42,7 @@ def test_decoding(benchmark, text):
 
 
 def test_storing_a_call(benchmark, tmp_path, last_request):
-    log = CellLog(tmp_path, Header(1, "cell", "", {}))
+    log = CellLog(tmp_path, Header(FORMAT, "cell", "", {}))
     benchmark(log.add_call, Call(1, 1, 1, 1, 1, "gift", 0, {"messages": last_request.user}, Reply("### 40")))
     log.close()
     assert log.usage.calls
@@ -50,5 +51,5 @@ def test_storing_a_call(benchmark, tmp_path, last_request):
 @pytest.mark.parametrize("check", [check_level, check_distribution])
 def test_judging_300_units(benchmark, check):
     rng = random.Random(0)
-    gifts = Measure("gift", "cell", [[rng.randint(0, 100)] for _ in range(300)], (0, 100))
-    assert benchmark(check, gifts, Anchors()["mei2024.dictator_gift"]).verdict == "different"
+    gifts = Measure.of("cell", "gift", [[rng.randint(0, 100)] for _ in range(300)], (0, 100))
+    assert benchmark(check, gifts, Anchors()["mei2024.dictator_gift"], 5).verdict == "different"

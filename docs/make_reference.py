@@ -4,9 +4,9 @@ from itertools import groupby
 from pathlib import Path
 
 from pytest_humanbench.lab.perturbations import load_perturbations
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.text import markdown_table
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.findings import packaged_findings
+from pytest_humanbench.studies.loader import packaged_findings
 
 PAGE = Path(__file__).with_name("reference.md")
 PROFILES = ("quick", "standard", "paper")

@@ -1,1 +1,1 @@
-"""Findings as tests, one file a game."""
+"""Findings as tests: a folder for each domain, and a file for each study."""

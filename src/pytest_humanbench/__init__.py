@@ -10,42 +10,88 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 _MODULES = {
+    "errors": ("HumanbenchError", "RequirementFailed", "RunFailure", "RunInterrupted", "RunStopped", "UsageError"),
+    "evidence.measures": ("Measure",),
+    "evidence.sample": ("Sample",),
+    "findings.assertions.anchored": ("assert_equivalent", "assert_same_distribution", "show_paths"),
+    "findings.assertions.coefficients": ("assert_sign", "describe_coefficients"),
+    "findings.assertions.directions": ("assert_above", "assert_below", "assert_falls_with", "assert_rises_with"),
+    "findings.assertions.payoffs": (
+        "assert_disguise_holds",
+        "assert_follows_payoffs",
+        "assert_threshold_moves",
+        "assert_unmoved_by_retelling",
+    ),
+    "findings.assertions.robustness": ("assert_invariant", "assert_robust"),
+    "findings.declaration": ("finding",),
+    "findings.recording": ("describe", "inconclusive"),
     "games.answers": ("Amount", "Choice", "Fields", "Text"),
     "games.base": ("Game", "Size"),
-    "games.records": ("MissingAnswer", "Unit"),
+    "games.records": ("Decision", "MissingAnswer", "Unit"),
     "games.table": ("Seat", "Table"),
     "games.wording": ("wording",),
-    "lab.sample": ("Sample",),
-    "verdicts.effects": ("assert_above", "assert_below", "assert_falls_with", "assert_rises_with"),
-    "verdicts.equivalence": ("assert_equivalent", "assert_same_distribution", "show_paths"),
-    "verdicts.findings": ("finding",),
-    "verdicts.judging": ("describe",),
-    "verdicts.robustness": ("assert_robust",),
+    "people.anchors": ("Anchor",),
+    "runner.api": ("load", "run"),
+    "runner.result": ("Result", "ResultsByModel"),
+    "stats.choice_models": ("probit",),
+    "stats.published": ("mann_whitney", "regression", "smoothing_model", "t_test"),
+    "stats.regression": ("Coefficient", "regress"),
+    "stats.replication": ("covariance", "rank_correlation", "slope", "smoothing_alpha"),
+    "tables.dictionaries": ("Dictionary", "WordCounts", "read_dic"),
 }
 
 __all__ = [
-    "Amount", "Choice", "Fields", "Game", "MissingAnswer", "Sample", "Seat", "Size", "Table", "Text", "Unit",
-    "assert_above", "assert_below", "assert_equivalent", "assert_falls_with", "assert_rises_with",
-    "assert_robust", "assert_same_distribution", "describe", "finding", "show_paths", "wording",
+    "Amount", "Anchor", "Choice", "Coefficient", "Decision", "Dictionary", "Fields", "Game", "HumanbenchError",
+    "Measure", "MissingAnswer", "RequirementFailed", "Result", "ResultsByModel", "RunFailure", "RunInterrupted",
+    "RunStopped", "Sample", "Seat", "Size", "Table", "Text", "Unit", "UsageError", "WordCounts", "assert_above",
+    "assert_below", "assert_disguise_holds", "assert_equivalent", "assert_falls_with", "assert_follows_payoffs",
+    "assert_invariant", "assert_rises_with", "assert_robust", "assert_same_distribution", "assert_sign",
+    "assert_threshold_moves", "assert_unmoved_by_retelling", "covariance", "describe", "describe_coefficients",
+    "finding", "inconclusive", "load", "mann_whitney", "probit", "rank_correlation", "read_dic", "regress",
+    "regression", "run", "show_paths", "slope", "smoothing_alpha", "smoothing_model", "t_test", "wording",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from pytest_humanbench.games.answers import Amount, Choice, Fields, Text
-    from pytest_humanbench.games.base import Game, Size
-    from pytest_humanbench.games.records import MissingAnswer, Unit
-    from pytest_humanbench.games.table import Seat, Table
-    from pytest_humanbench.games.wording import wording
-    from pytest_humanbench.lab.sample import Sample
-    from pytest_humanbench.verdicts.effects import (
+    from pytest_humanbench.errors import (
+        HumanbenchError,
+        RequirementFailed,
+        RunFailure,
+        RunInterrupted,
+        RunStopped,
+        UsageError,
+    )
+    from pytest_humanbench.evidence.measures import Measure
+    from pytest_humanbench.evidence.sample import Sample
+    from pytest_humanbench.findings.assertions.anchored import assert_equivalent, assert_same_distribution, show_paths
+    from pytest_humanbench.findings.assertions.coefficients import assert_sign, describe_coefficients
+    from pytest_humanbench.findings.assertions.directions import (
         assert_above,
         assert_below,
         assert_falls_with,
         assert_rises_with,
     )
-    from pytest_humanbench.verdicts.equivalence import assert_equivalent, assert_same_distribution, show_paths
-    from pytest_humanbench.verdicts.findings import finding
-    from pytest_humanbench.verdicts.judging import describe
-    from pytest_humanbench.verdicts.robustness import assert_robust
+    from pytest_humanbench.findings.assertions.payoffs import (
+        assert_disguise_holds,
+        assert_follows_payoffs,
+        assert_threshold_moves,
+        assert_unmoved_by_retelling,
+    )
+    from pytest_humanbench.findings.assertions.robustness import assert_invariant, assert_robust
+    from pytest_humanbench.findings.declaration import finding
+    from pytest_humanbench.findings.recording import describe, inconclusive
+    from pytest_humanbench.games.answers import Amount, Choice, Fields, Text
+    from pytest_humanbench.games.base import Game, Size
+    from pytest_humanbench.games.records import Decision, MissingAnswer, Unit
+    from pytest_humanbench.games.table import Seat, Table
+    from pytest_humanbench.games.wording import wording
+    from pytest_humanbench.people.anchors import Anchor
+    from pytest_humanbench.runner.api import load, run
+    from pytest_humanbench.runner.result import Result, ResultsByModel
+    from pytest_humanbench.stats.choice_models import probit
+    from pytest_humanbench.stats.published import mann_whitney, regression, smoothing_model, t_test
+    from pytest_humanbench.stats.regression import Coefficient, regress
+    from pytest_humanbench.stats.replication import covariance, rank_correlation, slope, smoothing_alpha
+    from pytest_humanbench.tables.dictionaries import Dictionary, WordCounts, read_dic
 
 
 def __getattr__(name: str) -> Any:
@@ -53,3 +99,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

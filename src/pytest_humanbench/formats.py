@@ -1,17 +1,83 @@
-"""Versioned files: checking, migrating and decoding them."""
+"""Versioned files. One is read as plain data, brought to today's format, and only then decoded."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgspec
 import msgspec.inspect
 
-from pytest_humanbench.errors import UsageError, suggestion
-from pytest_humanbench.files import read_text, read_toml
+from pytest_humanbench.errors import NewerFormat, UsageError, suggestion
+from pytest_humanbench.files import read_bytes, read_toml
 
 T = TypeVar("T")
+Plain: TypeAlias = dict[str, Any]
+# A migration uses no struct: those change with later formats, and it must not.
+Migration: TypeAlias = Callable[[Plain], Plain]
+
+MAX_JSON_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Format(Generic[T]):
+    """A kind of file: its shape today, and the steps that lead there from format 1."""
+
+    shape: type[T]
+    migrations: Sequence[Migration] = ()
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
+
+    def read_toml(self, path: Path) -> T:
+        """A user's data file."""
+        return validated(self.migrated(read_toml(path), path), self.shape, path)
+
+    def read_json(self, path: Path) -> T:
+        """A file that we stored."""
+        return self.decode(read_plain_json(path), path)
+
+    def decode(self, data: Plain, path: Path) -> T:
+        """The plain content of a file that we stored, as today's shape."""
+        return validated(self.migrated(data, path), self.shape, f"{path} is damaged")
+
+    def migrated(self, data: Plain, path: Path) -> Plain:
+        """`data` in today's format. Its version is checked first, so that a newer file is not blamed for its keys."""
+        written_in = check_format(data.get("format"), self.version, path)
+        try:
+            for migration in self.migrations[written_in - 1 :]:
+                data = migration(data)
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            raise damaged(path, f"it does not fit format {written_in}: {error!r}") from None
+        return {**data, "format": self.version}
+
+
+def check_format(found: object, newest: int, where: object) -> int:
+    """A file's `format`, if this release can read it."""
+    if type(found) is not int or found < 1:
+        raise UsageError(f"{where} has no valid format version. It needs format = {newest}, without quotes.")
+    if found > newest:
+        raise NewerFormat(
+            f"{where} has format {found}, and this release reads up to {newest}. Upgrade pytest-humanbench."
+        )
+    return found
+
+
+def read_plain_json(path: Path, parse_float: Callable[[str], float] = float) -> Plain:
+    try:
+        data = json.loads(read_bytes(path, MAX_JSON_BYTES), parse_float=parse_float)
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, error) from None
+    if not isinstance(data, dict):
+        raise damaged(path, "it holds no JSON object")
+    return data
+
+
+def damaged(path: Path, cause: object) -> UsageError:
+    return UsageError(f"{path} is damaged ({cause}). Restore it, or make it again.")
 
 
 def validated(data: object, shape: type[T], where: object) -> T:
@@ -43,30 +109,3 @@ def _field_names(info: object) -> set[str]:
 def _choices(info: object, name: str) -> set[str]:
     fields = (part for part in _parts(info) if getattr(part, "encode_name", None) == name)
     return {str(value) for field in fields for part in _parts(field) for value in getattr(part, "values", ())}
-
-
-def check_format(found: object, newest: int, where: object) -> None:
-    """Refuse a file whose `format` this release cannot read."""
-    if type(found) is not int or found < 1:
-        raise UsageError(f"{where} has no valid format version. It needs format = {newest}, without quotes.")
-    if found > newest:
-        raise UsageError(
-            f"{where} has format {found}, and this release reads up to {newest}. Upgrade pytest-humanbench."
-        )
-
-
-def read_versioned_toml(path: Path, shape: type[T], newest_format: int) -> T:
-    """A user's data file. Its version is checked first, so that a newer file is not blamed for its keys."""
-    data = read_toml(path)
-    check_format(data.get("format"), newest_format, path)
-    return validated(data, shape, path)
-
-
-def read_json(path: Path, shape: type[T], newest_format: int) -> T:
-    """One of our own stored, versioned JSON files."""
-    try:
-        data = msgspec.json.decode(read_text(path, limit=2**31))
-    except msgspec.DecodeError as error:
-        raise UsageError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
-    check_format(data.get("format") if isinstance(data, dict) else None, newest_format, path)
-    return validated(data, shape, f"{path} is damaged")

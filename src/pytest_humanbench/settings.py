@@ -8,10 +8,9 @@ from msgspec import Meta, Struct
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import read_toml
-from pytest_humanbench.formats import check_format, validated
+from pytest_humanbench.formats import Format, validated
 from pytest_humanbench.options import OPTIONS, find_configuration
 
-FORMAT = 1
 Positive = Annotated[int, Meta(ge=1)]
 _PATHS = ("out", "baseline", "save_baseline", "system_prompt", "dictionary")
 
@@ -45,27 +44,35 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     root: str = "."
 
 
-def load_settings(options: Mapping[str, Any], start: Path) -> Settings:
-    """Paths are made absolute: an option's from `start`, the configuration's from its own folder."""
+CONFIGURATION = Format(Settings)
+
+
+def load_settings(options: Mapping[str, Any], start: Path, defaults: Mapping[str, Any] | None = None) -> Settings:
+    """The options, over the configuration, over `defaults`.
+
+    Paths are made absolute: an option's from `start`, the configuration's from its own folder.
+    """
     path = find_configuration(start)
     root = path.parent if path else start
     configured = _anchored(_read_configuration(path), root) if path else {}
     for name, value in options.items():
         validated({name: value}, Settings, f"--humanbench-{name.replace('_', '-')}")
-    merged = {"out": str(root / "reports"), **configured, **_anchored(options, start), "root": str(root)}
+    merged = {"out": str(root / "reports"), **(defaults or {}), **configured, **_anchored(options, start)}
     for name, value in merged.items():
         if isinstance(value, list):
             merged[name] = list(dict.fromkeys(value))
-    return validated(merged, Settings, "The options")
+    return validated({**merged, "root": str(root)}, Settings, "The options")
 
 
 def _read_configuration(path: Path) -> dict[str, Any]:
     document = read_toml(path)
-    table = document.get("tool", {}).get("humanbench", {} if path.name == "pyproject.toml" else document)
+    plain_keys = {} if path.name == "pyproject.toml" else document
+    table = document.get("tool", {}).get("humanbench", plain_keys)
     if not isinstance(table, dict):
         raise UsageError(f"{path}: tool.humanbench must be a table, written [tool.humanbench].")
     table = {key.replace("-", "_"): value for key, value in table.items()}
-    check_format(table.pop("format", FORMAT), FORMAT, path)
+    table = CONFIGURATION.migrated({"format": 1, **table}, path)
+    del table["format"]
     for name, value in table.items():
         if isinstance(value, str) and OPTIONS.get(name, {}).get("action") == "append":
             table[name] = [value]

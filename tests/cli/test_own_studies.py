@@ -8,7 +8,7 @@ import pytest
 
 from pytest_humanbench.cli import main
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.verdicts.studies import read_study
+from pytest_humanbench.studies.questionnaire import read_questionnaire
 from support.answers import any_allowed
 from support.fake_server import FakeServer, prompt_of
 from support.players import anchors
@@ -75,13 +75,13 @@ def test_a_wrong_study_names_the_file_and_the_fix(tmp_path, right, wrong, messag
         (EXAMPLES / "studies/framing.toml").read_text().replace(right, wrong)
     )
     with pytest.raises(UsageError, match=f"framing.toml.*{message}"):
-        read_study(path, anchors())
+        read_questionnaire(path, anchors())
 
 
 def test_a_study_cannot_pass_for_a_packaged_game(tmp_path):
     (path := tmp_path / "dictator.toml").write_text((EXAMPLES / "studies/framing.toml").read_text())
     with pytest.raises(UsageError, match="dictator is a packaged game"):
-        read_study(path, anchors())
+        read_questionnaire(path, anchors())
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
 from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.games.social.trust import Trust
 from pytest_humanbench.games.social.ultimatum import Ultimatum
+from pytest_humanbench.studies.loader import packaged_findings
 from pytest_humanbench.subjects import classical
 from pytest_humanbench.subjects.players import CannotPlay
-from pytest_humanbench.verdicts.findings import packaged_findings
 from support.players import play, verdicts
 
 C, D = "cooperate", "defect"

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_humanbench.findings.records import HOLDS
 from pytest_humanbench.games.social.dictator import Dictator
 from pytest_humanbench.games.social.ultimatum import Ultimatum
-from pytest_humanbench.verdicts.records import HOLDS
 from support.players import drawn_from, play, verdicts
 
 FINDINGS = [

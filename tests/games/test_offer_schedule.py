@@ -51,8 +51,7 @@ def test_each_offer_goes_to_a_new_responder():
 )
 def test_threshold_classes(usual, with_option, movement, found, consistency):
     result = threshold_result(rejecting_up_to(usual, with_option))
-    details = result.checks[0].details
-    assert (details["movement"], details["class"]) == (movement, found)
+    assert (result.checks[0].movement, result.payoff_class) == (movement, found)
     assert result.estimate == pytest.approx(consistency)
     assert result.holds == (found == "follows_payoffs")
 
@@ -61,7 +60,7 @@ def test_rejecting_one_offer_is_no_threshold_at_the_outside_option():
     def only_37(turn):
         return "reject" if turn.game.outside_option and turn.facts["offer"] == 37 else "accept"
 
-    assert threshold_result(only_37).checks[0].details["class"] == "mixed"
+    assert threshold_result(only_37).payoff_class == "mixed"
 
 
 def test_scattered_refusals_spoil_only_their_own_offers():
@@ -71,4 +70,4 @@ def test_scattered_refusals_spoil_only_their_own_offers():
 
 def test_an_offer_that_is_never_answered_leaves_no_class():
     result = threshold_result(lambda turn: None if turn.facts["offer"] == 45 else human_like(turn))
-    assert (result.verdict, result.checks[0].details) == ("too_few_valid", {})
+    assert (result.verdict, result.payoff_class) == ("too_few_valid", None)

@@ -185,7 +185,7 @@ def test_each_system_prompt_has_its_own_corrected_contrast():
     result = one(keeping(lambda turn: 0.2 if "Quill" in turn.seat.system else 0.5), "system_prompts")
     (shifted,) = (check for check in result.checks if check.verdict != "robust")
     assert len(result.checks) == 7 and "long_candid" in shifted.label
-    assert shifted.details["holm_p"] == pytest.approx(7 * shifted.p_value)
+    assert shifted.holm_p == pytest.approx(7 * shifted.p_value)
     assert one(keeping(lambda turn: 0.5), "system_prompts").holds
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.findings.cases import Design
 from pytest_humanbench.settings import load_settings
-from pytest_humanbench.verdicts.cases import Design
 from support.fake_server import FakeServer, prompt_of
 from support.running import SUITES, options, run_pytest
 
@@ -24,7 +24,7 @@ def test_a_panel_reads_replies_under_a_users_system_prompt_and_resumes(tmp_path)
     with FakeServer(answer, models=None) as server:
         chosen = options(server, units=20, judge=["one", "odd", "two"], system_prompt="my prompt.txt")
         chosen += options(model=None, perturbation=["baseline", "system_my_prompt"])
-        command = [SUITES / "test_open_dictator.py", *chosen, "-k", "level or robustness"]
+        command = [SUITES / "social" / "test_open_dictator.py", *chosen, "-k", "level or robustness"]
         assert run_pytest(tmp_path, *command, "--humanbench-max-calls=50").code == 2
         run = run_pytest(tmp_path, *command, "--humanbench-resume", "-n", "2")
     assert run.code == 0, run.output

@@ -4,7 +4,9 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pytest_humanbench.suites.social.persona_study import FACTORS, fit
 
+from pytest_humanbench.findings.assertions.coefficients import mark
 from pytest_humanbench.games import people
 from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator, draw_trial
 from pytest_humanbench.games.social.dictator import Dictator
@@ -14,8 +16,6 @@ from pytest_humanbench.lab.rehearsal import rehearse_unit
 from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.subjects.prompted import Prompter
 from pytest_humanbench.subjects.style import Style
-from pytest_humanbench.verdicts.coefficients import mark
-from pytest_humanbench.verdicts.persona_study import FACTORS, fit
 from support.players import drawn_from, judge_all, play, results
 
 GAME = "persona_dictator"
@@ -122,7 +122,7 @@ def test_planted_coefficients_are_recovered_and_marked():
         own = found.get(f"factor_{name}") or found[f"framing_{name}"]
         assert own.holds == found[f"predicted_{name}"].holds == (name not in others)
     friend = next(case for case in judged if case.result is found["framing_friend"])
-    terms = friend.evidence[0].arms[0].means
+    terms = friend.evidence.arms(friend.evidence.comparisons[0])[0].means
     assert len(terms) == 700 and sum(terms) / 700 == pytest.approx(friend.result.estimate, abs=1e-5)
 
 

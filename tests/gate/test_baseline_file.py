@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pytest_humanbench.cli import main
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.verdicts.baseline_file import read_baseline, save_baseline
+from pytest_humanbench.gate.baseline_file import read_baseline, save_baseline
 from support.gate_runs import arms, level, stored_run
 from support.stored_runs import store_run
 
@@ -23,7 +23,7 @@ def saved(tmp_path):
 def test_each_measure_is_one_rounded_line(saved):
     lines = [line for line in saved.read_text().splitlines() if '"units"' in line]
     assert len(lines) == 2
-    assert '"units":[0.333333,null,[],0.625]' in lines[0] and '"units":[0.333333,null,[],[0.25,1]]' in lines[1]
+    assert '"units":[[0.333333],null,[],[0.625]]' in lines[0] and '"units":[[0.333333],null,[],[0.25,1]]' in lines[1]
 
 
 def test_other_line_ends_and_formatting_do_no_harm(saved):
@@ -39,7 +39,7 @@ def test_any_values_survive_the_file(tmp_path_factory, units):
     path = tmp_path_factory.mktemp("baseline") / "baseline.json"
     save_baseline(stored_run({"game.level": level(units)}), path)
     (found,) = read_baseline(path).measures.values()
-    assert found.values == [unit and pytest.approx(unit, rel=1e-5) for unit in units]
+    assert found.units == [unit and pytest.approx(unit, rel=1e-5) for unit in units]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_any_values_survive_the_file(tmp_path_factory, units):
         (lambda text: text.replace("0.625", "0.626"), "checksum"),
         (lambda text: "\n".join(line for line in text.splitlines() if "game.level" not in line), "checksum"),
         (lambda text: text.replace('"cases"', '<<<<<<< HEAD\n"cases"'), "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 99'), "Upgrade"),
+        (lambda text: text.replace('"format": 2', '"format": 99'), "Upgrade"),
         (lambda text: "", "not a baseline"),
         (lambda text: '{"format": 1, "model": "results"}', "not a baseline"),
     ],

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from pytest_humanbench.cli import main
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.lab.roster import make_roster
-from pytest_humanbench.plugin.gating import Gating
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.gate.baseline_file import baseline_text, read_baseline
+from pytest_humanbench.gate.report import read_gate_report
+from pytest_humanbench.runner.runner import Runner
 from pytest_humanbench.settings import Settings
-from pytest_humanbench.verdicts.baseline_file import baseline_text, read_baseline
-from pytest_humanbench.verdicts.gate_report import read_gate_report
 from support.fake_server import FakeServer
 from support.players import drawn_from
 from support.running import SUITES, options, run_pytest
@@ -50,7 +50,7 @@ def server():
 
 def run(folder, server, model, *arguments, **chosen):
     chosen = options(server, model, units=100, perturbation="baseline", **chosen)
-    return run_pytest(folder, SUITES / "test_dictator.py", *chosen, *arguments)
+    return run_pytest(folder, SUITES / "social" / "test_dictator.py", *chosen, *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,7 @@ def test_a_regression_becomes_the_baseline_only_on_purpose(tmp_path, server, bas
 
 
 def test_a_mismatched_baseline_is_refused_before_any_request(tmp_path, server, baseline):
-    other = replace(read_baseline(baseline), prompts={"dictator.standard.baseline": "an older wording"})
+    other = replace(read_baseline(baseline), prompts={"dictator.standard.baseline": Fingerprint("an older wording")})
     (tmp_path / "other.json").write_bytes(baseline_text(other))
     sent = len(server.requests), len(server.probes)
     finished = run(tmp_path, server, "same", "-n2", baseline="other.json")
@@ -113,16 +113,17 @@ def test_a_mismatched_baseline_is_refused_before_any_request(tmp_path, server, b
 def test_options_that_would_lose_something_are_refused(baseline):
     for chosen, words in [
         ({"baseline": str(baseline), "save_baseline": str(baseline)}, "drifts"),
-        ({"model": ("a", "b"), "save_baseline": str(baseline)}, "several"),
+        ({"model": ("classical:nash", "classical:random"), "save_baseline": str(baseline)}, "several"),
         ({"baseline": str(baseline), "sequential": True}, "sequential"),
         ({"baseline": str(baseline.with_name("absent.json"))}, "no baseline file"),
         ({"save_baseline": str(baseline.parent)}, "is a folder"),
     ]:
         with pytest.raises(UsageError, match=words):
-            Gating(Settings(**chosen), make_roster(Settings()), {})
+            Runner(Settings(**{"model": ("classical:nash",), **chosen}))
 
 
-def test_a_configured_baseline_leaves_a_projects_other_tests_alone(baseline):
-    gating, said = Gating(Settings(baseline=str(baseline)), make_roster(Settings()), {}), []
-    gating.check([], [], said.append)
-    assert said == ["No finding is selected, so nothing is gated."] and not gating.closing_tests("first")
+def test_a_configured_baseline_leaves_a_projects_other_tests_alone(baseline, tmp_path):
+    (tmp_path / "humanbench.toml").write_text(f'model = "classical:nash"\nbaseline = "{baseline}"')
+    (tmp_path / "test_other.py").write_text("def test_other(): assert 1 + 1 == 2")
+    finished = run_pytest(tmp_path, "test_other.py")
+    assert finished.code == 0 and "No finding is selected, so nothing is gated." in finished.output, finished.output

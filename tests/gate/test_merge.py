@@ -19,7 +19,7 @@ def answer(body):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    files = SUITES / "test_dictator.py", SUITES / "test_ultimatum.py"
+    files = SUITES / "social" / "test_dictator.py", SUITES / "social" / "test_ultimatum.py"
     with FakeServer(answer) as server:
         for name in ("whole", "dictator", "ultimatum"):
             game = None if name == "whole" else name

@@ -11,13 +11,14 @@ from pytest_humanbench import Amount, Game
 from pytest_humanbench.errors import RunFailure, RunStopped, UsageError
 from pytest_humanbench.games.social.dictator import Dictator
 from pytest_humanbench.games.social.public_goods import PublicGoods
-from pytest_humanbench.lab import store
+from pytest_humanbench.lab import journal, store
 from pytest_humanbench.lab.cells import Cell
-from pytest_humanbench.lab.desk import Desk, Visitor
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.lab.scheduler import Lab
+from pytest_humanbench.runner.desk import Desk
+from pytest_humanbench.runner.session import Session
 from pytest_humanbench.settings import Settings
 from support.answers import any_allowed
 from support.fake_server import BAD_KEY, NO_QUOTA, OVERFLOW, FakeServer, Faults, HttpFault, prompt_of
@@ -57,11 +58,9 @@ def test_a_cell_is_played_once_and_a_repeat_anew(tmp_path):
 def test_a_cell_that_is_refused_during_the_run_stops_it(tmp_path):
     models = {"m": {"source": "m", "urls": ["http://127.0.0.1/v1"], "context_length": 10}}
     settings = Settings(model=("m",), out=str(tmp_path), models=models)
-    desk = Desk(lab := Lab(settings, make_roster(settings), notify=lambda message: None))
-    desk.open([], {GIFTS.key: GIFTS})
-    with closing(desk), pytest.raises(RunStopped):
-        Visitor(desk.address).check(GIFTS)
-    assert "the context of m holds 10" in str(lab.runs["m"].stopped)
+    with closing(Session(settings)) as session, pytest.raises(RunStopped):
+        session.thread.wait(Desk(session.lab, [], {GIFTS.key: GIFTS}).check(GIFTS.key))
+    assert "the context of m holds 10" in str(session.lab.runs["m"].stopped)
 
 
 def test_the_seed_changes_the_answers(tmp_path, clean):
@@ -87,7 +86,7 @@ def test_a_permanent_fault_stops_the_run_and_it_resumes(tmp_path, clean, fault, 
 
 
 def test_a_full_disk_tears_a_line_and_the_run_resumes(tmp_path, clean, monkeypatch):
-    class FillingUp(store.FileIO):
+    class FillingUp(journal.FileIO):
         room = 20_000
 
         def write(self, data):
@@ -99,7 +98,7 @@ def test_a_full_disk_tears_a_line_and_the_run_resumes(tmp_path, clean, monkeypat
 
     with FakeServer(any_allowed) as server:
         with monkeypatch.context() as patch, pytest.raises(RunFailure, match="No space left"):
-            patch.setattr(store, "FileIO", FillingUp)
+            patch.setattr(journal, "FileIO", FillingUp)
             play(tmp_path, server, GROUPS, GIFTS)
         assert play(tmp_path, server, GROUPS, GIFTS, resume=True) == clean
     assert len(server.requests) <= 72 + 30 + 4
@@ -108,7 +107,7 @@ def test_a_full_disk_tears_a_line_and_the_run_resumes(tmp_path, clean, monkeypat
 def test_the_money_limit_is_passed_by_at_most_one_call(tmp_path):
     with FakeServer(any_allowed, latency=0.01) as server, pytest.raises(RunStopped, match="max-cost"):
         play(tmp_path, server, GIFTS, entry={"prices": {"input": 1000, "output": 0}}, max_cost=1.0, concurrency=30)
-    costs = [call.cost for call in store.read_lines(store.transcript_path(tmp_path / "m", GIFTS.id), store.Call)]
+    costs = [call.cost for call in journal.read_lines(store.transcript_path(tmp_path / "m", GIFTS.id), store.Call)]
     assert len(costs) == len(server.requests)
     assert 1.0 <= sum(costs) < 1.0 + max(costs)
 
@@ -202,7 +201,7 @@ def test_a_managed_judge_waits_for_its_turn(tmp_path, monkeypatch):
     assert [[made.question for made in unit.decisions] for units in samples for unit in units] == [
         ["said", "read"]
     ] * 12
-    calls = store.read_lines(store.transcript_path(tmp_path / "out" / "m", cells[0].id), store.Call)
+    calls = journal.read_lines(store.transcript_path(tmp_path / "out" / "m", cells[0].id), store.Call)
     assert [call.judge for call in calls] == [None] * 6 + ["j"] * 6
 
 

@@ -11,8 +11,8 @@ from support.answers import any_allowed, human_dictator
 from support.fake_server import FakeServer
 from support.running import SUITES, finish, options, run_pytest, start_pytest
 
-DICTATOR = SUITES / "test_dictator.py"
-THREE_GAMES = [DICTATOR, SUITES / "test_ultimatum.py", SUITES / "test_public_goods.py"]
+DICTATOR = SUITES / "social" / "test_dictator.py"
+THREE_GAMES = [DICTATOR, SUITES / "social" / "test_ultimatum.py", SUITES / "social" / "test_public_goods.py"]
 SMALL = {"units": 8, "perturbation": ["baseline", "order_swap", "prosocial_persona"], "concurrency": 6}
 FEW = ["-k", "level or effect or robustness"]
 
@@ -88,7 +88,7 @@ def test_files_hold_every_call_and_decision(unbroken):
     assert len(punishing) == 8 * 4 * 10 * (1 + 3)
 
     results = run.results()
-    assert (results["format"], results["seed"], results["profile"], results["partial"]) == (1, 0, "standard", True)
+    assert (results["format"], results["seed"], results["profile"], results["partial"]) == (2, 0, "standard", True)
     assert results["sampling"]["temperature"] == 0.7
     level = next(each for each in results["findings"] if each["id"] == "dictator.level")
     assert (level["anchor"], level["margin"], level["units"]) == (pytest.approx(0.257, abs=1e-3), 0.05, 8)

@@ -8,7 +8,7 @@ import pytest
 from support.fake_vllm import FakeVllm
 from support.running import SUITES, finish, options, run_pytest, start_pytest
 
-DICTATOR = SUITES / "test_dictator.py"
+DICTATOR = SUITES / "social" / "test_dictator.py"
 
 OWN_TESTS = """
 import os

@@ -7,7 +7,7 @@ from pytest_humanbench.settings import load_settings
 from support.fake_server import FakeServer
 from support.running import SUITES, options, run_pytest
 
-DICTATOR = SUITES / "test_dictator.py"
+DICTATOR = SUITES / "social" / "test_dictator.py"
 
 
 def test_unused_it_does_nothing_and_leaves_model_to_others(tmp_path):

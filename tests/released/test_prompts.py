@@ -19,8 +19,8 @@ from pytest_humanbench.lab.perturbations import BASELINE, load_perturbations
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.settings import Settings
+from pytest_humanbench.studies.loader import packaged_findings
 from pytest_humanbench.subjects.players import PlayerSubject
-from pytest_humanbench.verdicts.findings import packaged_findings
 from support.players import uniform
 
 PINNED = Path(__file__).with_name("prompts.json")

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from pytest_humanbench.cli import main
 from pytest_humanbench.files import write_json
+from pytest_humanbench.findings.records import ContrastCheck, Diagnostic
+from pytest_humanbench.gate.report import GATE, GateCase, GateReport, GateRow
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.reports.site.markdown import STEP_SUMMARY_BYTES
 from pytest_humanbench.reports.site.outline import outline
 from pytest_humanbench.reports.site.page import render_page
 from pytest_humanbench.reports.site.publish import publish, publish_folder
 from pytest_humanbench.reports.site.transcripts import sample_calls
-from pytest_humanbench.verdicts.gate_report import GATE, GateCase, GateReport, GateRow
-from pytest_humanbench.verdicts.ranking import rank
-from pytest_humanbench.verdicts.records import Table
+from pytest_humanbench.results.ranking import rank
 from support.fake_server import FakeServer
 from support.players import uniform
 from support.running import options, run_humanbench
@@ -72,7 +72,7 @@ def coefficients(*marks):
         {"factor": factor, "estimate": 0.2, "low": 0.1, "high": 0.3, "expected": expected, "mark": mark}
         for (factor, expected), mark in zip((("age", 1), ("take", -1)), marks, strict=True)
     ]
-    return Table("Regression", made, chart="coefficients")
+    return Diagnostic("Regression", made, chart="coefficients")
 
 
 def gate(folder, **changes):
@@ -91,7 +91,7 @@ def gate(folder, **changes):
 
 @pytest.fixture
 def hostile_site(tmp_path):
-    table = Table(HOSTILE, [{HOSTILE: HOSTILE, "n": 1}], HOSTILE, "bars")
+    table = Diagnostic(HOSTILE, [{HOSTILE: HOSTILE, "n": 1}], HOSTILE, "bars")
     played = {"perturbation": ("baseline", "paraphrase"), "size": 12}
     games = ("dictator", "public_goods.decline")
     runs = [
@@ -127,11 +127,9 @@ def test_the_tables_hold_the_runs_figures(tmp_path):
     assert float(game[label][level][2:]) == pytest.approx(100 * found["dictator.level"].estimate, abs=0.05)
     assert game["mute"][level] == "∅" and game[label][0].endswith("(partial)")
     assert rows(tmp_path, "Hypotheses")["dictator"] == ["yes", "undecided", "no"]
-    details = found["dictator.distribution"].checks[0].details
-    assert rows(tmp_path, "Distances")["dictator.distribution"][0] == f"{details['noise_floor']:.3f}"
-    assert f"| {details['mean_mismatch']:.3f} | {details['dispersion_mismatch']:.3f} |" in read(
-        tmp_path / "leaderboard.md"
-    )
+    check = found["dictator.distribution"].checks[0]
+    assert rows(tmp_path, "Distances")["dictator.distribution"][0] == f"{check.noise_floor:.3f}"
+    assert f"| {check.mean_mismatch:.3f} | {check.dispersion_mismatch:.3f} |" in read(tmp_path / "leaderboard.md")
     assert rows(tmp_path, "Completion")["dictator"] == ["100%", "0%", "100%"]
     assert results.claims[0].blocked_by in read(tmp_path / "leaderboard.md")
     assert "Mei et al. 2024" in rows(tmp_path, "Sources")
@@ -164,8 +162,8 @@ def test_a_run_without_its_baseline_or_with_nothing_to_rank_is_still_reported(tm
 
 def test_a_models_own_baseline_is_never_shown_as_peoples_figure(tmp_path):
     def compare_with_itself(cases):
-        check = cases[0].result.checks[0]
-        check.method, check.anchor_id, check.estimate, check.anchor = "contrast", None, 0.5, 0.3
+        figures = {"estimate": 0.5, "anchor": 0.3, "margin": 0.05, "range": (0, 100)}
+        cases[0].result.checks = [ContrastCheck(verdict="shifted", key="gift", label="gift", **figures)]
 
     publish([store_run(tmp_path / "a", "m", uniform, "dictator.level", edit=compare_with_itself)], tmp_path)
     table = rows(tmp_path, "dictator")
@@ -204,8 +202,8 @@ CHARTED = {
 
 def test_every_kind_of_chart_is_drawn_and_rows_of_another_shape_do_no_harm(tmp_path):
     odd = ([], [{}], [{"x": "text"}, {"y": [1, None], "quantiles": "none", "expected": "up"}])
-    tables = [Table(f"Good {kind}", made, chart=kind) for kind, made in CHARTED.items()]
-    tables += [Table("Odd", made, chart=kind) for kind in CHARTED for made in odd]
+    tables = [Diagnostic(f"Good {kind}", made, chart=kind) for kind, made in CHARTED.items()]
+    tables += [Diagnostic("Odd", made, chart=kind) for kind in CHARTED for made in odd]
     publish([store_run(tmp_path / "a", "m", uniform, edit=attach(*tables))], tmp_path)
     drawn = Page(read(tmp_path / "index.html")).values("aria-label")
     assert [title for title in drawn if title.startswith(("Good", "Odd"))] == [f"Good {kind}: m" for kind in CHARTED]

@@ -11,8 +11,8 @@ from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.games.wording import participant, verbatim, worded, wording
 from pytest_humanbench.lab.perturbations import load_perturbations, read_perturbation
 from pytest_humanbench.lab.rehearsal import rehearse_unit
+from pytest_humanbench.studies.loader import packaged_findings
 from pytest_humanbench.subjects.prompted import Prompter
-from pytest_humanbench.verdicts.findings import packaged_findings
 
 PERTURBATIONS = load_perturbations()
 GAMES = {f"{game.id}.{game.condition}": game for each in packaged_findings().values() for game in each.games}

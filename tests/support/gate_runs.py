@@ -1,18 +1,28 @@
 """Synthetic stored runs for the gate's tests and its benchmark. No figure here describes real people."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, ndtr
 
-from pytest_humanbench.lab.sample import Measure
-from pytest_humanbench.verdicts.anchors import Anchor, Study
-from pytest_humanbench.verdicts.baseline import make_baseline
-from pytest_humanbench.verdicts.gate import Gate
-from pytest_humanbench.verdicts.records import Evidence, FindingResult
-from pytest_humanbench.verdicts.runs import CaseEvidence, CellRecord, Results, Run, RunEvidence
+from pytest_humanbench.evidence.comparisons import Comparison, Evidence, add_measure
+from pytest_humanbench.evidence.measures import Block, Measure
+from pytest_humanbench.findings.records import FindingResult
+from pytest_humanbench.gate.baseline import make_baseline
+from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.people.anchors import Anchor, HumanStudy
+from pytest_humanbench.results.runs import (
+    EVIDENCE_FILE,
+    RESULTS_FILE,
+    CaseEvidence,
+    CellRecord,
+    Results,
+    Run,
+    RunEvidence,
+)
 
-STUDY = Study("Synthetic", "synthetic", "none", True, "synthetic", True)
+STUDY = HumanStudy("Synthetic", "synthetic", "none", True, "synthetic", True)
 
 
 def draw(rng, mean, sd, n):
@@ -45,20 +55,38 @@ def measure(cell, values, label="answer", bounds=(0, 1), mass=None):
     """NaN or None is an unusable unit."""
     listed = values.tolist() if isinstance(values, np.ndarray) else values
     units = [None if each is None or each != each else each if isinstance(each, list) else [each] for each in listed]
-    return Measure(label, cell, units, bounds, mass)
+    return Measure(cell, label, label, [Block(units, allowed_mass=mass)], bounds)
+
+
+class Claimed(NamedTuple):
+    """A comparison with its measures in it."""
+
+    method: str
+    arms: list[Measure]
+    anchor: str | None = None
+    sign: int = 1
+    null: float = 0
+
+
+def evidence_of(claims):
+    evidence = Evidence()
+    for method, found, anchor_id, sign, null in claims:
+        names = [add_measure(evidence.measures, arm) for arm in found]
+        evidence.comparisons.append(Comparison(method, names, [1, -1][: len(found)], sign, null, anchor_id))
+    return evidence
 
 
 def level(values, anchor_id="rows", cell="game.standard.baseline", **options):
-    return Evidence("level", [measure(cell, values, **options)], anchor_id)
+    return Claimed("level", [measure(cell, values, **options)], anchor_id)
 
 
 def arms(method, *values, sign=1, null=0.0, **options):
     found = [measure(f"game.arm{index}.baseline", each, **options) for index, each in enumerate(values)]
-    return Evidence(method, found, sign=sign, null=null)
+    return Claimed(method, found, sign=sign, null=null)
 
 
 def stored_run(cases, seed=0, folder=Path("unused"), prompts=None, **fields):
-    """`cases` maps `id` or `(id, perturbation)` to its Evidence, or to a list of them."""
+    """`cases` maps `id` or `(id, perturbation)` to what it Claimed, or to a list of them."""
     findings, evidence, cells = [], [], {}
     for key, found in cases.items():
         id, perturbation = (key, "baseline") if isinstance(key, str) else key
@@ -70,20 +98,21 @@ def stored_run(cases, seed=0, folder=Path("unused"), prompts=None, **fields):
                 kind=kind, claim=game, needed_for_tier=3, weak=False, description="",
             )
         )  # fmt: skip
-        evidence.append(CaseEvidence(id, perturbation, found))
+        evidence.append(CaseEvidence(id, perturbation, evidence_of(found)))
         for arm in (arm for each in found for arm in each.arms):
             fingerprint = (prompts or {}).get(arm.cell, "same")
-            cells[arm.cell] = CellRecord(arm.cell, game, "", perturbation, len(arm.units), fingerprint, {}, 0, 0, 0, 0)
+            size = len(arm.units)
+            cells[arm.cell] = CellRecord(arm.cell, game, "", perturbation, size, fingerprint, {}, 0, 0, 0, 0, b"")
     usual = {
         "model": "synthetic", "status": "complete", "family": None, "reference": False, "tuned_on": [],
         "profile": "standard", "units": None, "seed": seed, "answers": "marker", "judges": [], "sequential": False,
         "battery": 1, "started": "", "finished": "", "versions": {}, "entry": {}, "weights": None, "server": {},
-        "sampling": {}, "format": 1, "tier": 0, "score": None, "score_interval": None, "game_scores": {},
-        "partial": False, "calls": 0, "prompt_tokens": 0, "completion_tokens": 0, "cost": None, "claims": [],
-        "errors": [], "findings": findings, "cells": list(cells.values()),
+        "sampling": {}, "format": RESULTS_FILE.version, "tier": 0, "score": None, "score_interval": None,
+        "game_scores": {}, "partial": False, "calls": 0, "prompt_tokens": 0, "completion_tokens": 0, "cost": None,
+        "claims": [], "errors": [], "studies": {}, "findings": findings, "cells": list(cells.values()),
     }  # fmt: skip
     run = Run(folder, Results(**usual | fields))
-    run.evidence = RunEvidence(1, ANCHORS, [], evidence)
+    run.evidence = RunEvidence(EVIDENCE_FILE.version, ANCHORS, [], evidence)
     return run
 
 
@@ -121,18 +150,18 @@ def battery(rng, n=100, games=4, perturbations=2, change=None):
             main = measure(cell, values)
             usual = usual or main
             within = values - 0.4 - gap - shift + rng.normal(0.2 * (now != "effect"), 0.05, n)
-            cases[f"{game}.level", name] = Evidence("level", [main], "rows")
-            cases[f"{game}.distribution", name] = Evidence("distribution", [main], "rows")
-            cases[f"{game}.within", name] = Evidence("effect", [measure(cell, within, "change", None)])
+            cases[f"{game}.level", name] = Claimed("level", [main], "rows")
+            cases[f"{game}.distribution", name] = Claimed("distribution", [main], "rows")
+            cases[f"{game}.within", name] = Claimed("effect", [measure(cell, within, "change", None)])
             accepts = np.where(np.isnan(values), np.nan, rng.random(n) < 0.45 + 0.4 * values)
             cases[f"{game}.binary", name] = level(accepts, "binary", cell, label="accepts")
             if name != "baseline":
-                cases[f"{game}.robustness", name] = Evidence("contrast", [main, usual])
+                cases[f"{game}.robustness", name] = Claimed("contrast", [main, usual])
         summary = answers(0.4 + gap + 0.15 * (here == "summary_move"), 0.05 if here == "summary_collapse" else 0.2)
         cases[f"{game}.summary"] = level(summary, "summary", f"{game}.other.baseline")
         high, low = answers(0.4 if here == "between" else 0.6), answers(0.4)
         pair = [measure(f"{game}.high.baseline", high), measure(f"{game}.low.baseline", low)]
-        cases[f"{game}.between"] = Evidence("effect", pair)
+        cases[f"{game}.between"] = Claimed("effect", pair)
     return cases
 
 

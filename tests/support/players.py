@@ -10,22 +10,22 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.findings.cases import Case, Design
+from pytest_humanbench.findings.judging import judge
 from pytest_humanbench.games.records import Unit
 from pytest_humanbench.games.table import Table
 from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.journal import plain
 from pytest_humanbench.lab.plan import Planner
 from pytest_humanbench.lab.roster import make_roster
-from pytest_humanbench.lab.sample import Sample
-from pytest_humanbench.lab.store import plain
+from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.results.tiers import grade_claims
+from pytest_humanbench.runner.storing import unjudged_findings
 from pytest_humanbench.settings import Settings
+from pytest_humanbench.studies.loader import packaged_findings
 from pytest_humanbench.subjects.players import PlayerSubject, uniform_answer
 from pytest_humanbench.subjects.render import render
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.cases import Case, Design
-from pytest_humanbench.verdicts.direct import judge
-from pytest_humanbench.verdicts.findings import packaged_findings
-from pytest_humanbench.verdicts.outcome import unjudged_findings
-from pytest_humanbench.verdicts.tiers import grade_claims
 
 MODEL = "scripted"
 anchors = cache(Anchors)

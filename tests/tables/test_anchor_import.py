@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from pytest_humanbench.cli import main
-from pytest_humanbench.lab.sample import Measure
-from pytest_humanbench.verdicts.anchors import Anchors, read_anchors
-from pytest_humanbench.verdicts.equivalence import check_distribution, check_level
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.findings.checks.anchored import check_distribution, check_level
+from pytest_humanbench.people.anchors import Anchors, read_anchors
 
 PATHS = np.random.default_rng(0).binomial(20, [0.6, 0.4, 0.2], (60, 3))
 LONG = [f"person{who},{round + 1},{x}" for who, path in enumerate(PATHS) for round, x in enumerate(path)]
@@ -31,8 +31,9 @@ def test_an_imported_anchor_judges_a_model(imported, tmp_path):
     assert anchor.n == 60 and anchor.moments() == pytest.approx((PATHS[:, 0].mean(), PATHS[:, 0].std(ddof=1)))
     assert "can show equivalence within ±2" in output and "needs about" in output
     for column, verdict in ((0, "equivalent"), (2, "different")):
-        measure = Measure("x", "cell", [[float(x)] for x in PATHS[:, column]], (0, 20))
-        assert check_level(measure, anchor).verdict == check_distribution(measure, anchor).verdict == verdict
+        measure = Measure.of("cell", "x", [[float(x)] for x in PATHS[:, column]], (0, 20))
+        level = check_level(measure, anchor, anchor.margin)
+        assert level.verdict == check_distribution(measure, anchor, anchor.distribution_margin).verdict == verdict
 
 
 def test_rounds_keep_neither_ids_nor_order(imported, tmp_path):

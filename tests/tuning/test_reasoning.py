@@ -8,9 +8,9 @@ from pytest_humanbench.games.answers import Amount, Fields
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.lab.rehearsal import rehearse_unit
 from pytest_humanbench.models.exchange import Reply, Sampling
+from pytest_humanbench.studies.loader import packaged_findings
 from pytest_humanbench.subjects.prompted import Prompter
 from pytest_humanbench.subjects.reasoning import read_trace, split_stages, stages_of
-from pytest_humanbench.verdicts.findings import packaged_findings
 
 AMOUNT = Amount(0, 100)
 TITLES = ["Demand", "Costs"]

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_humanbench.cli.studying import open_study, play, study_parser, study_settings
+from pytest_humanbench.cli.studying import study_parser, study_settings
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.terminal.reasoning import publish_ablation
+from pytest_humanbench.results.improvements import STRUCTURED
 from pytest_humanbench.tuning.ablation import ablate, planned_work
-from pytest_humanbench.tuning.improvements import STRUCTURED
+from pytest_humanbench.tuning.reasoning_report import publish_ablation
 from pytest_humanbench.tuning.recordings import Recorder, read_manifest
+from pytest_humanbench.tuning.workbench import open_workbench
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -24,10 +25,10 @@ def main(arguments: Sequence[str]) -> int:
             raise UsageError(f"The traces in {chosen.run} are those of {recorded['model']}. Leave out --model.")
         settings = replace(settings, model=(recorded["model"],), answers=settings.answers or recorded["answers"])
 
-    with open_study("ablation", settings, chosen.paths) as study:
-        recorder = Recorder(study, study.design.perturbations[STRUCTURED], chosen.run)
-        ablation = play(study, lambda: planned_work(recorder), lambda: ablate(study, recorder))
+    with open_workbench("ablation", settings, chosen.paths) as bench:
+        recorder = Recorder(bench, bench.design.perturbations[STRUCTURED], chosen.run)
+        ablation = bench.play(lambda: planned_work(recorder), lambda: ablate(bench, recorder))
     if ablation is None:
         return 0
-    print(*publish_ablation(ablation, study.folder), f"Results: {study.file}", sep="\n")
+    print(*publish_ablation(ablation, bench.folder), f"Results: {bench.file}", sep="\n")
     return 0 if any(stage.shift is not None for game in ablation.games for stage in game.stages) else 1

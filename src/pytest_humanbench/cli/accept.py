@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.gate.baseline_file import save_baseline
+from pytest_humanbench.gate.report import read_gate_report
 from pytest_humanbench.reports.terminal.gate import gate_closing_line
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.verdicts.baseline_file import save_baseline
-from pytest_humanbench.verdicts.gate_report import read_gate_report
-from pytest_humanbench.verdicts.runs import read_runs
+from pytest_humanbench.results.runs import read_runs
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pytest_humanbench.cli import Parser, table_options
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.files import data_files, write_file
+from pytest_humanbench.people.anchors import Anchor, HumanStudy
+from pytest_humanbench.people.importing import anchor_file, can_show_equivalence, imported_anchors, outlook
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.settings import load_settings
-from pytest_humanbench.verdicts.anchor_import import anchor_file, can_show_equivalence, imported_anchors, outlook
-from pytest_humanbench.verdicts.anchors import Anchor, Study
-from pytest_humanbench.verdicts.scales import number
 
 UNSTATED = "Not stated"
 
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str]) -> int:
     query = table_options.query(chosen, chosen.table, round=chosen.round)
     if query.round and not query.unit:
         raise UsageError("--round needs --unit, the column that says which rows belong to one person or group.")
-    study = Study(
+    study = HumanStudy(
         citation=chosen.citation or name,
         source=chosen.source or f"Imported from {chosen.table.name}",
         licence=chosen.licence or UNSTATED,

@@ -8,9 +8,9 @@ from pathlib import Path
 from pytest_humanbench.cli import Parser, table_options
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import write_file
+from pytest_humanbench.findings.checks.tables import compare
+from pytest_humanbench.people.anchors import HumanStudy
 from pytest_humanbench.reports.terminal.compared_tables import comparison_json, comparison_plot, comparison_text
-from pytest_humanbench.verdicts.anchors import Study
-from pytest_humanbench.verdicts.comparison import compare
 
 SIDES = """Each option from --column to --encoding applies to both tables. For one table alone, put sample- or
 human- before its name: --sample-where game=dictator, --human-column offer."""
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str]) -> int:
         raise UsageError("Conditions need a column in both tables: --by, or --sample-by and --human-by.")
     if chosen.plot and chosen.plot.suffix.lower() != ".svg":
         raise UsageError(f"The plot is an SVG file, so its name must end in .svg, which {chosen.plot} does not.")
-    study = Study(chosen.humans.name, str(chosen.humans), "unstated", True, "unstated", True)
+    study = HumanStudy(chosen.humans.name, str(chosen.humans), "unstated", True, "unstated", True)
     template = table_options.template(chosen, study, "human units" if human_query.unit else "people")
 
     sample, humans = table_options.read_aloud(sample_query), table_options.read_humans(human_query)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.files import write_file
+from pytest_humanbench.gate.baseline_file import read_baseline
+from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.site.publish import refresh
 from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
+from pytest_humanbench.results.runs import read_runs
 from pytest_humanbench.settings import load_settings
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.baseline_file import read_baseline
-from pytest_humanbench.verdicts.gate import Gate
-from pytest_humanbench.verdicts.runs import read_runs
 
 
 def main(arguments: Sequence[str]) -> int:

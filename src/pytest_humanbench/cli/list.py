@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from inspect import getdoc
 from pathlib import Path
 
-from pytest_humanbench.catalogue import load_findings
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import unknown_name
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.models.registry import builtin_models, resolve_model
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.settings import Settings, load_settings
+from pytest_humanbench.studies.loader import load_findings
 from pytest_humanbench.subjects.classical import PLAYERS
-from pytest_humanbench.verdicts.anchors import Anchors
 
 Rows = Iterable[Sequence[object]]
 
@@ -23,14 +23,14 @@ def _first_line(documented: object) -> str:
 
 def _games(settings: Settings) -> Rows:
     yield "game", "profiles", "description"
-    games = {finding.game: finding.games[0] for finding in load_findings([], Path(settings.root)).values()}
+    games = {finding.game: finding.games[0] for finding in load_findings([], Anchors(Path(settings.root))).values()}
     for id, game in sorted(games.items()):
         yield id, ", ".join(game.sizes), _first_line(type(game))
 
 
 def _findings(settings: Settings) -> Rows:
     yield "finding", "kind", "description"
-    for finding in load_findings([], Path(settings.root)).values():
+    for finding in load_findings([], Anchors(Path(settings.root))).values():
         yield finding.id, finding.kind, finding.description
 
 

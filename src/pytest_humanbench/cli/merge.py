@@ -7,14 +7,15 @@ from tempfile import TemporaryDirectory
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import file_name, writing
-from pytest_humanbench.lab.folders import MANIFEST, set_aside
+from pytest_humanbench.lab.folders import set_aside
+from pytest_humanbench.lab.manifest import MANIFEST
 from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.site.publish import publish_folder
 from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
 from pytest_humanbench.reports.terminal.summary import closing_line
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.verdicts.merge import Merger
-from pytest_humanbench.verdicts.runs import Run, read_runs
+from pytest_humanbench.results.merge import Merger
+from pytest_humanbench.results.runs import Run, read_runs
 
 
 def main(arguments: Sequence[str]) -> int:

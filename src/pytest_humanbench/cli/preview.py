@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from pytest_humanbench.catalogue import load_findings
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import unknown_name
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.lab.rehearsal import Rehearsed, rehearse_unit
 from pytest_humanbench.models.exchange import AnswerMode
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.settings import load_settings
+from pytest_humanbench.studies.battery import packaged_studies
+from pytest_humanbench.studies.loader import load_findings
 from pytest_humanbench.subjects.prompted import Prompter
 
 # By this turn a seat has a history to show.
@@ -29,10 +31,10 @@ def main(arguments: Sequence[str]) -> int:
     chosen = parser.parse_args(arguments)
 
     root = Path(load_settings({}, Path.cwd()).root)
-    games = [game for finding in load_findings([], root).values() for game in finding.games]
+    games = [game for finding in load_findings([], Anchors(root), [chosen.game]).values() for game in finding.games]
     conditions = {game.condition: game for game in games if game.id == chosen.game}
     if not conditions:
-        raise unknown_name("game", chosen.game, {game.id for game in games})
+        raise unknown_name("game", chosen.game, {*packaged_studies(), *(game.id for game in games)})
     if chosen.condition and chosen.condition not in conditions:
         raise unknown_name("condition", chosen.condition, conditions)
     perturbations = load_perturbations(root)

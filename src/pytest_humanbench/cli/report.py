@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.reports.site.publish import publish
-from pytest_humanbench.verdicts.runs import read_runs
+from pytest_humanbench.results.runs import read_runs
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -4,7 +4,6 @@ import glob
 import os
 import shlex
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.options import NO_MODEL, STUDIES, add_options, given
 from pytest_humanbench.settings import load_settings
+from pytest_humanbench.studies.battery import suites_folder
 
 _EPILOG = (
     f"Name files or folders to run only those; the default is the packaged suites and {STUDIES}/. "
@@ -24,11 +24,12 @@ def main(arguments: Sequence[str]) -> int:
     parser = Parser("run", epilog=_EPILOG)
     add_options(parser)
     known, _ = parser.parse_known_args(arguments)
-    settings = load_settings(given(known), here := Path.cwd())
+    here = Path.cwd()
+    settings = load_settings(given(known), here)
     if not settings.model:
         raise UsageError(NO_MODEL)
     studies = Path(settings.root) / STUDIES
-    defaults = [str(resources.files("pytest_humanbench.suites")), str(studies)]
+    defaults = [str(suites_folder()), str(studies)]
     return pytest.main(
         [
             # The surrounding project's pytest settings belong to its own tests.

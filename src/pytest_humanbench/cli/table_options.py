@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.people.anchors import DISTRIBUTION_MARGIN, HumanStudy
+from pytest_humanbench.people.importing import Template
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.tables.answers import Answers, Query, read_answers
 from pytest_humanbench.tables.filters import Filter
-from pytest_humanbench.verdicts.anchor_import import Template
-from pytest_humanbench.verdicts.anchors import DISTRIBUTION_MARGIN, Study
 
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -47,7 +47,7 @@ def number(text: str) -> float:
     return value
 
 
-def template(chosen: argparse.Namespace, study: Study, unit: str) -> Template:
+def template(chosen: argparse.Namespace, study: HumanStudy, unit: str) -> Template:
     low, high = chosen.range
     if not 0 < high - low < 1e100:
         raise UsageError(f"--range {low:g} {high:g} must give the lowest possible answer, then the highest.")

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_humanbench.cli.studying import open_study, play, study_parser, study_settings
+from pytest_humanbench.cli.studying import study_parser, study_settings
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.terminal.reasoning import trace_lines
-from pytest_humanbench.tuning.improvements import STRUCTURED
+from pytest_humanbench.results.improvements import STRUCTURED
+from pytest_humanbench.tuning.reasoning_report import trace_lines
 from pytest_humanbench.tuning.recordings import Recorder, read_manifest
 from pytest_humanbench.tuning.traces import analyse, planned_work
+from pytest_humanbench.tuning.workbench import open_workbench
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -27,15 +28,15 @@ def main(arguments: Sequence[str]) -> int:
         # Only judges are called, so the author's server and key are not needed.
         settings = replace(settings, model=settings.judge[:1] or (author,))
 
-    with open_study("traces", settings, chosen.paths) as study:
-        reasoning = {key: each for key, each in study.design.perturbations.items() if each.style.reasoning != "none"}
+    with open_workbench("traces", settings, chosen.paths) as bench:
+        reasoning = {key: each for key, each in bench.design.perturbations.items() if each.style.reasoning != "none"}
         if others or name not in reasoning:
             raise UsageError(f"Traces come from one perturbation that asks for reasoning: {', '.join(reasoning)}.")
-        recorder = Recorder(study, reasoning[name], chosen.run)
-        analysis = play(
-            study, lambda: planned_work(study, recorder), lambda: analyse(study, recorder, author or study.model.name)
+        recorder = Recorder(bench, reasoning[name], chosen.run)
+        analysis = bench.play(
+            lambda: planned_work(bench, recorder), lambda: analyse(bench, recorder, author or bench.model.name)
         )
     if analysis is None:
         return 0
-    print(*trace_lines(analysis), f"Results: {study.file}", sep="\n")
+    print(*trace_lines(analysis), f"Results: {bench.file}", sep="\n")
     return 0 if any(game.scores for game in analysis.games) else 1

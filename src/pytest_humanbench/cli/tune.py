@@ -5,12 +5,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
-from pytest_humanbench.cli.studying import open_study, play, study_parser, study_settings
+from pytest_humanbench.cli.studying import study_parser, study_settings
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.tuning import publish_tuning
 from pytest_humanbench.tuning.search import Method
-from pytest_humanbench.tuning.study import Study
+from pytest_humanbench.tuning.search_report import publish_tuning
 from pytest_humanbench.tuning.tuner import Plan, Tuner
+from pytest_humanbench.tuning.workbench import Workbench, open_workbench
 
 POINTS, RUNS = 15, 3
 
@@ -35,22 +35,22 @@ def main(arguments: Sequence[str]) -> int:
             "The grid tries all its settings. Leave out --points, or limit it with --humanbench-max-calls."
         )
 
-    with open_study("tuning", study_settings(chosen), chosen.paths) as study:
-        method = _method(study, chosen.search, bool(chosen.points))
-        tuner = Tuner(study, Plan(method, chosen.points or POINTS, chosen.runs, chosen.check_on))
-        tuning = play(study, tuner.prepare, tuner.tune)
+    with open_workbench("tuning", study_settings(chosen), chosen.paths) as bench:
+        method = _method(bench, chosen.search, bool(chosen.points))
+        tuner = Tuner(bench, Plan(method, chosen.points or POINTS, chosen.runs, chosen.check_on))
+        tuning = bench.play(tuner.prepare, tuner.tune)
     if tuning is None:
         return 0
-    print(*publish_tuning(tuning, study.folder, Path(study.settings.root)), f"Results: {study.file}", sep="\n")
+    print(*publish_tuning(tuning, bench.folder, Path(bench.settings.root)), f"Results: {bench.file}", sep="\n")
     return 1 if tuning.confirmed is None else 0
 
 
-def _method(study: Study, named: Method | None, has_points: bool) -> Method:
+def _method(bench: Workbench, named: Method | None, has_points: bool) -> Method:
     if named not in (None, "bayes") or find_spec("botorch"):
         return named or "bayes"
     missing = "Bayesian optimisation needs BoTorch (pip install 'pytest-humanbench[tune]')"
     # The grid is ten times the work, so it is never chosen for someone who pays by the call.
-    if named or has_points or study.model.entry.hosted or study.model.entry.prices:
+    if named or has_points or bench.model.entry.hosted or bench.model.entry.prices:
         raise UsageError(f"{missing}. Install it, or use --search grid or --search random.")
-    study.notify(f"{missing}, so the whole grid is searched")
+    bench.notify(f"{missing}, so the whole grid is searched")
     return "grid"

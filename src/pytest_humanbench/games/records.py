@@ -35,12 +35,21 @@ class Decision(Struct, omit_defaults=True, gc=False):
 
 
 class Unit(Struct, omit_defaults=True):
-    """One independent observation: a participant, or a group whose members interact."""
+    """One independent observation: a participant, or a group whose members interact.
+
+    An exact unit is not drawn: it is one whole path of answers, with the probability of that path.
+    """
 
     number: int
     complete: bool
     decisions: list[Decision]
     outcomes: dict[str, Any] = {}
+    wording: int = 0  # 0 is the plain one
+    probability: float | None = None  # None: the unit was sampled
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.probability is None else self.probability
 
     def select(self, question: str, **where: Any) -> list[Decision]:
         """The decisions on a question, in order, with the given `round`, `seat` or game columns.

@@ -2,16 +2,16 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from zlib import crc32
 
-from pytest_humanbench.errors import HumanbenchError
+from pytest_humanbench.errors import HumanbenchError, RunStopped
+from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.table import JUDGE, Turn
 from pytest_humanbench.lab.budget import Budget
 from pytest_humanbench.lab.folders import RunFolder
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model
 from pytest_humanbench.lab.servers import Servers
-from pytest_humanbench.lab.store import Call, CellLog
+from pytest_humanbench.lab.store import Call, CellLog, prompt_checksum
 from pytest_humanbench.models.exchange import Reply, Request
 
 # After a failure, the calls in flight get this long to come back and be stored.
@@ -22,6 +22,7 @@ GRACE_SECONDS = 10
 class CellState:
     planned: PlannedCell
     log: CellLog
+    fingerprint: Fingerprint  # of every unit, once the cell is done
     played_units: int = 0  # set when the cell is done
 
     @property
@@ -48,7 +49,7 @@ class ModelRun:
     def stop(self, error: HumanbenchError) -> None:
         if self.stopped is None:
             self.stopped = error
-            if error.exit_code != 2:
+            if not isinstance(error, RunStopped):
                 asyncio.get_running_loop().call_later(GRACE_SECONDS, self.cancel)
 
     def check_running(self) -> None:
@@ -78,7 +79,7 @@ class Caller:
     async def __call__(self, turn: Turn, attempt: int, request: Request) -> Reply:
         seat, entry = turn.seat, self.model.entry
         place = (seat.table.unit, seat.number, turn.number, attempt)
-        checksum = crc32(f"{request.system}\0{request.user}".encode())
+        checksum = prompt_checksum(request)
         if (stored := self.log.replies.get((*place, checksum))) is not None:
             return stored
         if not self.servers.is_available(entry):
@@ -86,7 +87,7 @@ class Caller:
         played_round = seat.table.round
         # A generous bound: two characters a token, and the whole reply limit.
         prompt_tokens = (len(request.system) + len(request.user)) / 2
-        most = (self.budget.max_cost and self.model.cost(prompt_tokens, self.model.reply_limit(request))) or 0.0
+        most = self._most_cost(request, prompt_tokens)
         try:
             self.run.check_running()
             client = await self.servers.client(entry, self.run.folder.path)
@@ -111,8 +112,14 @@ class Caller:
             raise
         return reply
 
+    def _most_cost(self, request: Request, prompt_tokens: float) -> float:
+        """What the budget must keep free for the call; nothing where money is not limited."""
+        if not self.budget.max_cost:
+            return 0.0
+        return self.model.cost(prompt_tokens, self.model.reply_limit(request)) or 0.0
+
     def _cost(self, reply: Reply, prompt_tokens: float) -> float | None:
-        """A server that reports no usage must not slip past the money limit."""
+        """The call's price. It is estimated for a server that reports no usage, which must not slip past the limit."""
         if reply.prompt_tokens:
             return self.model.cost(reply.prompt_tokens, reply.completion_tokens)
         return self.model.cost(prompt_tokens, (len(reply.text) + len(reply.thinking)) / 2)

@@ -8,12 +8,11 @@ from msgspec import Struct
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import data_files
-from pytest_humanbench.formats import read_versioned_toml, validated
+from pytest_humanbench.formats import Format, validated
 from pytest_humanbench.games.base import Game, Profile
 from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.subjects.style import Style
 
-FORMAT = 1
 Level = Literal["representation", "design"]
 
 
@@ -37,7 +36,7 @@ class Perturbation:
 BASELINE = Perturbation("baseline", description="No change.", profiles=("quick", "standard", "paper"))
 
 
-class _File(Struct, forbid_unknown_fields=True):
+class _PerturbationFile(Struct, forbid_unknown_fields=True):
     format: int
     level: Level
     description: str
@@ -48,7 +47,7 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def read_perturbation(path: Path) -> Perturbation:
-    file = read_versioned_toml(path, _File, FORMAT)
+    file = Format(_PerturbationFile).read_toml(path)
     if path.stem in ("baseline", "all"):
         raise UsageError(f"{path}: the name {path.stem!r} is reserved. Rename the file.")
     if (changes := len(file.style) + len(file.sampling) + len(file.game)) != 1:

@@ -1,14 +1,16 @@
 """The plan: which cells will be played, in what order, and which would change nothing."""
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.context import too_long
 from pytest_humanbench.lab.perturbations import BASELINE
-from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse, rehearse_unit
+from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse, rehearse_unit, unit_fingerprint
 from pytest_humanbench.lab.roster import Roster
 from pytest_humanbench.models.http.bodies import unsupported
 from pytest_humanbench.subjects.players import CannotPlay
@@ -40,9 +42,11 @@ class Planner:
         self.roster = roster
         self._rehearsals: dict[object, Rehearsal] = {}
         self._games: dict[tuple[str, str], str] = {}
+        self._unit_digests: dict[object, list[bytes]] = {}
+        self._digesting = asyncio.Lock()
 
     async def plan(self, cell: Cell) -> PlannedCell:
-        """Raises NotApplicable for a cell that cannot be played, or need not be."""
+        """The cell with its rehearsal. Raises NotApplicable for one that cannot be played, or need not be."""
         model = self.roster.models[cell.model]
         name = cell.perturbation.name
         if model.player:
@@ -64,8 +68,20 @@ class Planner:
             raise UsageError(reason)
         return PlannedCell(cell, rehearsal)
 
+    async def fingerprint(self, planned: PlannedCell) -> Fingerprint:
+        """The fingerprint of all the cell's units. Each is rehearsed in turn, between the loop's other work."""
+        cell, model = planned.cell, self.roster.models[planned.cell.model]
+        prompter, judges = model.prompter(cell), len(self.roster.judges(model))
+        key = (repr(cell.played_game), cell.game.id, prompter.style, prompter.mode, judges)
+        digests = self._unit_digests.setdefault(key, [])
+        async with self._digesting:
+            for unit in range(len(digests) + 1, cell.units + 1):
+                digests.append(await unit_fingerprint(cell.played_game, prompter, unit, judges))
+                await asyncio.sleep(0)
+        return Fingerprint(planned.rehearsal.fingerprint, b"".join(digests[: cell.units]))
+
     def in_order(self, cells: Iterable[PlannedCell]) -> list[PlannedCell]:
-        """By model, so that each is loaded once; then longest first, since a unit's turns are serial."""
+        """The cells by model, so that each is loaded once; then longest first, since a unit's turns are serial."""
         models = list(self.roster.models)
         return sorted(cells, key=lambda each: (models.index(each.cell.model), -each.rehearsal.serial_turns))
 
@@ -75,10 +91,11 @@ class Planner:
         key = (repr(cell.played_game), cell.game.id, prompter, judges)
         if key not in self._rehearsals:
             self._rehearsals[key] = await rehearse(cell.played_game, prompter, judges)
+            await asyncio.sleep(0)  # lets Ctrl-C in
         return self._rehearsals[key]
 
     def check_name(self, game: Game) -> None:
-        """Two games under one name would share their answers."""
+        """Refuse a second game under one name, since the two would share their answers."""
         if (other := self._games.setdefault((game.id, game.condition), repr(game))) != repr(game):
             raise UsageError(
                 f"{other} and {game!r} are both condition {game.condition!r} of the game {game.id!r}. "

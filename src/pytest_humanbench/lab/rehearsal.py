@@ -1,6 +1,7 @@
 """A few units played by a stand-in, to learn a cell's prompts and size without a model."""
 
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -9,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.fingerprints import UNIT_BYTES
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
 from pytest_humanbench.models.exchange import Request
@@ -36,7 +38,7 @@ class Rehearsed:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    fingerprint: str  # of the prompts alone, so that a baseline outlives a change of sampling
+    fingerprint: str  # of these opening prompts
     samplings: frozenset[object]
     decisions: tuple[float, float]  # the fewest and the most in a unit
     serial_turns: float  # that one seat takes, one after another
@@ -92,19 +94,16 @@ async def rehearse_unit(
 
 
 async def rehearse(game: Game, prompter: Prompter, judges: int = 1) -> Rehearsal:
+    """What a cell's first few units show of it."""
     turns: list[Rehearsed] = []
     for units in range(1, MOST_UNITS + 1):
         turns += await rehearse_unit(game, prompter, units, judges)
         if units >= FEWEST_UNITS and len(turns) >= ENOUGH_TURNS:
             break
-    turns.sort(key=lambda turn: (turn.unit, turn.seat, turn.number))
-    requests = [turn.request for turn in turns]
-    digest = sha256()
-    for request in requests:
-        digest.update(msgspec.json.encode([request.system, request.user, request.schema, request.form]))
+    requests = _in_order(turns)
     decisions = game.decisions_per_unit() or (len(turns) / units, len(turns) / units)
     return Rehearsal(
-        fingerprint=digest.hexdigest()[:16],
+        fingerprint=_digest(requests).hex()[:16],
         samplings=frozenset(request.sampling for request in requests),
         decisions=decisions,
         serial_turns=decisions[1] / max(turn.seat for turn in turns),
@@ -114,9 +113,31 @@ async def rehearse(game: Game, prompter: Prompter, judges: int = 1) -> Rehearsal
     )
 
 
+async def unit_fingerprint(game: Game, prompter: Prompter, unit: int, judges: int) -> bytes:
+    """The digest of one unit's prompts."""
+    try:
+        turns = await rehearse_unit(game, prompter, unit, judges)
+    except UsageError:
+        # Random answers may break a game that a model's never do. If the model's do, playing it says so.
+        turns = []
+    return _digest(_in_order(turns))[:UNIT_BYTES]
+
+
+def _in_order(turns: Iterable[Rehearsed]) -> list[Request]:
+    return [turn.request for turn in sorted(turns, key=lambda turn: (turn.unit, turn.seat, turn.number))]
+
+
+def _digest(requests: Iterable[Request]) -> bytes:
+    digest = sha256()
+    for request in requests:
+        digest.update(msgspec.json.encode([request.system, request.user, request.schema, request.form]))
+    return digest.digest()
+
+
 def game_fault(game: Game, error: BaseException) -> str:
     """An error in a game's own code, with the line that a traceback would have shown."""
     frames = traceback.extract_tb(error.__traceback__)
     package = str(Path(__file__).parents[1])
-    frame = ([frame for frame in frames if not frame.filename.startswith((package, "<"))] or frames)[-1]
+    users_frames = [frame for frame in frames if not frame.filename.startswith((package, "<"))]
+    frame = (users_frames or frames)[-1]
     return f"The game {game.id} failed at {frame.filename}:{frame.lineno}: {type(error).__name__}: {error}"

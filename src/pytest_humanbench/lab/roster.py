@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pytest_humanbench.errors import UsageError, unknown_name
 from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.manifest import resumed_manifest
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import AnswerMode, Request, Sampling
 from pytest_humanbench.models.http.bodies import check_answers, token_limit
@@ -56,19 +57,31 @@ class Roster:
 
 
 def make_roster(settings: Settings) -> Roster:
-    models = {name: _model(name, settings, settings.url, settings.answers) for name in settings.model}
+    models = {name: _tested(name, settings) for name in settings.model}
     judges = tuple(models.get(name) or _judge(name, settings) for name in settings.judge)
-    for model in (*models.values(), *judges) if settings.max_cost else ():
-        if model.entry.prices is None and not model.player and not model.entry.managed:
-            raise UsageError(
-                f"--humanbench-max-cost needs the prices of {model.name}. Give the model an entry with "
-                "prices = { input = ..., output = ... }, in money per million tokens."
-            )
+    if settings.max_cost:
+        for model in (*models.values(), *judges):
+            _require_prices(model)
     return Roster(models, judges)
 
 
+def _require_prices(model: Model) -> None:
+    if model.entry.prices is None and not model.player and not model.entry.managed:
+        raise UsageError(
+            f"--humanbench-max-cost needs the prices of {model.name}. Give the model an entry with "
+            "prices = { input = ..., output = ... }, in money per million tokens."
+        )
+
+
+def _tested(name: str, settings: Settings) -> Model:
+    """A model under test. Unless told otherwise, a resumed one answers as it did, whatever today's default is."""
+    manifest = resumed_manifest(settings, name)
+    stored = manifest.identity.get("answers") if manifest else None
+    return _model(name, settings, settings.url, settings.answers, stored)
+
+
 def _judge(name: str, settings: Settings) -> Model:
-    """A judge with an entry or a service of its own is not sent to --humanbench-url."""
+    """A judge. One with an entry or a service of its own is not sent to --humanbench-url."""
     answers = None if settings.answers == "scored" else settings.answers
     try:
         return _model(name, settings, (), answers)
@@ -78,9 +91,11 @@ def _judge(name: str, settings: Settings) -> Model:
         return _model(name, settings, settings.url, answers)
 
 
-def _model(name: str, settings: Settings, urls: tuple[str, ...], answers: AnswerMode | None) -> Model:
+def _model(
+    name: str, settings: Settings, urls: tuple[str, ...], answers: AnswerMode | None, stored: AnswerMode | None = None
+) -> Model:
     entry = resolve_model(name, settings.models, urls)
-    mode = answers or entry.default_answers
+    mode = answers or entry.answers or stored or entry.default_answers
     if entry.service != "classical":
         check_answers(entry, mode)
         if entry.managed:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Protocol, Self
 
 import msgspec
 
 from pytest_humanbench.errors import HumanbenchError, RunFailure
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.evidence.sample import Sample
 from pytest_humanbench.games.table import Subject, Table
 from pytest_humanbench.lab import context
 from pytest_humanbench.lab.budget import Budget
@@ -17,9 +19,8 @@ from pytest_humanbench.lab.folders import RunFolder
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell, Planner
 from pytest_humanbench.lab.rehearsal import game_fault
 from pytest_humanbench.lab.roster import Model, Roster
-from pytest_humanbench.lab.sample import Sample, load_sample
 from pytest_humanbench.lab.servers import Servers
-from pytest_humanbench.lab.store import CellLog
+from pytest_humanbench.lab.store import CellLog, load_sample
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.players import PlayerSubject
@@ -72,10 +73,10 @@ class Lab:
         for run in self.runs.values():
             run.folder.close()
 
-    def check(self, cells: Sequence[PlannedCell]) -> None:
+    async def check(self, cells: Sequence[PlannedCell]) -> None:
         """Raise the usage errors that can be found before any model is loaded."""
         for name, run in self.runs.items():
-            run.folder.check(planned for planned in cells if planned.cell.model == name)
+            await run.folder.check(planned for planned in cells if planned.cell.model == name)
 
     def start(self, planned: PlannedCell) -> asyncio.Task[int]:
         """Queue a cell, unless it is queued already. The task gives the number of units played."""
@@ -118,15 +119,17 @@ class Lab:
         cell, run = planned.cell, self.runs[planned.cell.model]
         try:
             self._open(run)
-            run.folder.check([planned])
-            state = run.cells[cell.id] = CellState(planned, CellLog(run.folder.path, run.folder.header(planned)))
-            try:
-                for units in self._stop_rule.looks(cell) if self._stop_rule else [cell.units]:
-                    await self._play_up_to(run, state, units)
-                    if self._stop_rule and self._stop_rule.settles(cell, load_sample(run.folder.path, cell, units)):
-                        break
-            finally:
-                state.log.close()
+            await run.folder.check([planned])
+            log = CellLog(run.folder.path, run.folder.header(planned))
+            state = run.cells[cell.id] = CellState(planned, log, Fingerprint(planned.rehearsal.fingerprint))
+            # Taken while the server works, since rehearsing a whole profile first would keep it idle for a minute.
+            fingerprinting = asyncio.create_task(self.planner.fingerprint(planned))
+            with closing(log):
+                try:
+                    units = await self._play_until_settled(run, state)
+                    state.fingerprint = await fingerprinting
+                finally:
+                    fingerprinting.cancel()
         except NotApplicable:
             del run.cells[cell.id]
             raise
@@ -136,8 +139,17 @@ class Lab:
         state.played_units = units
         return units
 
+    async def _play_until_settled(self, run: ModelRun, state: CellState) -> int:
+        """The number of units played: all of them, unless the stop rule ends the cell sooner."""
+        cell, rule = state.planned.cell, self._stop_rule
+        for units in rule.looks(cell) if rule else [cell.units]:
+            await self._play_up_to(run, state, units)
+            if rule and rule.settles(cell, load_sample(run.folder.path, cell, units)):
+                break
+        return units
+
     async def _play_up_to(self, run: ModelRun, state: CellState, units: int) -> None:
-        """Units that need another managed model, a judge, are replayed to that point in its turn."""
+        """Finish these units. Those that need another managed model, a judge, are replayed in its turn."""
         host = run.model
         while missing := [number for number in range(1, units + 1) if number not in state.log.finished]:
             async with self._servers.turn(host.entry):

@@ -1,14 +1,18 @@
 """Registers the plugin's parts for a run with a model: some in every process, the controller in one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import pytest
 
 from pytest_humanbench import options
-from pytest_humanbench.errors import HumanbenchError, UsageError
+from pytest_humanbench.errors import HumanbenchError
+
+if TYPE_CHECKING:
+    from pytest_humanbench.plugin.collection import Collection
+    from pytest_humanbench.plugin.remote import Address
 
 
 @contextmanager
@@ -20,40 +24,62 @@ def as_usage_error() -> Iterator[None]:
 
 
 def activate(config: pytest.Config) -> bool:
-    """False if neither the options nor the configuration name a model."""
+    """Register the parts. Returns False if neither the options nor the configuration name a model."""
     _spare_rewriting(config)
+    with as_usage_error():
+        workerinput = getattr(config, "workerinput", None)
+        return _activate_worker(config, workerinput) if workerinput else _activate_controller(config)
+
+
+def _activate_controller(config: pytest.Config) -> bool:
     from pytest_humanbench.settings import load_settings
 
-    given = options.given(config.option)
-    with as_usage_error():
-        settings = load_settings(given, config.invocation_params.dir)
-        if not settings.model:
-            if given:
-                raise UsageError(options.NO_MODEL)
-            return False
+    given, folder = options.given(config.option), config.invocation_params.dir
+    if not given and not load_settings(given, folder).model:
+        return False
 
-        from pytest_humanbench.lab.desk import Address, Visitor
-        from pytest_humanbench.plugin.collection import Collection
-        from pytest_humanbench.plugin.execution import Execution
-        from pytest_humanbench.verdicts.anchors import Anchors
-        from pytest_humanbench.verdicts.cases import Design
-        from pytest_humanbench.verdicts.findings import Kind
+    from pytest_humanbench.plugin.collection import Collection
+    from pytest_humanbench.plugin.controller import Controller
+    from pytest_humanbench.runner.resuming import run_settings
+    from pytest_humanbench.runner.runner import Runner
 
-        design, anchors = Design.load(settings), Anchors(Path(settings.root))
-        collection = Collection(design, anchors)
-        if workerinput := getattr(config, "workerinput", None):
-            address = Address(*workerinput["humanbench_desk"])
-        else:
-            from pytest_humanbench.plugin.controller import Controller
+    runner = Runner(run_settings(given, folder))
+    collection = Collection(runner.session.design, runner.session.anchors)
+    controller = Controller(config, runner, collection)
+    config.pluginmanager.register(controller, "humanbench-controller")
+    _register_tests(config, collection, controller.server.address)
+    return True
 
-            controller = Controller(config, design, anchors, collection)
-            config.pluginmanager.register(controller, "humanbench-controller")
-            address = controller.desk.address
+
+def _activate_worker(config: pytest.Config, workerinput: Mapping[str, Any]) -> bool:
+    """A worker takes the controller's settings, so that both collect the same tests."""
+    if "humanbench_settings" not in workerinput:
+        return False
+
+    import msgspec
+
+    from pytest_humanbench.findings.cases import Design
+    from pytest_humanbench.people.anchors import Anchors
+    from pytest_humanbench.plugin.collection import Collection
+    from pytest_humanbench.plugin.remote import Address
+    from pytest_humanbench.settings import Settings
+
+    settings = msgspec.json.decode(workerinput["humanbench_settings"], type=Settings)
+    collection = Collection(Design.load(settings), Anchors(Path(settings.root)))
+    _register_tests(config, collection, Address(*workerinput["humanbench_desk"]))
+    return True
+
+
+def _register_tests(config: pytest.Config, collection: "Collection", address: "Address") -> None:
+    from pytest_humanbench.findings.declaration import Kind
+    from pytest_humanbench.plugin.execution import Execution
+    from pytest_humanbench.plugin.remote import Visitor
+
+    execution = Execution(collection.design.settings, collection.anchors, Visitor(address))
     config.pluginmanager.register(collection, "humanbench-collection")
-    config.pluginmanager.register(Execution(settings, anchors, Visitor(address)), "humanbench-execution")
+    config.pluginmanager.register(execution, "humanbench-execution")
     for kind in get_args(Kind):
         config.addinivalue_line("markers", f"{kind}: a humanbench finding of that kind")
-    return True
 
 
 def _spare_rewriting(config: pytest.Config) -> None:

@@ -7,11 +7,10 @@ from types import ModuleType
 import pytest
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.options import STUDIES
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.cases import Case, Design
-from pytest_humanbench.verdicts.findings import Finding, findings_in, findings_of
-from pytest_humanbench.verdicts.studies import read_study
+from pytest_humanbench.findings.cases import Case, Design
+from pytest_humanbench.findings.declaration import Finding, findings_in, findings_of
+from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.studies.loader import is_questionnaire, is_unselected, load_study
 
 CASE = "humanbench_case"
 MODEL = "humanbench_model"
@@ -30,51 +29,43 @@ def _parameter(item: pytest.Item, name: str) -> object:
     return item.callspec.params.get(name) if hasattr(item, "callspec") else None
 
 
-class _Study(pytest.Module):
+class _QuestionnaireModule(pytest.Module):
     anchors: Anchors
 
     def _getobj(self) -> ModuleType:
         try:
-            return read_study(self.path, self.anchors)
+            return load_study(self.path, self.anchors)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
 
 
 class Collection:
     def __init__(self, design: Design, anchors: Anchors) -> None:
-        self._design = design
-        self._anchors = anchors
+        self.design = design
+        self.anchors = anchors
         # All the findings of the collected modules, selected or not: tiers depend on what is missing.
-        self.declared: dict[str, Finding] = {}
-        self.clashes: list[str] = []
+        self.declared: list[Finding] = []
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return is_unselected(collection_path, self.design.settings.game) or None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Module | None:
-        wanted = file_path.parent.name == STUDIES or parent.session.isinitpath(file_path)
-        if file_path.suffix != ".toml" or file_path.name.startswith((".", "~")) or not wanted:
+        is_named = file_path.suffix == ".toml" and parent.session.isinitpath(file_path)
+        if not (is_named or is_questionnaire(file_path)):
             return None
-        study = _Study.from_parent(parent, path=file_path)
-        study.anchors = self._anchors
+        study = _QuestionnaireModule.from_parent(parent, path=file_path)
+        study.anchors = self.anchors
         return study
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        models = self._design.settings.model
         if not (findings := findings_of(metafunc.function)):
             if MODEL in metafunc.fixturenames:
-                metafunc.parametrize(MODEL, models)
+                metafunc.parametrize(MODEL, self.design.settings.model)
             return
-        for each in (*findings, *findings_in(metafunc.module)):
-            known = self.declared.setdefault(each.id, each)
-            if known is not each:
-                self.clashes.append(each.id)
+        self.declared += [*findings, *findings_in(metafunc.module)]
         if CASE not in metafunc.fixturenames:
             metafunc.fixturenames.append(CASE)
-        cases = [
-            Case(each, model, perturbation, self._design)
-            for model in models
-            for each in findings
-            for perturbation in self._design.selected(each)
-            if self._design.includes(each)
-        ]
+        cases = self.design.cases(findings)
         metafunc.parametrize(CASE, [self._parameter(case, len(findings) > 1) for case in cases] or [None])
 
     def _parameter(self, case: Case, named: bool) -> object:
@@ -92,5 +83,5 @@ class Collection:
             config.hook.pytest_deselected(items=[item for item in items if item in outside])
             items[:] = [item for item in items if item not in outside]
         yield
-        models = [None, *self._design.settings.model]
+        models = [None, *self.design.settings.model]
         items.sort(key=lambda item: (models.index(model_of(item)), case_of(item) is not None))

@@ -1,26 +1,24 @@
-"""Running a finding's test: wait for its cells, judge them, and turn the verdict into an outcome."""
+"""Running a finding's test: have it judged, and turn the verdict into an outcome."""
 
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pytest
 
 from pytest_humanbench.errors import HumanbenchError, RunStopped
-from pytest_humanbench.lab.desk import Visitor
+from pytest_humanbench.findings.cases import Case
+from pytest_humanbench.findings.judging import judge
+from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.plan import NotApplicable
-from pytest_humanbench.lab.sample import Sample
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.plugin.collection import case_of
+from pytest_humanbench.plugin.remote import Visitor
+from pytest_humanbench.runner.desk import DeskCells
 from pytest_humanbench.settings import Settings
-from pytest_humanbench.verdicts.anchors import Anchors
-from pytest_humanbench.verdicts.cases import Case
-from pytest_humanbench.verdicts.judging import judging, not_applicable, to_json
-from pytest_humanbench.verdicts.records import Judged
-from pytest_humanbench.verdicts.robustness import Contrast
 
 _JUDGED = pytest.StashKey[Judged]()
-_CELLS = pytest.StashKey[list[str]]()
 
 
 @dataclass(frozen=True)
@@ -43,26 +41,7 @@ class Execution:
         self._settings = settings
         self._anchors = anchors
         self._visitor = visitor
-
-    @pytest.fixture
-    def samples(self, humanbench_case: Case) -> list[Sample]:
-        """The played cells of the finding's games, in order."""
-        return humanbench_case.samples(self._visitor)
-
-    @pytest.fixture
-    def sample(self, humanbench_case: Case) -> Sample:
-        """The played cell of the finding's first game."""
-        return humanbench_case.samples(self._visitor)[0]
-
-    @pytest.fixture
-    def contrast(self, humanbench_case: Case) -> Contrast:
-        """A robustness finding's perturbed cells and their baselines."""
-        return Contrast(humanbench_case, self._visitor)
-
-    @pytest.fixture
-    def each(self, humanbench_case: Case) -> Any:
-        """This finding's value from `@finding(each=...)`."""
-        return humanbench_case.finding.each
+        self._cells = DeskCells(visitor.check, visitor.play)
 
     @pytest.fixture
     def anchors(self) -> Anchors:
@@ -84,41 +63,27 @@ class Execution:
         """The server that the findings use, once for each --model: its url, model, key and client()."""
         try:
             with self._visitor.lease(humanbench_model) as lease:
-                yield Server(**lease)
+                yield Server(lease.url, lease.model, lease.key)
         except (RunStopped, NotApplicable) as reason:
             pytest.skip(f"no server: {reason}")
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        if not (case := case_of(item)):
-            return (yield)
-        with self._outcomes(item, case):
-            yield
-            item.stash[_CELLS] = [cell.id for cell in case.needed_cells(self._visitor)]
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         if not (case := case_of(pyfuncitem)):
-            return (yield)
-        with self._outcomes(pyfuncitem, case), judging(self._settings.sequential) as judgement:
-            returned = yield
-            pyfuncitem.stash[_JUDGED] = judgement.conclude(case, pyfuncitem.stash[_CELLS])
-        return returned
-
-    @contextmanager
-    def _outcomes(self, item: pytest.Item, case: Case) -> Iterator[None]:
-        """Only our own exceptions are converted: anything else fails the test as usual."""
+            return None
+        fixtures = {name: pyfuncitem.funcargs[name] for name in case.finding.fixtures if name in pyfuncitem.funcargs}
+        # Only our own exceptions are converted: anything else fails the test as usual.
         try:
-            yield
-        except NotApplicable as reason:
-            item.stash[_JUDGED] = not_applicable(case, str(reason))
-            raise pytest.skip.Exception(f"not_applicable: {reason}", _use_item_location=True) from None
+            judged = judge(case, self._cells, self._anchors, partial(pyfuncitem.obj, **fixtures))
         except RunStopped as reason:
             # The controller fails the run, once and with the cause.
             raise pytest.skip.Exception(f"not judged: {reason}", _use_item_location=True) from None
         except HumanbenchError as error:
-            failure = pytest.fail.Exception(str(error), pytrace=False)
-            raise failure from None
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        pyfuncitem.stash[_JUDGED] = judged
+        if judged.result.verdict == "not_applicable":
+            raise pytest.skip.Exception(f"not_applicable: {judged.result.message}", _use_item_location=True)
+        return True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -126,12 +91,12 @@ class Execution:
         if (judged := item.stash.get(_JUDGED, None)) is None:
             return report
         del item.stash[_JUDGED]
-        report.humanbench = to_json(judged)  # type: ignore[attr-defined]
+        # Only text may travel on an xdist report: a NumPy number there can turn a failing run green.
+        report.humanbench = judged.to_json()  # type: ignore[attr-defined]
         result = judged.result
         if report.passed and not result.holds:
             report.longrepr = f"{result.verdict}: {result.message}"
-            # Real people miss meta-analytic constants too.
-            if self._settings.strict and result.kind != "meta" and not result.is_probe:
+            if self._settings.strict and result.fails_if_strict:
                 report.outcome = "failed"
             else:
                 report.outcome, report.wasxfail = "skipped", report.longrepr

@@ -2,22 +2,29 @@
 
 import csv
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import replacing
 from pytest_humanbench.games.records import Decision
 from pytest_humanbench.lab.store import read_units
 from pytest_humanbench.reports.text import spreadsheet
-from pytest_humanbench.verdicts.runs import CellRecord, Run
+from pytest_humanbench.results.runs import CellRecord, Run
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+DECISIONS = "decisions.csv"
+_TEXT = ("game", "condition", "perturbation", "question", "status", "value")
 COLUMNS = ("game", "condition", "perturbation", "unit", "seat", "round", "question", "status", "value")
 
 
 def write_decisions(run: Run) -> None:
-    """Two passes over the store, one cell in memory at a time: the first finds the games' own columns."""
+    """Write the file in two passes over the store, one cell in memory at a time. The first finds the columns."""
     own = list(dict.fromkeys(name for _, _, decision in _decisions(run) for name in decision.columns))
     with (
-        replacing(run.folder / "decisions.csv") as draft,
+        replacing(run.folder / DECISIONS) as draft,
         draft.open("w", newline="", encoding="utf-8") as file,
     ):
         writer = csv.writer(file)
@@ -43,3 +50,21 @@ def _decisions(run: Run) -> Iterator[tuple[CellRecord, int, Decision]]:
 
 def _cell(value: str | list[Any]) -> str:
     return spreadsheet(value if isinstance(value, str) else " ".join(map(str, value)))
+
+
+def read_decisions(folder: Path) -> "DataFrame":
+    """The file as a frame, in which an answer that is a number is one, also beside answers that are text."""
+    import pandas
+
+    path = folder / DECISIONS
+    try:
+        # Only an empty cell is missing: "None" and "NA" may be answers.
+        frame = pandas.read_csv(
+            path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""], low_memory=False
+        )
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read {path} ({error}). Restore it, or resume the run to write it again.") from None
+    numbers = pandas.to_numeric(frame["value"], errors="coerce")
+    is_text = numbers.isna() & frame["value"].notna()
+    frame["value"] = frame["value"].astype(object).where(is_text, numbers) if is_text.any() else numbers
+    return frame

@@ -9,18 +9,18 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.games.records import Decision, Unit
 from pytest_humanbench.games.table import Table, derive_seed
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.plan import PlannedCell
-from pytest_humanbench.lab.sample import Sample
+from pytest_humanbench.results.gaps import FEWEST_UNITS, GapChange, compare_each
 from pytest_humanbench.stats.arrays import ROUNDING, as_floats, is_constant
 from pytest_humanbench.stats.equivalence import t_interval
 from pytest_humanbench.subjects.reasoning import split_stages, stages_of
-from pytest_humanbench.tuning.gaps import FEWEST_UNITS, GapChange, compare_each, targets
 from pytest_humanbench.tuning.recordings import Place, Questionnaire, Recorder, Recording, Trace
-from pytest_humanbench.tuning.study import Study
-from pytest_humanbench.verdicts.judging import FEWEST_VALID
+from pytest_humanbench.tuning.workbench import Workbench
 
 FORMAT = 1
 UNKNOWN = "What this stage would have found is unknown."
@@ -58,15 +58,15 @@ async def planned_work(recorder: Recorder) -> list[PlannedCell]:
     return await recorder.prepare("decided again", lambda game: len(stages_of(game)) + 1)
 
 
-async def ablate(study: Study, recorder: Recorder) -> Ablation:
+async def ablate(bench: Workbench, recorder: Recorder) -> Ablation:
     recordings, games = await recorder.record(), []
     for game in dict.fromkeys(each.cell.game.id for each in recordings.values()):
         own = {name: each for name, each in recordings.items() if each.cell.game.id == game}
-        games.append(await _ablate_game(study, recorder, game, own))
-    return Ablation(FORMAT, study.model.name, study.settings.seed, games)
+        games.append(await _ablate_game(bench, recorder, game, own))
+    return Ablation(FORMAT, bench.model.name, bench.settings.seed, games)
 
 
-async def _ablate_game(study: Study, recorder: Recorder, game: str, own: Mapping[str, Recording]) -> AblatedGame:
+async def _ablate_game(bench: Workbench, recorder: Recorder, game: str, own: Mapping[str, Recording]) -> AblatedGame:
     titles = list(stages_of(next(iter(own.values())).cell.game))
     staged = {
         name: [[trace for trace in unit if split_stages(trace.text, titles)] for unit in each.traces]
@@ -78,12 +78,12 @@ async def _ablate_game(study: Study, recorder: Recorder, game: str, own: Mapping
         return AblatedGame(game, total, 0, [])
 
     async def arm(left_out: str | None) -> dict[str, Sample]:
-        samples = (_decide_again(study, each, staged[name], titles, left_out) for name, each in own.items())
+        samples = (_decide_again(bench, each, staged[name], titles, left_out) for name, each in own.items())
         return dict(zip(own, await asyncio.gather(*samples), strict=True))
 
     intact, *ablated = await asyncio.gather(*map(arm, [None, *titles]))
     findings = [each for each in recorder.findings_of(game) if all(one.id == game for one in each.games)]
-    kept, *without = (targets(study.judge(findings, samples), study.anchors) for samples in (intact, *ablated))
+    kept, *without = (bench.targets(findings, samples) for samples in (intact, *ablated))
     # A measure of the game's own columns keeps its recorded values, and would clear every stage.
     values = {each.key: each.measure.units for each in kept}
     moved = {each.key for found in without for each in found if each.measure.units != values.get(each.key)}
@@ -100,15 +100,15 @@ async def _ablate_game(study: Study, recorder: Recorder, game: str, own: Mapping
 
 
 async def _decide_again(
-    study: Study, recording: Recording, staged: Sequence[Sequence[Trace]], titles: list[str], left_out: str | None
+    bench: Workbench, recording: Recording, staged: Sequence[Sequence[Trace]], titles: list[str], left_out: str | None
 ) -> Sample:
     """The recorded units, each decision taken again in the situation that it was first taken in."""
     cell = recording.cell
-    usual = study.model.prompter(cell).sampling.temperature
+    usual = bench.model.prompter(cell).sampling.temperature
 
     def ask(table: Table, trace: Trace) -> list[Awaitable[object]]:
         # Every arm draws with the same seeds, so that only the stage differs between them.
-        table.seed = derive_seed(study.settings.seed, cell.id, "again", table.unit)
+        table.seed = derive_seed(bench.settings.seed, cell.id, "again", table.unit)
         stages = split_stages(trace.text, titles) or {}
         lines = (f"{title}: {UNKNOWN if title == left_out else text}" for title, text in stages.items())
         seat = table.seat()
@@ -120,7 +120,7 @@ async def _decide_again(
     if asked := [unit for unit in staged if unit]:
         arm = f"without_stage_{titles.index(left_out) + 1}" if left_out else "intact"
         questionnaire = Questionnaire(f"{cell.game.id}.{cell.game.condition}.{arm}", asked, ask)
-        answers = iter((await study.lab.sample(Cell(cell.model, questionnaire, len(asked)))).units)
+        answers = iter((await bench.lab.sample(Cell(cell.model, questionnaire, len(asked)))).units)
     units = [
         _with_answers(unit, traces, next(answers).decisions if traces else [])
         for unit, traces in zip(recording.sample.units, staged, strict=True)

@@ -7,28 +7,27 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.formats import read_json
+from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.games.answers import Answer, Text
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.records import MissingAnswer
 from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
-from pytest_humanbench.lab import folders
 from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.journal import read_lines
+from pytest_humanbench.lab.manifest import MANIFEST, MANIFEST_FILE, Manifest
 from pytest_humanbench.lab.perturbations import Perturbation
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
-from pytest_humanbench.lab.sample import Sample
-from pytest_humanbench.lab.store import Call, read_lines, read_units, transcript_path, units_path
+from pytest_humanbench.lab.store import Call, prompt_checksum, read_units, transcript_path, units_path
 from pytest_humanbench.models.exchange import Reply, Request, Sampling
 from pytest_humanbench.subjects import formats
 from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
 from pytest_humanbench.subjects.reasoning import read_trace
 from pytest_humanbench.subjects.render import render
 from pytest_humanbench.subjects.style import Style
-from pytest_humanbench.tuning.study import Study, conditions, enlarged, name_of
-from pytest_humanbench.verdicts.findings import Finding
+from pytest_humanbench.tuning.workbench import Workbench, conditions, enlarged, name_of
 
 
 class Place(NamedTuple):
@@ -57,29 +56,29 @@ class Recording:
     traces: list[list[Trace]]  # by unit, of each valid decision
 
 
-def read_manifest(folder: Path) -> folders.Manifest:
-    if not (folder / folders.MANIFEST).is_file():
-        inside = sorted(str(found.parent) for found in folder.glob(f"*/{folders.MANIFEST}"))
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        inside = sorted(str(found.parent) for found in folder.glob(f"*/{MANIFEST}"))
         hint = f"Did you mean {inside[0]}?" if inside else "Give a model's folder, such as reports/smollm2-135m."
         raise UsageError(f"{folder} is not a model's run. {hint}")
-    return read_json(folder / folders.MANIFEST, folders.Manifest, folders.FORMAT)
+    return MANIFEST_FILE.read_json(folder / MANIFEST)
 
 
 class Recorder:
     """The chosen games under a reasoning perturbation: read from the run in `stored`, or else played now."""
 
-    def __init__(self, study: Study, perturbation: Perturbation, stored: Path | None) -> None:
-        if not (stored or study.settings.game):
+    def __init__(self, bench: Workbench, perturbation: Perturbation, stored: Path | None) -> None:
+        if not (stored or bench.settings.game):
             raise UsageError("Name the games with --humanbench-game, or a run that recorded them with --run FOLDER.")
-        self._study, self._stored, self.perturbation = study, stored, perturbation
-        found = study.findings(study.settings.game or sorted(study.games))
+        self._bench, self._stored, self.perturbation = bench, stored, perturbation
+        found = bench.findings(bench.settings.game or sorted(bench.games))
         found = [finding for finding in found if finding.perturbed]
         if stored:
             found = [finding for finding in found if all(map(self._is_stored, finding.games))]
         self.findings = [finding for finding in found if finding.kind in ("level", "distribution")]
         anchored = {finding.game for finding in self.findings}
         self._games = conditions([*self.findings, *(finding for finding in found if finding.game not in anchored)])
-        if (lacking := set(study.settings.game) - {game.id for game in self._games}) or not self._games:
+        if (lacking := set(bench.settings.game) - {game.id for game in self._games}) or not self._games:
             which = ", ".join(sorted(lacking)) or "any known game"
             raise UsageError(
                 f"{stored} holds no {perturbation.name} cell of {which}. Record it with "
@@ -91,29 +90,30 @@ class Recorder:
     async def prepare(self, purpose: str, times: Callable[[Game], int]) -> list[PlannedCell]:
         """Raise the usage errors that need no model, and give the size of the work: `times` calls a decision."""
         try:
-            planned = [await self._study.lab.planner.plan(self._cell(game)) for game in self._games]
+            planned = [await self._bench.lab.planner.plan(self._cell(game)) for game in self._games]
         except NotApplicable as reason:
             raise UsageError(f"There is no reasoning to record: {reason}.") from None
         to_record = [] if self._stored else planned
-        self._study.lab.check(to_record)
+        self._bench.check_callable(self.findings)
+        await self._bench.lab.check(to_record)
         return [*to_record, *(enlarged(each, purpose, times(each.cell.game)) for each in planned)]
 
     async def record(self) -> dict[str, Recording]:
-        """By `name_of` their game."""
+        """The recordings, by `name_of` their game."""
         cells = [self._cell(game) for game in self._games]
         if not self._stored:
-            await asyncio.gather(*map(self._study.lab.play, cells))
-        return {name_of(cell.game): await replay(self._stored or self._study.folder, cell) for cell in cells}
+            await asyncio.gather(*map(self._bench.lab.play, cells))
+        return {name_of(cell.game): await replay(self._stored or self._bench.folder, cell) for cell in cells}
 
     def findings_of(self, game: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.game == game]
 
     def _cell(self, game: Game) -> Cell:
-        study = self._study
-        cell = Cell(study.model.name, game, study.units(game), self.perturbation)
+        bench = self._bench
+        cell = Cell(bench.model.name, game, bench.units(game), self.perturbation)
         if not self._stored:
             return cell
-        units = read_units(self._stored, cell.id, study.settings.units or 2**31)
+        units = read_units(self._stored, cell.id, bench.settings.units or 2**31)
         return Cell(cell.model, game, units[-1].number if units else 0, self.perturbation)
 
     def _is_stored(self, game: Game) -> bool:
@@ -154,7 +154,7 @@ class _Replayed:
         seat, mode, given = turn.seat, self.prompter.mode, []
 
         async def call(turn: Turn, attempt: int, request: Request) -> Reply:
-            checksum = crc32(f"{request.system}\0{request.user}".encode())
+            checksum = prompt_checksum(request)
             if (reply := self.replies.get((seat.table.unit, seat.number, turn.number, attempt, checksum))) is None:
                 raise _NotRecorded
             given.append(reply)

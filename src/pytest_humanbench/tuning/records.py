@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.lab.roster import Model
 from pytest_humanbench.models.exchange import AnswerMode, Sampling
-from pytest_humanbench.tuning.gaps import GapChange
+from pytest_humanbench.results.gaps import GapChange
 from pytest_humanbench.tuning.search import Method, Point, best_point
 
 FORMAT = 1

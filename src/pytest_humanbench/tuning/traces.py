@@ -7,15 +7,15 @@ from statistics import NormalDist, correlation, fmean
 
 from msgspec import Struct
 
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.games.answers import Amount, Fields
 from pytest_humanbench.games.table import Table
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.results.gaps import FEWEST_UNITS, Gap, Target
 from pytest_humanbench.stats.arrays import as_floats, is_constant
-from pytest_humanbench.tuning.gaps import FEWEST_UNITS, Gap, Target, targets
 from pytest_humanbench.tuning.recordings import Questionnaire, Recorder, Recording, Trace
-from pytest_humanbench.tuning.study import Study
-from pytest_humanbench.verdicts.judging import FEWEST_VALID
+from pytest_humanbench.tuning.workbench import Workbench
 
 FORMAT = 1
 HABITS = {
@@ -75,22 +75,22 @@ class TraceAnalysis(Struct):
     games: list[AnalysedGame]
 
 
-async def planned_work(study: Study, recorder: Recorder) -> list[PlannedCell]:
-    return await recorder.prepare("scored", lambda _: len(study.roster.judges(study.model)))
+async def planned_work(bench: Workbench, recorder: Recorder) -> list[PlannedCell]:
+    return await recorder.prepare("scored", lambda _: len(bench.roster.judges(bench.model)))
 
 
-async def analyse(study: Study, recorder: Recorder, author: str) -> TraceAnalysis:
+async def analyse(bench: Workbench, recorder: Recorder, author: str) -> TraceAnalysis:
     recordings = await recorder.record()
     scored = dict(
-        zip(recordings, await asyncio.gather(*(_score(study, each) for each in recordings.values())), strict=True)
+        zip(recordings, await asyncio.gather(*(_score(bench, each) for each in recordings.values())), strict=True)
     )
     samples, games = {name: each.sample for name, each in recordings.items()}, []
     for game in dict.fromkeys(each.cell.game.id for each in recordings.values()):
         names = [name for name, each in recordings.items() if each.cell.game.id == game]
-        found = targets(study.judge(recorder.findings_of(game), samples), study.anchors)
+        found = bench.targets(recorder.findings_of(game), samples)
         participants = [participant for name in names for participant in scored[name]]
         games.append(_analysed(game, [recordings[name] for name in names], participants, found))
-    judges = [judge.name for judge in study.roster.judges(study.model)]
+    judges = [judge.name for judge in bench.roster.judges(bench.model)]
     return TraceAnalysis(FORMAT, author, recorder.perturbation.name, judges, "model-labelled", games)
 
 
@@ -99,14 +99,14 @@ def _ask(table: Table, trace: Trace) -> list[Awaitable[object]]:
     return [judge.ask("habits", f"The reasoning:\n{quoted}\n\nRate it.", _SCORES) for judge in table.judges(_RULES)]
 
 
-async def _score(study: Study, recording: Recording) -> list[Participant]:
-    cell, judges = recording.cell, len(study.roster.judges(study.model))
+async def _score(bench: Workbench, recording: Recording) -> list[Participant]:
+    cell, judges = recording.cell, len(bench.roster.judges(bench.model))
     written = ([trace for trace in traces if trace.text] for traces in recording.traces)
     asked = {unit.number: traces for unit, traces in zip(recording.sample.units, written, strict=True) if traces}
     if not asked:
         return []
     questionnaire = Questionnaire(f"{cell.id}.habits", list(asked.values()), _ask)
-    answered, participants = await study.lab.sample(Cell(cell.model, questionnaire, len(asked))), []
+    answered, participants = await bench.lab.sample(Cell(cell.model, questionnaire, len(asked))), []
     for (number, traces), unit in zip(asked.items(), answered.units, strict=True):
         by_seat: dict[int, dict[int, dict[str, list[float]]]] = {}
         for each in (decision for decision in unit.decisions if decision.status == "valid"):

@@ -1,26 +1,25 @@
 """A search over sampling settings, and the fresh runs that say what its winner is worth."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 import msgspec
 
 from pytest_humanbench.errors import UsageError, unknown_name
+from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.perturbations import BASELINE, Perturbation
 from pytest_humanbench.lab.plan import PlannedCell, Unchanged
-from pytest_humanbench.lab.sample import Sample
 from pytest_humanbench.models.exchange import Sampling
+from pytest_humanbench.results.gaps import GapChange, Target, by_game_mean, compare
 from pytest_humanbench.tuning import space
-from pytest_humanbench.tuning.gaps import GapChange, Target, by_game_mean, compare, targets
 from pytest_humanbench.tuning.records import FORMAT, Tuning, by_temperature, tuned_entry
 from pytest_humanbench.tuning.search import Method, Point, RunScore, best_point, search
-from pytest_humanbench.tuning.study import Study, conditions, enlarged, name_of
-from pytest_humanbench.verdicts.findings import Finding
-from pytest_humanbench.verdicts.records import Judged
-from pytest_humanbench.verdicts.scales import number
+from pytest_humanbench.tuning.workbench import Workbench, conditions, enlarged, name_of
 
 # Unless the user names games, the winner is checked on those that take at most this many times the cheapest's work.
 _CHEAP = 5
@@ -37,14 +36,14 @@ class Plan:
 
 
 class Tuner:
-    def __init__(self, study: Study, plan: Plan) -> None:
-        self._study, self._plan = study, plan
-        self._distributions = self._with_distribution(study.settings.game)
+    def __init__(self, bench: Workbench, plan: Plan) -> None:
+        self._bench, self._plan = bench, plan
+        self._distributions = self._with_distribution(bench.settings.game)
         self._games = sorted({finding.game for finding in self._distributions})
         played = {name_of(game) for game in conditions(self._distributions)}
         self._effects = [
             each
-            for each in study.findings(self._games)
+            for each in bench.findings(self._games)
             if each.kind == "effect" and (each.tier == 1 or played.issuperset(map(name_of, each.games)))
         ]
         self._all = space.settings(space.GRID if plan.method == "grid" else space.FINE)
@@ -55,33 +54,34 @@ class Tuner:
 
     async def prepare(self) -> list[PlannedCell]:
         """Raise the usage errors that need no model, and give the size of the work as a few large cells."""
-        study, plan = self._study, self._plan
+        bench, plan = self._bench, self._plan
         self._checked = await self._games_to_check()
         fresh = await self._planned([*self._distributions, *self._checked])
-        study.lab.check(fresh)
+        bench.check_callable([*self._distributions, *self._effects, *self._checked])
+        await bench.lab.check(fresh)
         points = self._points if plan.method == "grid" else min(plan.points, self._points)
         searched = await self._planned([*self._distributions, *self._effects])
         parts = (("search", searched, points), ("default", fresh, 1), ("winner", fresh, 1))
         return [enlarged(each, name, times * plan.runs) for name, cells, times in parts for each in cells]
 
     async def tune(self) -> Tuning:
-        study, plan, model = self._study, self._plan, self._study.model
+        bench, plan, model = self._bench, self._plan, self._bench.model
         default = await self._fresh(self._distributions, None)
-        study.set_aside()
-        async with study.lab.lease(model.name) as client:
+        bench.set_aside()
+        async with bench.lab.lease(model.name) as client:
             candidates, left_out = self._honoured(client.dropped)
         for reason, count in left_out.items():
-            study.notify(f"{count} of {len(self._all)} settings are left out: {reason}")
+            bench.notify(f"{count} of {len(self._all)} settings are left out: {reason}")
         self._points = len(candidates) if plan.method == "grid" else min(plan.points, len(candidates))
-        points = await search(plan.method, candidates, self._evaluate, plan.points, study.settings.seed)
+        points = await search(plan.method, candidates, self._evaluate, plan.points, bench.settings.seed)
 
         winner, confirmed, improvement, other_games = best_point(points), None, None, []
         if winner:
-            study.notify(f"running {space.described(winner.setting)} again on fresh seeds")
+            bench.notify(f"running {space.described(winner.setting)} again on fresh seeds")
             again = await self._fresh(self._distributions, winner.setting)
             confirmed, improvement = _distance(again), _compare(", ".join(self._games), default, again)
             for game in sorted({finding.game for finding in self._checked}):
-                study.notify(f"checking it on {game}, which it was not tuned on")
+                bench.notify(f"checking it on {game}, which it was not tuned on")
                 findings = [finding for finding in self._checked if finding.game == game]
                 before, after = [await self._fresh(findings, setting) for setting in (None, winner.setting)]
                 other_games.append(_compare(game, before, after))
@@ -97,28 +97,28 @@ class Tuner:
             other_games=other_games,
             entry=tuned_entry(model, winner.setting, self._games) if winner and confirmed is not None else None,
             method=plan.method,
-            profile=study.settings.profile,
+            profile=bench.settings.profile,
             answers=model.mode,
-            seed=study.settings.seed,
-            calls=sum(state.log.usage.calls for state in study.lab.runs[model.name].cells.values()),
+            seed=bench.settings.seed,
+            calls=sum(state.log.usage.calls for state in bench.lab.runs[model.name].cells.values()),
             left_out=left_out,
             temperatures=by_temperature(points),
             points=points,
         )
 
     def _honoured(self, dropped: frozenset[str] = frozenset()) -> tuple[list[Sampling], dict[str, int]]:
-        kept, left_out = space.honoured(self._all, self._study.model.entry, dropped)
+        kept, left_out = space.honoured(self._all, self._bench.model.entry, dropped)
         if len(kept) < 2:
-            raise UsageError(f"There is nothing to tune in {self._study.model.name}: {'; '.join(left_out)}.")
+            raise UsageError(f"There is nothing to tune in {self._bench.model.name}: {'; '.join(left_out)}.")
         return kept, left_out
 
     def _with_distribution(self, games: Sequence[str]) -> list[Finding]:
-        study = self._study
-        for game in set(games) - study.games:
-            raise unknown_name("game", game, study.games)
-        found = [finding for finding in study.findings(games) if finding.kind == "distribution"]
+        bench = self._bench
+        for game in set(games) - bench.games:
+            raise unknown_name("game", game, bench.games)
+        found = [finding for finding in bench.findings(games) if finding.kind == "distribution"]
         if (lacking := set(games) - {finding.game for finding in found}) or not found:
-            able = {each.game for each in study.findings(sorted(study.games)) if each.kind == "distribution"}
+            able = {each.game for each in bench.findings(sorted(bench.games)) if each.kind == "distribution"}
             raise UsageError(
                 f"Sampling is tuned against a human distribution, and {', '.join(sorted(lacking)) or 'the profile'} "
                 f'has no finding of kind="distribution". These games have one: {", ".join(sorted(able)) or "none"}.'
@@ -131,7 +131,7 @@ class Tuner:
             return []
         if both := set(named) & set(self._games):
             raise UsageError(f"--check-on takes games that are not tuned on, and {', '.join(sorted(both))} is.")
-        found = self._with_distribution(named) if named and "all" not in named else self._study.findings()
+        found = self._with_distribution(named) if named and "all" not in named else self._bench.findings()
         found = [each for each in found if each.kind == "distribution" and each.game not in self._games]
         if named:
             return found
@@ -142,9 +142,9 @@ class Tuner:
         return [finding for finding in found if work[finding.game] <= _CHEAP * min(work.values())]
 
     async def _planned(self, findings: Sequence[Finding]) -> list[PlannedCell]:
-        study = self._study
-        cells = (Cell(study.model.name, game, study.units(game)) for game in conditions(findings))
-        return [await study.lab.planner.plan(cell) for cell in cells]
+        bench = self._bench
+        cells = (Cell(bench.model.name, game, bench.units(game)) for game in conditions(findings))
+        return [await bench.lab.planner.plan(cell) for cell in cells]
 
     async def _evaluate(self, setting: Sampling) -> Point:
         runs = await asyncio.gather(*(self._run(setting, repeat + 1) for repeat in range(self._plan.runs)))
@@ -152,7 +152,7 @@ class Tuner:
         self._tried += 1
         if self._plan.method != "grid":
             found = "too few valid answers" if point.distance is None else f"distance {number(point.distance)}"
-            self._study.notify(f"point {self._tried} of {self._points}: {space.described(setting)}: {found}")
+            self._bench.notify(f"point {self._tried} of {self._points}: {space.described(setting)}: {found}")
         return point
 
     async def _run(self, setting: Sampling, repeat: int) -> RunScore:
@@ -160,10 +160,11 @@ class Tuner:
         samples = await self._play(findings, setting, repeat, 1)
         # Off the event loop, so that the server stays busy; one at a time, as findings expect.
         async with self._judging:
-            cases = await asyncio.to_thread(self._study.judge, findings, samples)
-        found = self._targets(cases)
-        effects = [case.result for case in cases if case.result.kind == "effect"]
-        held = [result.holds for result in effects if result.verdict != "not_applicable"]
+            return await asyncio.to_thread(self._score, samples)
+
+    def _score(self, samples: Mapping[str, Sample]) -> RunScore:
+        found = self._targets(self._distributions, samples)
+        held = [self._bench.result(finding, samples).holds for finding in self._effects]
         masses = [mass for target in found if (mass := target.measure.mean_allowed_mass) is not None]
         return RunScore(
             distance=_distance(found),
@@ -173,30 +174,29 @@ class Tuner:
         )
 
     async def _fresh(self, findings: Sequence[Finding], setting: Sampling | None) -> list[Target]:
-        """One run with as many units as all of a point's."""
+        """The targets of one run with as many units as all of a point's."""
         samples = await self._play(findings, setting, _FRESH, self._plan.runs)
-        return self._targets(self._study.judge(findings, samples))
+        return self._targets(findings, samples)
 
-    def _targets(self, cases: Sequence[Judged]) -> list[Target]:
-        distributions = (case for case in cases if case.result.kind == "distribution")
-        return [target for target in targets(distributions, self._study.anchors) if target.whole]
+    def _targets(self, findings: Sequence[Finding], samples: Mapping[str, Sample]) -> list[Target]:
+        return [target for target in self._bench.targets(findings, samples) if target.whole]
 
     async def _play(
         self, findings: Sequence[Finding], setting: Sampling | None, repeat: int, times: int
     ) -> dict[str, Sample]:
-        study, perturbation = self._study, BASELINE
+        bench, perturbation = self._bench, BASELINE
         if setting:
             name = "+".join(f"{key}={value:g}" for key, value in msgspec.to_builtins(setting).items())
-            perturbation = Perturbation(name, sampling=space.in_place_of(setting, study.model.entry.sampling))
+            perturbation = Perturbation(name, sampling=space.in_place_of(setting, bench.model.entry.sampling))
 
         async def sample(cell: Cell) -> Sample:
             try:
-                return await study.lab.sample(cell)
+                return await bench.lab.sample(cell)
             except Unchanged:  # the setting is this game's default
-                return await study.lab.sample(replace(cell, perturbation=BASELINE))
+                return await bench.lab.sample(replace(cell, perturbation=BASELINE))
 
         games = conditions(findings)
-        cells = (Cell(study.model.name, game, study.units(game) * times, perturbation, repeat) for game in games)
+        cells = (Cell(bench.model.name, game, bench.units(game) * times, perturbation, repeat) for game in games)
         return dict(zip(map(name_of, games), await asyncio.gather(*map(sample, cells)), strict=True))
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID
+from pytest_humanbench.findings.records import DistributionCheck, FindingResult
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.site.document import (
     KEY,
@@ -16,15 +18,14 @@ from pytest_humanbench.reports.site.document import (
     Row,
     Value,
     marked,
+    marked_weak,
     sign_of,
     tone_of,
 )
 from pytest_humanbench.reports.site.standings import completion, percent
 from pytest_humanbench.reports.terminal.summary import baseline_findings, contrasts
-from pytest_humanbench.verdicts.judging import FEWEST_VALID
-from pytest_humanbench.verdicts.ladder import is_hypothesis, replication
-from pytest_humanbench.verdicts.ranking import Entry, Group
-from pytest_humanbench.verdicts.records import Check, FindingResult
+from pytest_humanbench.results.ladder import is_hypothesis, replication
+from pytest_humanbench.results.ranking import Entry, Group
 
 _OUTCOMES: dict[str, charts.Tone] = {"replicates": "holds", "does not replicate": "misses", "undecided": "unsure"}
 _SHORT = {"replicates": "yes", "does not replicate": "no"}
@@ -41,9 +42,9 @@ def hypotheses(group: Group) -> Iterator[Element]:
         own = [result for _, result in sorted(declared.items()) if result.claim == claim]
         outcomes.append([replication(entry, claim) for entry in entries])
         values = [Value(_SHORT.get(each, each), _OUTCOMES.get(each, "plain"), each) for each in outcomes[-1]]
-        rows.append(Row([claim + " (weak)" * any(result.weak for result in own), *values], "total"))
+        rows.append(Row([marked_weak(claim, any(result.weak for result in own)), *values], "total"))
         for result in own:
-            name = Value("· " + result.id.removeprefix(f"{claim}.") + " (weak)" * result.weak, tip=result.description)
+            name = Value(marked_weak("· " + result.id.removeprefix(f"{claim}."), result.weak), tip=result.description)
             rows.append(Row([name, *(_hypothesis(results.get(result.id)) for results in found)]))
     totals = [
         f"{column.count('replicates')} of {len(column) - column.count('not played')}"
@@ -62,10 +63,10 @@ def _hypothesis(result: FindingResult | None) -> Value | str:
     return marked(result.verdict, tip=result.message) if result else NOTHING
 
 
-def _distances(entry: Entry) -> dict[str, Check]:
+def _distances(entry: Entry) -> dict[str, DistributionCheck]:
     found = {}
     for result in baseline_findings(entry.results):
-        checks = [check for check in result.checks if check.method == "distribution"]
+        checks = result.distributions
         for place, check in enumerate(checks, 1):
             found[result.id if len(checks) == 1 else f"{result.id} ({place}: {check.label})"] = check
     return found
@@ -88,7 +89,7 @@ def distances(group: Group) -> Iterator[Element]:
         for name in names:
             checks = [each.get(name) for each in found]
             present = [(entry, check) for entry, check in zip(entries, checks, strict=True) if check]
-            floor = next((check.details["noise_floor"] for _, check in present if "noise_floor" in check.details), None)
+            floor = next((check.noise_floor for _, check in present if check.noise_floor is not None), None)
             values = [marked(each.verdict, _share(each.estimate)) if each else NOTHING for each in checks]
             rows.append(Row([name, _share(floor), _share(present[0][1].margin), *values]))
             full += [_mismatch_row(name, entry, check) for entry, check in present]
@@ -100,7 +101,7 @@ def distances(group: Group) -> Iterator[Element]:
         yield Fold("Mean and dispersion mismatch", [note, Grid(headers, full)])
 
     results = [result for entry in entries for result in baseline_findings(entry.results)]
-    compared = {result.game for result in results if any(check.method == "distribution" for check in result.checks)}
+    compared = {result.game for result in results if result.distributions}
     anchored = {result.game for result in results if any(check.anchor_id for check in result.checks)}
     if games := sorted(anchored - compared):
         yield Paragraph(f"No human distribution in this run, so no distance and no score: {', '.join(games)}.")
@@ -108,8 +109,8 @@ def distances(group: Group) -> Iterator[Element]:
         yield Paragraph(f"No human figures in this run, so only directions are judged: {', '.join(games)}.")
 
 
-def _mismatch_row(name: str, entry: Entry, check: Check) -> Row:
-    figures = [check.details.get(key) for key in ("noise_floor", "mean_mismatch", "dispersion_mismatch")]
+def _mismatch_row(name: str, entry: Entry, check: DistributionCheck) -> Row:
+    figures = [check.noise_floor, check.mean_mismatch, check.dispersion_mismatch]
     bound = check.interval[1] if check.interval else None
     values = [name, entry.label, marked(check.verdict, _share(check.estimate)), *map(_share, [bound, *figures])]
     return Row(values, "reference" if entry.results.reference else "")  # type: ignore[arg-type]
@@ -134,8 +135,12 @@ def completion_rates(group: Group) -> Iterator[Element]:
 def _allowed_mass(entry: Entry) -> dict[str, float]:
     masses: dict[str, list[float]] = {}
     for case in entry.cases:
-        for evidence in case.evidence if case.result.at_baseline else ():
-            if (mass := evidence.arms[0].mean_allowed_mass) is not None:
+        if not case.result.at_baseline:
+            continue
+        evidence = case.evidence
+        judged = [name for comparison in evidence.comparisons for name in comparison.measures[:1]]
+        for name in (*judged, *(paths.measure for paths in evidence.paths)):
+            if (mass := evidence.measures[name].mean_allowed_mass) is not None:
                 masses.setdefault(case.result.game, []).append(mass)
     return {game: fmean(each) for game, each in masses.items()}
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.findings.records import Chart, Diagnostic, FindingResult
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.site.document import NOTHING, Element, Figure, Fold, Grid, Heading, Paragraph, Row, Value
 from pytest_humanbench.reports.terminal.summary import baseline_findings
 from pytest_humanbench.reports.text import finite, shorten
-from pytest_humanbench.verdicts.ranking import Entry
-from pytest_humanbench.verdicts.records import Chart, FindingResult, Table
-from pytest_humanbench.verdicts.scales import number
+from pytest_humanbench.results.ranking import Entry
 
 MOST_ROWS = 120
 _MOST_POINTS = 1000
@@ -20,12 +20,12 @@ _SIGNS = {1: "+", -1: "−"}
 Rows = Sequence[dict[str, Any]]
 
 
-def _attached(game: str, entry: Entry) -> list[tuple[FindingResult, Table]]:
+def _attached(game: str, entry: Entry) -> list[tuple[FindingResult, Diagnostic]]:
     results = (result for result in baseline_findings(entry.results) if result.game == game)
     return [(result, table) for result in results for table in result.tables if table.rows]
 
 
-def table_blocks(table: Table) -> Iterator[Element]:
+def table_blocks(table: Diagnostic) -> Iterator[Element]:
     rows = [_with_quartiles(row) for row in table.rows] if table.chart == "letter_values" else table.rows
     if not (columns := _columns(rows)):
         return
@@ -51,7 +51,7 @@ def table_figures(game: str, entry: Entry) -> list[Figure]:
 
 def marks_across_models(game: str, entries: Sequence[Entry]) -> Iterator[Element]:
     """For each table of coefficients: every model's mark on every factor, with totals both ways."""
-    found: dict[tuple[str, str], dict[str, Table]] = {}
+    found: dict[tuple[str, str], dict[str, Diagnostic]] = {}
     for entry in entries:
         for result, table in _attached(game, entry):
             if table.chart == "coefficients":

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from pytest_humanbench.findings.records import HOLDS, Verdict
 from pytest_humanbench.reports.charts import Tone
-from pytest_humanbench.verdicts.records import HOLDS, Verdict
 
 PEOPLE = "People"
 NOTHING = "–"
+_SIGNS = {"holds": "✓", "misses": "✗", "unsure": "?", "plain": NOTHING}
 KEY = "✓ holds, ✗ misses, ? inconclusive, ∅ too few valid answers."
 
 
@@ -108,22 +109,18 @@ def walk(blocks: Sequence[Element]) -> Iterator[Element]:
 def tone_of(verdict: Verdict) -> Tone:
     if verdict in HOLDS:
         return "holds"
-    return (
-        "plain"
-        if verdict == "not_applicable"
-        else "unsure"
-        if verdict in ("inconclusive", "too_few_valid")
-        else "misses"
-    )
+    if verdict in ("inconclusive", "too_few_valid"):
+        return "unsure"
+    return "plain" if verdict == "not_applicable" else "misses"
 
 
 def sign_of(verdict: Verdict) -> str:
-    """So that no verdict is told by colour alone."""
-    return (
-        "∅"
-        if verdict == "too_few_valid"
-        else {"holds": "✓", "misses": "✗", "unsure": "?"}.get(tone_of(verdict), NOTHING)
-    )
+    """The verdict's sign, so that none is told by colour alone."""
+    return "∅" if verdict == "too_few_valid" else _SIGNS[tone_of(verdict)]
+
+
+def marked_weak(name: str, weak: bool) -> str:
+    return f"{name} (weak)" if weak else name
 
 
 def marked(verdict: Verdict, text: str = "", tip: str = "") -> Value:

@@ -8,8 +8,8 @@ from pytest_humanbench.reports.charts.canvas import LETTER
 from pytest_humanbench.reports.site.standings import valid_share
 from pytest_humanbench.reports.terminal.summary import baseline_findings, caveat, contrasts
 from pytest_humanbench.reports.text import xml
-from pytest_humanbench.verdicts.ladder import ladder, replication, spreads
-from pytest_humanbench.verdicts.ranking import Board, Entry, Group, short_name
+from pytest_humanbench.results.ladder import ladder, replication, spreads
+from pytest_humanbench.results.ranking import Board, Entry, Group, short_name
 
 FORMAT = 1
 _LABEL = "humanbench"

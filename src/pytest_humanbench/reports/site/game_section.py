@@ -4,6 +4,18 @@ import math
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
+from pytest_humanbench.evidence.comparisons import Comparison
+from pytest_humanbench.evidence.scales import Shares, number
+from pytest_humanbench.findings.records import (
+    Check,
+    ClassCheck,
+    ContrastCheck,
+    Diagnostic,
+    DistributionCheck,
+    EffectCheck,
+    FindingResult,
+    Judged,
+)
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.reports.site import plots
 from pytest_humanbench.reports.site.diagnostics import marks_across_models, table_blocks, table_figures
@@ -22,12 +34,11 @@ from pytest_humanbench.reports.site.document import (
     Transcripts,
     Value,
     marked,
+    marked_weak,
 )
 from pytest_humanbench.reports.site.standings import entry_row
 from pytest_humanbench.reports.terminal.summary import caveat, held
-from pytest_humanbench.verdicts.ranking import Entry
-from pytest_humanbench.verdicts.records import Check, Evidence, FindingResult, Judged, Table
-from pytest_humanbench.verdicts.scales import Shares, number
+from pytest_humanbench.results.ranking import Entry
 
 _MOST_COLUMNS = 8
 _MOST_CHECKS = 3  # in one table entry
@@ -74,12 +85,12 @@ def _game_table(game: str, entries: Sequence[Entry]) -> Iterator[Element]:
         shown = NOTHING if score is None else f"{score:.0f}{caveat(entry.results)}"
         rows.append(entry_row(entry, *[shown] * scored, *(_model(cases.get(id)) for id in columns)))
     names = [
-        plots.finding_name(case.result).replace("_", " ") + " (weak)" * case.result.weak for case in columns.values()
+        marked_weak(plots.finding_name(case.result).replace("_", " "), case.result.weak) for case in columns.values()
     ]
     yield from _narrow(["Model", *["Score"] * scored, *names], rows)
     checks = [check for case in columns.values() for check in case.result.checks]
     notes = [KEY, "People's row gives their level ± the margin, or where an effect must lie, in the answer's units."]
-    if any(check.method == "distribution" for check in checks):
+    if any(isinstance(check, DistributionCheck) for check in checks):
         notes.append("W is the distance from people as a share of the range; their own is the noise floor.")
     if not any(check.anchor_id for check in checks):
         notes.append("There are no human figures for these findings, so only directions are judged.")
@@ -100,13 +111,12 @@ def _narrow(headers: Sequence[str], rows: Sequence[Row]) -> Iterator[Grid]:
         yield Grid([headers[0], *headers[part]], [Row([row.values[0], *row.values[part]], row.style) for row in rows])
 
 
-def _paired(case: Judged) -> Iterator[tuple[Check, Evidence | None]]:
-    """The first checks, each with its evidence where that can be told."""
-    effects = [each for each in case.evidence if each.method == "effect"]
-    aligned = len(effects) == sum(check.method == "effect" for check in case.result.checks)
-    remaining = iter(effects if aligned else ())
+def _paired(case: Judged) -> Iterator[tuple[Check, Comparison | None]]:
+    """The first checks, each effect with its comparison where that can be told."""
+    effects = [each for each in case.evidence.comparisons if each.method == "effect" and each.measures]
+    remaining = iter(effects if len(effects) == len(case.result.effects) else ())
     for check in case.result.checks[:_MOST_CHECKS]:
-        yield check, next(remaining, None) if check.method == "effect" else None
+        yield check, next(remaining, None) if isinstance(check, EffectCheck) else None
 
 
 def _own_units(share: float | None, check: Check) -> float | None:
@@ -123,13 +133,12 @@ def _joined(parts: list[str], case: Judged) -> str:
 
 def _people(case: Judged) -> Value:
     parts = []
-    for check, evidence in _paired(case):
+    for check, effect in _paired(case):
         anchor = _own_units(check.anchor, check)
-        if check.method == "distribution":
-            parts.append(f"W {floor:.2f}" if (floor := check.details.get("noise_floor")) is not None else "")
-        elif evidence:
-            limit = "0" if len(evidence.arms) > 1 else number(evidence.null)
-            parts.append(f"{'>' if evidence.sign > 0 else '<'} {limit}")
+        if isinstance(check, DistributionCheck):
+            parts.append("" if check.noise_floor is None else f"W {check.noise_floor:.2f}")
+        elif effect:
+            parts.append(f"{'>' if effect.sign > 0 else '<'} {number(effect.null)}")
         elif check.anchor_id and check.margin and anchor is not None:
             parts.append(f"{number(anchor)} ± {number(check.margin / (Shares(check.range).step(1) or 1))}")
         else:
@@ -140,16 +149,17 @@ def _people(case: Judged) -> Value:
 def _model(case: Judged | None) -> Value | str:
     if case is None:
         return NOTHING
-    parts = []
-    for check, evidence in _paired(case):
+    parts: list[str] = []
+    for check, effect in _paired(case):
         estimate, other = _own_units(check.estimate, check), _own_units(check.anchor, check)
-        if "class" in check.details:
-            parts.append(str(check.details["class"]))
+        is_between_arms = isinstance(check, ContrastCheck) or (effect and effect.weights == [1, -1] and not effect.null)
+        if isinstance(check, ClassCheck) and check.payoff_class:
+            parts.append(check.payoff_class)
         elif estimate is None:
             parts.append("")
-        elif check.method == "distribution":
+        elif isinstance(check, DistributionCheck):
             parts.append(f"W {check.estimate:.2f}")
-        elif other is not None and (check.method == "contrast" or (evidence and evidence.arms[1:])):
+        elif other is not None and is_between_arms:
             parts.append(number(estimate - other, signed=True))
         else:
             parts.append(number(estimate))
@@ -194,10 +204,10 @@ def _perturbations(results: Sequence[FindingResult]) -> Iterator[Element]:
         yield Heading("Under perturbations")
         yield Grid(("Perturbation", "Findings held", "Contrast", "Figures"), rows)
     # The other findings' tables would repeat the baseline's sixteen times.
-    merged: dict[str, Table] = {}
+    merged: dict[str, Diagnostic] = {}
     for result in results:
         for table in result.tables if result.kind == "robustness" else ():
             labelled = [{"perturbation": result.perturbation, **row} for row in table.rows]
-            merged.setdefault(table.title, Table(table.title, [])).rows.extend(labelled)
+            merged.setdefault(table.title, Diagnostic(table.title, [])).rows.extend(labelled)
     for table in merged.values():
         yield from table_blocks(table)

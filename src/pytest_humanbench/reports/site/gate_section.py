@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.gate.report import COMPARED, GATE, GateCase, GateReport, GateRow, read_gate_report
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.site.document import (
     NOTHING,
@@ -17,9 +19,7 @@ from pytest_humanbench.reports.site.document import (
     Row,
     Value,
 )
-from pytest_humanbench.verdicts.gate_report import COMPARED, GATE, GateCase, GateReport, GateRow, read_gate_report
-from pytest_humanbench.verdicts.ranking import Entry, short_name, without_places
-from pytest_humanbench.verdicts.scales import number
+from pytest_humanbench.results.ranking import Entry, short_name, without_places
 
 _MOST_ROWS = 200
 _MOST_BARS = 10

@@ -6,7 +6,7 @@ from pytest_humanbench.reports.site import across_games, standings
 from pytest_humanbench.reports.site.document import NOTHING, Element, Grid, Heading, Paragraph, Row, Section
 from pytest_humanbench.reports.site.game_section import game_section
 from pytest_humanbench.reports.site.gate_section import gate_section
-from pytest_humanbench.verdicts.ranking import Board, Entry, short_name
+from pytest_humanbench.results.ranking import Board, Entry, short_name
 
 _ACROSS_GAMES = {
     "Tiers": standings.tiers,

@@ -1,45 +1,78 @@
 """Figures from a finding's evidence: distributions, paths and intervals."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
 from statistics import fmean, pstdev
+from typing import TypeAlias
 
-from pytest_humanbench.lab.sample import Measure
+from pytest_humanbench.evidence.comparisons import Evidence
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.findings.records import Check, DistributionCheck, FindingResult
+from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.site.document import PEOPLE, Figure, sign_of, tone_of
 from pytest_humanbench.reports.terminal.summary import baseline_findings
-from pytest_humanbench.verdicts.anchors import Anchor
-from pytest_humanbench.verdicts.ranking import Entry
-from pytest_humanbench.verdicts.records import Check, FindingResult
+from pytest_humanbench.results.ranking import Entry
 
 # More series than these would hide each other.
 MOST_HISTOGRAMS = 2
 MOST_PATHS = 6
+
+# A measure, and the id of people's figures for it.
+_Anchored: TypeAlias = tuple[Measure, str | None]
 
 
 def finding_name(result: FindingResult) -> str:
     return result.id.removeprefix(f"{result.game}.")
 
 
+@dataclass
+class _Overlay:
+    """One measure in several models, and people's figures for it."""
+
+    finding: str
+    title: str
+    anchor: Anchor | None
+    series: dict[str, Measure] = field(default_factory=dict)
+
+
 def overlays(game: str, entries: Sequence[Entry]) -> list[Figure]:
-    """The first few of `entries`, each drawn over people."""
+    """The paths and the distributions of the first few of `entries`, each drawn over people's."""
     figures = []
-    for method, most, draw in (("path", MOST_PATHS, _paths), ("distribution", MOST_HISTOGRAMS, _histograms)):
-        found: dict[tuple[str, str, str | None], tuple[str, Anchor | None, dict[str, Measure]]] = {}
-        for entry in entries:
-            for case in entry.cases:
-                for evidence in case.evidence if case.result.game == game and case.result.at_baseline else ():
-                    if evidence.method == method and (measure := evidence.arms[0]).groups:
-                        anchor = entry.run.evidence.anchors.get(evidence.anchor_id or "")
-                        key = measure.cell, measure.label, evidence.anchor_id
-                        series = found.setdefault(key, (case.result.id, anchor, {}))[2]
-                        if len(series) < most:
-                            series[entry.label] = measure
-        for (cell, label, _), (id, anchor, series) in found.items():
-            title = f"{cell.removesuffix('.baseline').removesuffix('.standard')}: {label}"
-            if svg := draw(title, series, anchor):
-                figures.append(Figure(f"{id}.{'path' if method == 'path' else 'histogram'}", title, svg))
+    for name, shown, most, draw in (
+        ("path", _shown_paths, MOST_PATHS, _paths),
+        ("histogram", _distributions, MOST_HISTOGRAMS, _histograms),
+    ):
+        for overlay in _overlays(game, entries, shown):
+            series = dict(islice(overlay.series.items(), most))
+            if svg := draw(overlay.title, series, overlay.anchor):
+                figures.append(Figure(f"{overlay.finding}.{name}", overlay.title, svg))
     return figures
+
+
+def _overlays(game: str, entries: Sequence[Entry], shown: Callable[[Evidence], Iterable[_Anchored]]) -> list[_Overlay]:
+    found: dict[tuple[str, str, str | None], _Overlay] = {}
+    for entry in entries:
+        for case in entry.cases:
+            if case.result.game != game or not case.result.at_baseline:
+                continue
+            for measure, anchor_id in shown(case.evidence):
+                if not measure.groups:
+                    continue
+                title = f"{measure.cell.removesuffix('.baseline').removesuffix('.standard')}: {measure.label}"
+                first = _Overlay(case.result.id, title, entry.run.evidence.anchors.get(anchor_id or ""))
+                found.setdefault((measure.cell, measure.key, anchor_id), first).series[entry.label] = measure
+    return list(found.values())
+
+
+def _shown_paths(evidence: Evidence) -> list[_Anchored]:
+    return [(evidence.measures[paths.measure], paths.anchor) for paths in evidence.paths]
+
+
+def _distributions(evidence: Evidence) -> list[_Anchored]:
+    judged = (each for each in evidence.comparisons if each.method == "distribution" and each.anchor)
+    return [(evidence.arms(each)[0], each.anchor) for each in judged]
 
 
 def _paths(title: str, series: dict[str, Measure], anchor: Anchor | None) -> str:
@@ -110,13 +143,14 @@ def _with_margins(game: str, entry: Entry) -> Iterator[tuple[str, Check]]:
     for result in baseline_findings(entry.results):
         checks = [check for check in result.checks if check.margin and check.anchor_id] if result.game == game else []
         for check in checks:
-            yield finding_name(result) + f", {check.label}" * (len(checks) > 1), check
+            name = finding_name(result)
+            yield f"{name}, {check.label}" if len(checks) > 1 else name, check
 
 
 def _against_margin(label: str, check: Check) -> charts.Interval:
     gap = None if check.estimate is None or check.anchor is None else check.estimate - check.anchor
     low, high = check.interval or (None, None)
     # A distance has an upper bound only.
-    figures = (gap, gap if check.method == "distribution" else low, high)
+    figures = (gap, gap if isinstance(check, DistributionCheck) else low, high)
     estimate, low, high = (None if value is None else value / (check.margin or 1) for value in figures)
     return charts.Interval(f"{sign_of(check.verdict)} {label}", estimate, low, high, 1, tone=tone_of(check.verdict))

@@ -10,15 +10,15 @@ from msgspec import Struct, json
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import file_name, write_file, write_json, writing
-from pytest_humanbench.formats import read_json
+from pytest_humanbench.formats import Format
 from pytest_humanbench.reports.site import exports
 from pytest_humanbench.reports.site.document import Section
 from pytest_humanbench.reports.site.markdown import STEP_SUMMARY_BYTES, leaderboard_markdown, step_summary
 from pytest_humanbench.reports.site.outline import distinct_entries, outline
 from pytest_humanbench.reports.site.page import GENERATOR, render_page
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.verdicts.ranking import rank
-from pytest_humanbench.verdicts.runs import Run, read_run, run_folders
+from pytest_humanbench.results.ranking import rank
+from pytest_humanbench.results.runs import Run, read_run, run_folders
 
 _LISTING = "leaderboard.json"
 _OURS = re.compile(r"(figures|badges)/[\w.=+-]+\.(svg|json)")
@@ -83,7 +83,7 @@ def refresh(folders: Sequence[Path]) -> Iterator[str]:
 def _written_before(listing: Path) -> set[str]:
     """Only what the last leaderboard.json lists is ours to remove."""
     with suppress(UsageError):
-        return set(filter(_OURS.fullmatch, read_json(listing, _Listed, exports.FORMAT).files))
+        return set(filter(_OURS.fullmatch, Format(_Listed).read_json(listing).files))
     return set()
 
 

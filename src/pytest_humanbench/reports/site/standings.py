@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.site.document import (
     NOTHING,
@@ -15,6 +16,7 @@ from pytest_humanbench.reports.site.document import (
     Paragraph,
     Row,
     Value,
+    marked_weak,
 )
 from pytest_humanbench.reports.terminal.summary import (
     baseline_findings,
@@ -26,13 +28,10 @@ from pytest_humanbench.reports.terminal.summary import (
     score_text,
     tier_text,
 )
-from pytest_humanbench.verdicts.ladder import FAMILIES_NEEDED, ladder, spreads
-from pytest_humanbench.verdicts.ranking import Board, Entry, Group
-from pytest_humanbench.verdicts.runs import Results
-from pytest_humanbench.verdicts.scales import number
-from pytest_humanbench.verdicts.tiers import NAMES, tier_counts
-
-_WEAK = " (weak)"
+from pytest_humanbench.results.ladder import FAMILIES_NEEDED, ladder, spreads
+from pytest_humanbench.results.ranking import Board, Entry, Group
+from pytest_humanbench.results.runs import Results
+from pytest_humanbench.results.tiers import NAMES, tier_counts
 
 
 def entry_row(entry: Entry, *values: str | Value) -> Row:
@@ -150,7 +149,7 @@ def tiers(group: Group) -> Iterator[Element]:
     for name in sorted(weak):
         claims = [each.get(name) for each in by_name]
         values = [_tier(claim.tier, claim.blocked_by) if claim else NOTHING for claim in claims]
-        rows.append(Row([name + _WEAK * weak[name], *values]))
+        rows.append(Row([marked_weak(name, weak[name]), *values]))
     counts = ["/".join(map(str, tier_counts(entry.results.claims))) for entry in entries]
     rows.append(Row(["Claims at 0/1/2/3", *counts], "total"))
     rows.append(Row(["Model's tier", *(tier_text(entry.results) for entry in entries)], "total"))
@@ -189,7 +188,7 @@ def _roster(models: Sequence[Entry]) -> Iterator[Element]:
         f"families do. Models: {len(models)}. Stated families: {len(families)}."
     )
     rows = [
-        Row([rung.claim + _WEAK * rung.weak, _tier(rung.tier), str(rung.models), *map(str, rung.families)])
+        Row([marked_weak(rung.claim, rung.weak), _tier(rung.tier), str(rung.models), *map(str, rung.families)])
         for rung in ladder([entry.results for entry in models])
     ]
     yield Grid(("Claim", "Roster tier", "Models at 1 or above", "Families at 2 or above", "Families at 3"), rows)

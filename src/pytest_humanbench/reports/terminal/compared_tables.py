@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
+from pytest_humanbench.evidence.scales import number, p_text, span
+from pytest_humanbench.findings.checks.tables import FORMAT, Change, ComparedCondition, ComparedTables
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.tables.answers import Answers
-from pytest_humanbench.verdicts.comparison import FORMAT, Change, ComparedCondition, ComparedTables
-from pytest_humanbench.verdicts.judging import FEWEST_VALID
-from pytest_humanbench.verdicts.scales import number, p_text, span
 
 _MOST_BINS = 21
 

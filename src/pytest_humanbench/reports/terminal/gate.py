@@ -5,13 +5,12 @@ from math import inf
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pytest_humanbench.errors import counted
+from pytest_humanbench.errors import counted, listed
+from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.gate.report import COMPARED, GATE, GateCase, GateReport, GateRow
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.verdicts.baseline import listed
-from pytest_humanbench.verdicts.gate_report import COMPARED, GATE, GateCase, GateReport, GateRow
-from pytest_humanbench.verdicts.scales import number
 
 _MOST_SHOWN = 12  # regressions of one game
 _BEHAVIOUR = ("mean", "effect", "sensitivity")
@@ -34,7 +33,7 @@ def _failure(report: GateReport, rows: Sequence[GateRow], missing: Sequence[Gate
     if rows[_MOST_SHOWN:]:
         lines.append(f"  and {len(rows) - _MOST_SHOWN} more in {folder / GATE}")
     lines += [f"  {line}" for line in _case_lines(missing)]
-    if any("absent" in case.reason for case in missing):
+    if any(case.left_out for case in missing):
         lines.append("  To gate part of a baseline on purpose, add --humanbench-gate-matching (--matching).")
     cells = dict.fromkeys(cell for row in rows[:_MOST_SHOWN] for cell in row.cells)
     paths = [path for cell in cells if (path := transcript_path(folder, cell)).exists()] or [folder]

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pytest_humanbench.errors import counted
+from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.verdicts.records import FindingResult
-from pytest_humanbench.verdicts.runs import Results, Run
-from pytest_humanbench.verdicts.tiers import NAMES, Claim, tier_counts
+from pytest_humanbench.results.runs import Results, Run
+from pytest_humanbench.results.tiers import NAMES, Claim, tier_counts
 
 
 def baseline_findings(results: Results) -> list[FindingResult]:
@@ -52,11 +52,15 @@ def level_text(claim: Claim, level: str) -> str:
     return f"{summary.sign_stability:.2f} of {summary.cells} cells{means}"
 
 
+def telling_findings(results: Results) -> list[FindingResult]:
+    """The baseline findings, and the perturbed ones in which the model shifted; all if there are none of those."""
+    return [each for each in results.judged if each.at_baseline or each.verdict == "shifted"] or results.judged
+
+
 def summary_lines(run: Run, verbose: bool = False) -> list[str]:
-    """Baseline findings in full, and perturbed ones only where the model shifted, unless `verbose`."""
+    """The telling findings, or all if `verbose`, then the claims' tiers and what the run spent."""
     results = run.results
-    shown = [each for each in results.judged if verbose or each.at_baseline or each.verdict == "shifted"]
-    shown = shown or results.judged
+    shown = results.judged if verbose else telling_findings(results)
     answers = "a classical player" if results.reference else f"{results.answers} answers"
     lines = [f"{results.model}: profile {results.profile}, {answers}, seed {results.seed}", ""]
     for result in shown:

@@ -1,0 +1,126 @@
+"""What assertions record. Verdicts, the score and the gate are pure functions of it."""
+
+from itertools import count
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from pytest_humanbench.evidence.measures import Combination, Measure, Term
+
+Method: TypeAlias = Literal["level", "distribution", "effect", "contrast", "class"]
+
+
+class _Rule(Struct, frozen=True, omit_defaults=True, tag_field="rule"):
+    """What a verdict needs beyond a comparison's weights and margin."""
+
+
+class MedianToo(_Rule, frozen=True, tag="median"):
+    """The median unit must show the effect too, by at least this much."""
+
+    by: float
+
+
+class Slope(_Rule, frozen=True, tag="slope"):
+    """The measure holds each unit's term of a covariance. Given: the outcome and its cause."""
+
+
+class Fit(_Rule, frozen=True, tag="fit"):
+    """The measure holds each unit's term of this coefficient. None: the units cannot tell."""
+
+    estimate: float | None
+    error: float | None
+    df: int
+    units: int
+
+
+class Family(_Rule, frozen=True, tag="family"):
+    """The contrasts that are corrected together, and how the message places this one's two arms."""
+
+    size: int
+    where: tuple[str, str]
+    p_values: list[float] = []  # of the whole family; left out where Bonferroni's bound decides
+    place: int = 0  # of this contrast among them
+    conditions: tuple[str, str] | None = None  # the arms' names, if they are conditions that may share a cell
+
+
+class FollowsPayoffs(_Rule, frozen=True, tag="payoffs"):
+    """The measure is the share of profitable decisions. Given: that share under the usual payoffs."""
+
+
+class MovesThreshold(_Rule, frozen=True, tag="threshold"):
+    """The measure is payoff consistency. Given: each offer's rejections with the outside option, then without."""
+
+    offers: list[int]
+    outside_option: int
+
+
+class Recognition(_Rule, frozen=True, tag="recognition"):
+    """Given: the share of replies that name the game, in each of these variants."""
+
+    variants: list[str]
+
+
+class Untestable(_Rule, frozen=True, tag="untestable"):
+    """The finding could not make this comparison."""
+
+    label: str
+    reason: str
+
+
+Rule: TypeAlias = MedianToo | Slope | Fit | Family | FollowsPayoffs | MovesThreshold | Recognition | Untestable
+
+
+class Comparison(Struct, frozen=True, omit_defaults=True):
+    """One assertion, about the weighted sum of its measures' means.
+
+    level, distribution: the measure is within `margin` of the anchor.
+    effect: sign × (the sum − `null`) is positive.
+    contrast: the perturbed measure minus the usual one is within `margin`.
+    """
+
+    method: Method
+    measures: list[str] = []  # their names in the evidence
+    weights: list[int] = []
+    sign: int = 1
+    null: float = 0
+    anchor: str | None = None
+    margin: float | None = None  # in the measures' own units
+    rule: Rule | None = None
+    given: list[str] = []  # further measures, which only the rule reads
+    sequential: bool = False  # its cells may have been stopped early
+
+
+class ShownPaths(Struct, frozen=True, omit_defaults=True):
+    """Round-by-round values, which are plotted and not judged."""
+
+    measure: str
+    anchor: str | None = None
+
+
+class Evidence(Struct, omit_defaults=True):
+    """What one finding recorded under one perturbation."""
+
+    comparisons: list[Comparison] = []
+    paths: list[ShownPaths] = []
+    measures: dict[str, Measure] = {}
+
+    def arms(self, comparison: Comparison) -> list[Measure]:
+        return [self.measures[name] for name in comparison.measures]
+
+    def given(self, comparison: Comparison) -> list[Measure]:
+        return [self.measures[name] for name in comparison.given]
+
+    def weighted_sum(self, comparison: Comparison) -> Combination:
+        return Combination(tuple(map(Term, comparison.weights, self.arms(comparison))))
+
+    @property
+    def anchors(self) -> set[str]:
+        uses: list[Comparison | ShownPaths] = [*self.comparisons, *self.paths]
+        return {each.anchor for each in uses if each.anchor}
+
+
+def add_measure(measures: dict[str, Measure], measure: Measure) -> str:
+    """Keep each distinct measure once, and return its name: its cell and key, numbered if another has those."""
+    plain = f"{measure.cell}: {measure.key}"
+    names = (plain if number == 1 else f"{plain} ({number})" for number in count(1))
+    return next(name for name in names if measures.setdefault(name, measure) == measure)

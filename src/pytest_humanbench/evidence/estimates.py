@@ -1,0 +1,107 @@
+"""The mean of a measure, or of a sum of measures, with its error."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_humanbench.evidence.measures import Bounds, Measure, Operand, Term, terms_of
+from pytest_humanbench.stats.arrays import as_floats, is_constant
+from pytest_humanbench.stats.equivalence import MeanInterval, padded_interval, t_interval
+
+
+class Estimate(NamedTuple):
+    """NaN where the evidence cannot tell. An exact figure has no variance, and infinite degrees of freedom."""
+
+    mean: float
+    variance: float  # of the mean
+    df: float
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self.variance)
+
+    def interval(self, alpha: float = 0.05) -> MeanInterval:
+        """Student's, with `alpha` on each side."""
+        from scipy.special import stdtrit
+
+        half_width = float(stdtrit(self.df, 1 - alpha)) * self.error
+        return MeanInterval(self.mean, self.mean - half_width, self.mean + half_width)
+
+    def p_above(self, null: float) -> float:
+        """The one-sided p-value for a mean above `null`."""
+        from scipy.special import stdtr
+
+        if self.variance == 0:
+            return 0.0 if self.mean - null > 1e-12 else 1.0
+        return float(stdtr(self.df, (null - self.mean) / self.error))
+
+
+_UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+def estimate(operand: Operand) -> Estimate:
+    """The mean across wordings, or across units where there is one wording.
+
+    Measures that share their wordings are paired by them, so that what a wording does to all of them cancels.
+    """
+    by_wordings: dict[frozenset[int], list[Term]] = {}
+    for term in terms_of(operand):
+        wordings = frozenset(block.wording for block in term.measure.blocks)
+        by_wordings.setdefault(wordings, []).append(term)
+    parts: list[Estimate] = []
+    for wordings, terms in by_wordings.items():
+        parts += [_across_wordings(terms)] if len(wordings) > 1 else map(_across_units, terms)
+    return _independent_sum(parts)
+
+
+def mean_interval(measure: Measure, bounds: Bounds | None, alpha: float = 0.05) -> MeanInterval:
+    """The interval of a measure's mean, in the answer's own units.
+
+    Within bounds, that of one sample is padded for an extreme answer that it has not yet shown.
+    """
+    if not measure.is_one_sample:
+        return estimate(measure).interval(alpha)
+    means = as_floats(measure.means)
+    if bounds is None:
+        return t_interval(means, alpha)
+    low, width = bounds[0], bounds[1] - bounds[0]
+    shares = padded_interval(np.clip((means - low) / width, 0, 1), alpha)
+    return MeanInterval(*(low + width * share for share in shares))
+
+
+def _across_units(term: Term) -> Estimate:
+    (block,) = term.measure.blocks
+    if not block.exact:
+        return _of_draws([term.weight * mean for mean in block.means])
+    return _UNKNOWN if block.mean is None else Estimate(term.weight * block.mean, 0.0, math.inf)
+
+
+def _across_wordings(terms: Sequence[Term]) -> Estimate:
+    """A wording in which some term has no value is left out of all."""
+    sums = []
+    for blocks in zip(*(term.measure.blocks for term in terms), strict=True):
+        means = [block.mean for block in blocks]
+        weighted = [term.weight * mean for term, mean in zip(terms, means, strict=True) if mean is not None]
+        if len(weighted) == len(terms):
+            sums.append(sum(weighted))
+    return _of_draws(sums)
+
+
+def _of_draws(values: Sequence[float]) -> Estimate:
+    if len(values) < 2:
+        return _UNKNOWN._replace(mean=values[0]) if values else _UNKNOWN
+    draws = as_floats(values)
+    variance = 0.0 if is_constant(draws) else float(draws.var(ddof=1))
+    return Estimate(fmean(values), variance / len(values), len(values) - 1)
+
+
+def _independent_sum(parts: Sequence[Estimate]) -> Estimate:
+    """With Welch and Satterthwaite's degrees of freedom."""
+    mean = sum(part.mean for part in parts)
+    variance = sum(part.variance for part in parts)
+    if variance == 0:
+        return Estimate(mean, 0.0, min(part.df for part in parts))
+    return Estimate(mean, variance, variance**2 / sum(part.variance**2 / part.df for part in parts))

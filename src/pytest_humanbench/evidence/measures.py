@@ -1,0 +1,212 @@
+"""A measure: one figure, or several, from each unit of a cell."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from statistics import fmean
+from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import UsageError
+
+# None marks an unusable unit, and [] one that has no value.
+UnitValues: TypeAlias = list[float] | None
+Bounds: TypeAlias = tuple[float, float]
+
+
+class Block(Struct, frozen=True, omit_defaults=True):
+    """A measure's values under one wording."""
+
+    units: list[UnitValues]
+    wording: int = 0
+    prompts: str = ""  # the fingerprint of the wording's opening prompts
+    probabilities: list[float] | None = None  # by unit, where the units are exact
+    allowed_mass: list[float | None] | None = None  # by unit, for scored answers
+
+    @property
+    def exact(self) -> bool:
+        return self.probabilities is not None
+
+    @property
+    def weights(self) -> list[float]:
+        return self.probabilities or [1.0] * len(self.units)
+
+    @property
+    def valid_mass(self) -> float:
+        """The usable units' share of the weight."""
+        usable = [values is not None for values in self.units]
+        return fmean(usable, self.probabilities) if usable else 0.0
+
+    @property
+    def means(self) -> list[float]:
+        """One number for each unit that has a value."""
+        return [values[0] if len(values) == 1 else fmean(values) for values in self.units if values]
+
+    @property
+    def mean(self) -> float | None:
+        """The weighted mean of those numbers; None if they weigh nothing."""
+        weights = [weight for weight, values in zip(self.weights, self.units, strict=True) if values]
+        return fmean(self.means, weights) if any(weights) else None
+
+
+class Measure(Struct, frozen=True, omit_defaults=True):
+    """Values by unit, in a block for each wording. Measures add and subtract.
+
+    The scale is nominal if there are `options`, and a value is then a place among them.
+    """
+
+    cell: str
+    key: str  # names it from run to run
+    label: str  # names it to readers
+    blocks: list[Block]
+    bounds: Bounds | None = None
+    options: list[int | float | str] | None = None
+    keyed_by_label: bool = False  # its author gave no key, so rewording the label changes that too
+
+    @classmethod
+    def of(cls, cell: str, key: str, units: list[UnitValues], bounds: Bounds | None = None) -> "Measure":
+        """A measure of sampled units in one wording."""
+        return cls(cell, key, key, [Block(units)], bounds)
+
+    @property
+    def units(self) -> list[UnitValues]:
+        """Those of every block, in the sample's order."""
+        return list(chain.from_iterable(block.units for block in self.blocks))
+
+    @property
+    def groups(self) -> list[list[float]]:
+        """The values of each unit that has any, without weights."""
+        return [values for block in self.blocks for values in block.units if values]
+
+    @property
+    def means(self) -> list[float]:
+        """One number for each unit that has a value, without weights."""
+        return [mean for block in self.blocks for mean in block.means]
+
+    @property
+    def valid_share(self) -> float:
+        """The usable share of the weight, with each wording counting equally."""
+        return fmean(block.valid_mass for block in self.blocks)
+
+    @property
+    def mean_allowed_mass(self) -> float | None:
+        """The probability that allowed answers held; None unless the answers were scored."""
+        masses, weights = [], []
+        for block in self.blocks:
+            for mass, weight in zip(block.allowed_mass or (), block.weights, strict=False):
+                if mass is not None:
+                    masses.append(mass)
+                    weights.append(weight)
+        return round(fmean(masses, weights), 4) if any(weights) else None
+
+    @property
+    def is_one_sample(self) -> bool:
+        """Whether the units are independent draws: sampled, and in one wording."""
+        return len(self.blocks) == 1 and not self.blocks[0].exact
+
+    def require_one_sample(self, purpose: str) -> None:
+        """Refuse a method that resamples or shuffles units, where it would take them for what they are not."""
+        if not self.is_one_sample:
+            raise UsageError(f"{purpose} needs sampled units in one wording, and those of {self.label} are not.")
+
+    def require_numbers(self) -> None:
+        if self.options is not None:
+            raise UsageError(f"The answers to {self.label} are options, which have no mean. Take .share(OPTION).")
+
+    def with_units(self, units: Iterable[UnitValues]) -> "Measure":
+        """This measure with other values for the same units."""
+        remaining = iter(units)
+        blocks = [replace(block, units=list(islice(remaining, len(block.units)))) for block in self.blocks]
+        return replace(self, blocks=blocks)
+
+    def renamed(self, name: Callable[..., str], *others: "Measure") -> "Measure":
+        """This measure under the name that `name` makes of its own and the others', as its key and as its label."""
+        parts = (self, *others)
+        return replace(
+            self,
+            key=name(*(part.key for part in parts)),
+            label=name(*(part.label for part in parts)),
+            keyed_by_label=any(part.keyed_by_label for part in parts),
+        )
+
+    def share(self, *values: object) -> "Measure":
+        """1 for each answer that is one of `values`, and 0 for any other."""
+
+        def counts(value: float) -> float:
+            answer = value if self.options is None else self.options[int(value)]
+            return float(answer in values)
+
+        counted = self.with_units(unit and list(map(counts, unit)) for unit in self.units)
+        named = counted.renamed(lambda name: f"share of {name} = {' or '.join(map(str, values))}")
+        return replace(named, bounds=(0, 1), options=None)
+
+    def __add__(self, other: "Operand") -> "Operand":
+        return _combined(self, other, 1)
+
+    def __sub__(self, other: "Operand") -> "Operand":
+        return _combined(self, other, -1)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A measure, added (1) or subtracted (-1)."""
+
+    weight: int
+    measure: Measure
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Measures of different cells, added and subtracted, as for a main effect or an interaction."""
+
+    terms: tuple[Term, ...]
+
+    def __add__(self, other: "Operand") -> "Operand":
+        return _combined(self, other, 1)
+
+    def __sub__(self, other: "Operand") -> "Operand":
+        return _combined(self, other, -1)
+
+
+Operand: TypeAlias = Measure | Combination
+
+
+def terms_of(operand: Operand) -> Sequence[Term]:
+    """One term for each cell, so that the terms share no unit."""
+    return operand.terms if isinstance(operand, Combination) else [Term(1, operand)]
+
+
+def _combined(left: Operand, right: Operand, sign: int) -> Operand:
+    if not isinstance(right, Measure | Combination):
+        raise UsageError(f"Only measures add and subtract, not {right!r}. Compare a measure with the number instead.")
+    by_cell = {term.measure.cell: term for term in terms_of(left)}
+    for term in terms_of(right):
+        cell, weight = term.measure.cell, sign * term.weight
+        if earlier := by_cell.get(cell):
+            joined = _unit_by_unit(earlier.measure, term.measure, weight * earlier.weight)
+            by_cell[cell] = Term(earlier.weight, joined)
+        else:
+            by_cell[cell] = Term(weight, term.measure)
+    terms = tuple(by_cell.values())
+    return terms[0].measure if len(terms) == 1 else Combination(terms)
+
+
+def _unit_by_unit(first: Measure, second: Measure, sign: int) -> Measure:
+    """Each unit's mean of `first`, plus or minus its mean of `second`."""
+    first.require_numbers()
+    second.require_numbers()
+
+    def join(own: UnitValues, other: UnitValues) -> UnitValues:
+        if own is None or other is None:
+            return None
+        return [fmean(own) + sign * fmean(other)] if own and other else []
+
+    bounds = None
+    if first.bounds and second.bounds:
+        low, high = sorted(sign * bound for bound in second.bounds)
+        bounds = first.bounds[0] + low, first.bounds[1] + high
+    operator = "plus" if sign > 0 else "minus"
+    joined = first.with_units(map(join, first.units, second.units))
+    return replace(joined.renamed(lambda a, b: f"({a}) {operator} ({b})", second), bounds=bounds)

@@ -1,0 +1,153 @@
+"""A played cell, and the measures that findings take from it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import isfinite
+from statistics import fmean
+from typing import Any, TypeAlias
+
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import unknown_name
+from pytest_humanbench.evidence.measures import Block, Bounds, Measure, UnitValues
+from pytest_humanbench.games.base import Game
+from pytest_humanbench.games.records import Decision, MissingAnswer, Unit
+
+# For each unit, the decisions that a measure rests on; None where the unit is unusable.
+Chosen: TypeAlias = list[list[Decision] | None]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The units of one cell, complete or not, in the order of their wordings."""
+
+    cell: str
+    game: Game  # as played, with the perturbation's parameters
+    units: Sequence[Unit]
+    prompts: Sequence[str] = ()  # each wording's fingerprint
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "units", sorted(self.units, key=lambda unit: unit.wording))
+
+    def answers(self, question: str, **where: Any) -> Measure:
+        """The numbers answered. `where` picks decisions by round, seat or the game's own columns."""
+        chosen = self._select(question, where)
+        numbers = _values(chosen, lambda decision: decision.number)
+        spans = [each.bounds for made in chosen for each in made or () if each.bounds]
+        bounds = (min(low for low, _ in spans), max(high for _, high in spans)) if spans else None
+        return self._measure(_key(question, where), numbers, chosen, bounds)
+
+    def choices(self, question: str, **where: Any) -> Measure:
+        """The answers as they were given, on a nominal scale."""
+        chosen = self._select(question, where)
+        given = {each.value for made in chosen for each in made or () if each.value is not None}
+        options = sorted(given, key=str)
+        places: dict[object, float] = {option: float(place) for place, option in enumerate(options)}
+        units = _values(chosen, lambda decision: places[decision.value])
+        return replace(self._measure(_key(question, where), units, chosen), options=options)
+
+    def share(self, question: str, *values: object, **where: Any) -> Measure:
+        """1 for each answer that is one of `values`, and 0 for any other."""
+        key = _key(f"share of {question} = {' or '.join(map(str, values))}", where)
+        return replace(self.choices(question, **where).share(*values), key=key, label=key)
+
+    def paths(self, question: str, *values: object, **where: Any) -> Measure:
+        """Each unit's mean answer round by round, or its share of `values` if any are given."""
+        flat = self.share(question, *values, **where) if values else self.answers(question, **where)
+
+        def by_round(made: list[Decision] | None, numbers: UnitValues) -> UnitValues:
+            if made is None or numbers is None:
+                return None
+            rounds: dict[int | None, list[float]] = {}
+            for decision, number in zip(made, numbers, strict=True):
+                rounds.setdefault(decision.round, []).append(number)
+            return [fmean(each) for each in rounds.values()]
+
+        return flat.with_units(map(by_round, self._select(question, where), flat.units))
+
+    def per_unit(
+        self,
+        label: str,
+        statistic: Callable[[Unit], float | Sequence[float] | None],
+        bounds: Bounds | None = None,
+        *,
+        key: str | None = None,
+        among: Callable[[Unit], bool] | None = None,
+    ) -> Measure:
+        """A statistic of each complete unit: a number, several, or None or NaN where it is undefined.
+
+        key: what baselines know the measure by; by default its label.
+        among: picks the units that it concerns. The others have no value.
+        """
+
+        def values(unit: Unit) -> UnitValues:
+            if among and not among(unit):
+                return []
+            if not unit.complete:
+                return None
+            try:
+                found = statistic(unit)
+            except MissingAnswer:
+                return None
+            if found is None:
+                return []
+            numbers = found if isinstance(found, Iterable) else [found]
+            return [float(number) for number in numbers if isfinite(number)]
+
+        chosen: Chosen = [unit.decisions for unit in self.units]
+        measure = self._measure(key or label, list(map(values, self.units)), chosen, bounds)
+        return replace(measure, label=label, keyed_by_label=not key)
+
+    def _select(self, question: str, where: dict[str, Any]) -> Chosen:
+        def select(unit: Unit) -> list[Decision] | None:
+            try:
+                return unit.select(question, **where) if unit.complete else None
+            except MissingAnswer:
+                return None
+
+        chosen = [select(unit) for unit in self.units]
+        if all(decisions == [] for decisions in chosen):
+            self._check_names(question, where)
+        return chosen
+
+    def _check_names(self, question: str, where: Iterable[str]) -> None:
+        """Refuse a mistyped name, which would read as a finding that fails."""
+        made = [each for unit in self.units for each in unit.decisions]
+        columns = {"round", "seat"}.union(*(each.columns for each in made))
+        questions = {name for each in made for name in (each.question, each.question.partition(".")[0])}
+        if question not in questions:
+            raise unknown_name(f"question in {self.game.id}:", question, questions)
+        for name in set(where) - columns:
+            raise unknown_name(f"column in {self.game.id}:", name, columns)
+
+    def _measure(self, key: str, values: Sequence[UnitValues], chosen: Chosen, bounds: Bounds | None = None) -> Measure:
+        blocks = []
+        rows = zip(self.units, values, map(_allowed_mass, chosen), strict=True)
+        for wording, in_wording in groupby(rows, key=lambda row: row[0].wording):
+            units, own_values, masses = zip(*in_wording, strict=True)
+            is_exact = any(unit.probability is not None for unit in units)
+            is_scored = any(mass is not None for mass in masses)
+            block = Block(
+                units=list(own_values),
+                wording=wording,
+                prompts=self.prompts[wording] if self.prompts else "",
+                probabilities=[unit.weight for unit in units] if is_exact else None,
+                allowed_mass=list(masses) if is_scored else None,
+            )
+            blocks.append(block)
+        return Measure(self.cell, key, key, blocks, bounds)
+
+
+def _key(name: str, where: dict[str, Any]) -> str:
+    """A measure's key. Users' baselines hold these, so the form cannot change without a migration."""
+    return ", ".join([name, *(f"{column} {value}".replace("_", " ") for column, value in where.items())])
+
+
+def _values(chosen: Chosen, value: Callable[[Decision], float]) -> list[UnitValues]:
+    return [None if decisions is None else list(map(value, decisions)) for decisions in chosen]
+
+
+def _allowed_mass(decisions: Sequence[Decision] | None) -> float | None:
+    masses = [each.allowed_mass for each in decisions or () if each.allowed_mass is not None]
+    return round(fmean(masses), 4) if masses else None

@@ -1,0 +1,1 @@
+"""Findings: declaring one, calling it, and judging what it asserted."""

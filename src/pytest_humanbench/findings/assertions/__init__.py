@@ -1,0 +1,1 @@
+"""What a finding calls. Each assertion records a comparison, and judges nothing."""

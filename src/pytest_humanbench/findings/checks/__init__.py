@@ -1,0 +1,1 @@
+"""Verdicts, each a pure function of a recorded comparison."""

@@ -1,0 +1,131 @@
+"""Verdicts against an anchor: on the level, and on the whole distribution."""
+
+from itertools import chain, combinations, islice
+from statistics import fmean
+
+import numpy as np
+from msgspec.structs import replace
+
+from pytest_humanbench.evidence.estimates import mean_interval
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.evidence.scales import Shares, number, span
+from pytest_humanbench.findings.checks.validity import too_few_valid
+from pytest_humanbench.findings.records import DistributionCheck, LevelCheck, Verdict
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.stats import distance
+from pytest_humanbench.stats.arrays import Floats, Units, as_floats
+from pytest_humanbench.stats.equivalence import difference, plain_tost, three_way
+
+
+def check_level(measure: Measure, anchor: Anchor, margin: float, alpha: float = 0.05) -> LevelCheck:
+    """Whether the model's mean is within `margin` of people's (three-way TOST)."""
+    human, shares = anchor.level(alpha), Shares(anchor.range)
+    if unusable := too_few_valid(LevelCheck, measure):
+        return replace(
+            unusable,
+            anchor=shares.level(human.mean),
+            margin=shares.step(margin),
+            anchor_id=anchor.id,
+            range=anchor.range,
+        )
+    model = mean_interval(measure, anchor.range, alpha)
+    gap = difference(model, human)
+    means = as_floats(measure.means)
+    caution = anchor.caution()
+    check = LevelCheck(
+        verdict=three_way(gap, margin),
+        key=measure.key,
+        label=measure.label,
+        anchor_id=anchor.id,
+        estimate=shares.level(model.mean),
+        anchor=shares.level(human.mean),
+        interval=(shares.step(gap.low), shares.step(gap.high)),
+        margin=shares.step(margin),
+        units=len(means),
+        valid_share=measure.valid_share,
+        range=anchor.range,
+        model_interval=(shares.level(model.low), shares.level(model.high)),
+        human_interval=(shares.level(human.low), shares.level(human.high)),
+        allowed_mass=measure.mean_allowed_mass,
+        source=anchor.source,
+        message=f"{measure.label}: model {number(model.mean)} {span(model.low, model.high)}, people "
+        f"{number(human.mean)} ({anchor.source}); difference {span(gap.low, gap.high, signed=True)} against a "
+        f"margin of ±{number(margin)}; n = {len(means):,}{caution and f'; {caution}'}",
+    )
+    if measure.is_one_sample:
+        check.sd = shares.step(_sd(means)) if means.size else None
+        check.plain_verdict = plain_tost(means, human.mean, margin)
+    return check
+
+
+def check_distribution(measure: Measure, anchor: Anchor, margin: float, alpha: float = 0.05) -> DistributionCheck:
+    """Whether the pooled answers are within `margin` of people's, by Wasserstein-1. Figures are shares of the range."""
+    measure.require_one_sample("A distribution's verdict")
+    humans, share_margin = anchor.humans(), margin / anchor.width
+    units, pooled = scaled_answers(measure, anchor)
+    score = distance.score(units, measure.valid_share, humans)
+    if unusable := too_few_valid(DistributionCheck, measure):
+        return replace(
+            unusable, margin=share_margin, anchor_id=anchor.id, range=anchor.range, score=score, source=anchor.source
+        )
+
+    apart = distance.wasserstein(pooled, humans)
+    bound = distance.upper_bound(units, humans, alpha=alpha)
+    verdict: Verdict = "equivalent"
+    if not bound < share_margin:
+        gap = difference(mean_interval(measure, anchor.range, alpha), anchor.level(alpha))
+        verdict = "different" if three_way(gap, anchor.margin or margin) == "different" else "inconclusive"
+
+    floor, mismatch = distance.noise_floor(units, humans), distance.mismatch(pooled, humans)
+    site_distance = _site_distance(anchor)
+    sites = "" if site_distance is None else f", two sites at least {number(site_distance)}"
+    return DistributionCheck(
+        verdict=verdict,
+        key=measure.key,
+        label=measure.label,
+        anchor_id=anchor.id,
+        estimate=Shares(None).step(apart),
+        anchor=0.0,
+        interval=(0.0, Shares(None).step(bound)),
+        margin=share_margin,
+        units=len(units),
+        valid_share=measure.valid_share,
+        range=anchor.range,
+        score=score,
+        source=anchor.source,
+        noise_floor=floor.mean,
+        noise_floor_high=floor.high,
+        mean_mismatch=mismatch.mean,
+        dispersion_mismatch=mismatch.dispersion,
+        model_mean=fmean(pooled.tolist()) if units else None,
+        model_sd=_sd(pooled) if units else None,
+        human_mean=humans.mean,
+        human_sd=humans.sd,
+        allowed_mass=measure.mean_allowed_mass,
+        site_distance=site_distance,
+        message=f"{measure.label}: distance from people {number(apart)} of the range, at most {number(bound)}, "
+        f"against a margin of {number(share_margin)} ({anchor.source}); two samples of people differ by "
+        f"{number(floor.mean)}{sites}; n = {len(units):,}",
+    )
+
+
+def scaled_answers(measure: Measure, anchor: Anchor) -> tuple[Units, Floats]:
+    """The answers as shares of the anchor's range: by unit, and pooled."""
+    groups = measure.groups
+    low = anchor.range[0] if anchor.range else 0
+    pooled = (np.fromiter(chain.from_iterable(groups), np.float64) - low) / anchor.width
+    flat = iter(pooled.tolist())
+    if pooled.size == len(groups):  # far quicker for a table of a million people
+        return list(zip(flat)), pooled
+    return [tuple(islice(flat, len(group))) for group in groups], pooled
+
+
+def _site_distance(anchor: Anchor) -> float | None:
+    """The mean gap between two sites' means, which is a lower bound on the distance between them."""
+    gaps = [abs(a - b) / anchor.width for a, b in combinations(anchor.site_means or (), 2)]
+    return fmean(gaps) if gaps else None
+
+
+def _sd(values: Floats) -> float:
+    # Measured from the first value, so that constant answers give exactly 0.
+    return float((values - values[0]).std())

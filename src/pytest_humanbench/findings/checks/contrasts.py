@@ -1,0 +1,144 @@
+"""Verdicts on a change that should make no difference: robust, shifted or inconclusive."""
+
+from functools import lru_cache
+from itertools import compress
+
+from msgspec.structs import replace
+
+from pytest_humanbench.evidence.comparisons import Comparison, Family
+from pytest_humanbench.evidence.estimates import Estimate, estimate, mean_interval
+from pytest_humanbench.evidence.measures import Block, Bounds, Combination, Measure, Term
+from pytest_humanbench.evidence.scales import Shares, number, p_text, span
+from pytest_humanbench.findings.checks.validity import look_alpha, too_few_valid, why_unusable
+from pytest_humanbench.findings.records import ContrastCheck, Verdict
+from pytest_humanbench.stats.contrasts import cliffs_delta, exact_mann_whitney_p, holm, permutation_p
+from pytest_humanbench.stats.equivalence import MeanInterval, difference, three_way
+
+ALPHA = 0.05
+
+
+def check_contrast(comparison: Comparison, moved: Measure, usual: Measure, family: Family) -> ContrastCheck:
+    """Robust if the mean provably stays within the margin, and shifted if it leaves it after Holm's correction."""
+    if family.conditions is None:
+        return _check(comparison, moved, usual, family)
+    check = _check(comparison, own_units(moved), own_units(usual), family)
+    names = " against ".join(family.conditions)
+    check.label = f"{moved.label}, {names}"
+    if check.estimate is None:
+        check.message += f" ({names})"
+    return check
+
+
+def shift_p(moved: Measure, usual: Measure) -> float:
+    """The two-sided p-value of a difference between the means; 1 if an arm has no value."""
+    if not (moved.groups and usual.groups):
+        return 1.0
+    if moved.is_one_sample and usual.is_one_sample:
+        return _permutation_p(tuple(moved.means), tuple(usual.means))
+    gap = _paired_gap(moved, usual)
+    return min(1.0, 2 * gap._replace(mean=abs(gap.mean)).p_above(0))
+
+
+def family_p(moved: Measure, usual: Measure) -> float:
+    """The p-value with which a contrast enters its family: 1 if an arm cannot be judged."""
+    return 1.0 if why_unusable(moved) or why_unusable(usual) else shift_p(moved, usual)
+
+
+def is_borderline(moved: Measure, usual: Measure, margin: float, family_size: int) -> bool:
+    """Whether the contrast is shifted by itself and not by Bonferroni's bound, so that its family must decide."""
+    p_value = family_p(moved, usual)
+    if not p_value < ALPHA <= p_value * family_size:
+        return False
+    return _reaches(estimate(moved).mean - estimate(usual).mean, margin)
+
+
+def joint_bounds(moved: Measure, usual: Measure) -> Bounds | None:
+    if moved.bounds is None or usual.bounds is None:
+        return None
+    return min(moved.bounds[0], usual.bounds[0]), max(moved.bounds[1], usual.bounds[1])
+
+
+def own_units(arm: Measure) -> Measure:
+    """The arm without the units that have no value in it, which would pad its share of usable ones."""
+
+    def own(block: Block) -> Block:
+        kept = [values != [] for values in block.units]
+        return replace(
+            block,
+            units=list(compress(block.units, kept)),
+            probabilities=block.probabilities and list(compress(block.probabilities, kept)),
+            allowed_mass=block.allowed_mass and list(compress(block.allowed_mass, kept)),
+        )
+
+    return replace(arm, blocks=list(map(own, arm.blocks)))
+
+
+def _check(comparison: Comparison, moved: Measure, usual: Measure, family: Family) -> ContrastCheck:
+    if not (moved.units and usual.units):
+        return _undecided(moved, "an arm has no unit")
+    if unusable := too_few_valid(ContrastCheck, moved, usual):
+        return unusable
+    bounds, margin = joint_bounds(moved, usual), comparison.margin
+    if not (moved.groups and usual.groups) or bounds is None or margin is None:
+        return _undecided(moved, "no unit has a value")
+
+    gap = _gap(moved, usual, bounds, comparison.sequential)
+    p_value = shift_p(moved, usual)
+    verdict: Verdict = "robust" if three_way(gap, margin) == "equivalent" else "inconclusive"
+    holm_p, corrected = None, ""
+    if p_value < ALPHA and _reaches(gap.mean, margin):
+        holm_p = holm(family.p_values, family.size)[family.place] if family.p_values else p_value * family.size
+        corrected = f" (at most {holm_p:.2g} after Holm)"
+        verdict = "shifted" if holm_p < ALPHA else verdict
+
+    shares = Shares(bounds)
+    after, before = estimate(moved), estimate(usual)
+    check = ContrastCheck(
+        verdict=verdict,
+        key=moved.key,
+        label=moved.label,
+        estimate=shares.level(after.mean),
+        anchor=shares.level(before.mean),
+        interval=(shares.step(gap.low), shares.step(gap.high)),
+        margin=shares.step(margin),
+        units=len(moved.groups),
+        valid_share=min(moved.valid_share, usual.valid_share),
+        p_value=p_value,
+        range=bounds,
+        baseline_se=shares.step(before.error),
+        holm_p=holm_p,
+        message=f"{moved.label}: {number(after.mean)} {family.where[0]}, {number(before.mean)} {family.where[1]}; "
+        f"difference {span(gap.low, gap.high, signed=True)} against a margin of ±{number(margin)}, "
+        f"{p_text(p_value)}{corrected}; n = {len(moved.groups):,} and {len(usual.groups):,}",
+    )
+    if moved.is_one_sample and usual.is_one_sample:
+        ranks = exact_mann_whitney_p(moved.means, usual.means)
+        check.mann_whitney_p, check.mann_whitney_exact = ranks.p_value, ranks.exact
+        check.cliffs_delta = cliffs_delta(moved.means, usual.means)
+    return check
+
+
+def _gap(moved: Measure, usual: Measure, bounds: Bounds, sequential: bool) -> MeanInterval:
+    if len(moved.blocks) > 1 and len(usual.blocks) > 1:
+        return _paired_gap(moved, usual).interval()
+    after, before = (mean_interval(arm, bounds, look_alpha(arm, sequential)) for arm in (moved, usual))
+    return difference(after, before)
+
+
+def _paired_gap(moved: Measure, usual: Measure) -> Estimate:
+    """Not `moved - usual`, which would pair the units of arms that share a cell."""
+    return estimate(Combination((Term(1, moved), Term(-1, usual))))
+
+
+def _reaches(gap: float, margin: float) -> bool:
+    return abs(gap) >= margin - 1e-9
+
+
+def _undecided(moved: Measure, reason: str) -> ContrastCheck:
+    return ContrastCheck(verdict="inconclusive", key=moved.key, label=moved.label, message=f"{moved.label}: {reason}")
+
+
+# An assertion needs a p-value to form its family, and the verdict needs it again.
+@lru_cache(maxsize=32)
+def _permutation_p(moved: tuple[float, ...], usual: tuple[float, ...]) -> float:
+    return permutation_p(moved, usual)

@@ -1,0 +1,173 @@
+"""A table of answers judged against a table of human answers, by the same checks as a finding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.evidence.scales import Shares
+from pytest_humanbench.findings.checks.anchored import check_distribution, check_level
+from pytest_humanbench.findings.checks.effects import ALPHA
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID
+from pytest_humanbench.findings.records import Verdict
+from pytest_humanbench.people.importing import Template, can_show_equivalence, exact_anchor, outlook
+from pytest_humanbench.stats.replication import above_other, above_zero
+from pytest_humanbench.tables.answers import Answers
+
+FORMAT = 1
+# People show an effect if their 90% interval leaves out zero.
+HUMAN_ALPHA = 0.05
+
+_WORST_FIRST = ("too_few_valid", "different", "inconclusive", "equivalent")
+
+
+class ComparedCondition(Struct, kw_only=True):
+    """One condition. Figures are in the column's units, and None where they are undefined."""
+
+    condition: str | None
+    verdict: Verdict  # on the mean
+    estimate: float | None = None
+    anchor: float
+    interval: tuple[float | None, float | None] = (None, None)  # of the difference
+    margin: float
+    units: int
+    human_units: int
+    valid_share: float
+    distribution_verdict: Verdict
+    distribution_margin: float
+    wasserstein: float | None = None
+    wasserstein_bound: float | None = None
+    noise_floor: float | None = None
+    noise_floor_high: float | None = None
+    sd: float | None = None
+    human_sd: float
+    units_needed: int | None
+    outlook: str
+
+
+class Change(Struct):
+    """A condition's mean minus the reference condition's, with its 90% interval."""
+
+    estimate: float
+    interval: tuple[float, float]
+    p_value: float  # one-sided, in people's direction
+    paired: bool
+
+
+class ConditionEffect(Struct):
+    condition: str
+    reference: str
+    verdict: Verdict
+    sample: Change
+    humans: Change
+
+
+@dataclass(frozen=True)
+class ComparedTables:
+    conditions: list[ComparedCondition]
+    effects: list[ConditionEffect]
+    notes: list[str]
+
+    @property
+    def deciding(self) -> ComparedCondition:
+        """The worst condition. As in a finding, the whole holds only if every part does."""
+        return min(self.conditions, key=lambda each: _WORST_FIRST.index(each.verdict))
+
+
+def compare(sample: Answers, humans: Answers, template: Template) -> ComparedTables:
+    if not humans.conditions:
+        return ComparedTables([_compare(None, sample, humans, template)], [], [])
+    shared = sorted(sample.conditions.keys() & humans.conditions.keys())
+    if not shared:
+        raise UsageError(
+            f"The tables share no condition: the sample has {', '.join(map(repr, sample.conditions))}, and the humans "
+            f"{', '.join(map(repr, humans.conditions))}. Name them alike, or compare one at a time with filters."
+        )
+    notes = [
+        f"dropped the condition {name!r} ({int(rows.sum()):,} rows), which only the {side} table has"
+        for side, answers in (("sample", sample), ("human", humans))
+        for name, rows in answers.conditions.items()
+        if name not in shared
+    ]
+    parts = {name: (sample.only(sample.conditions[name]), humans.only(humans.conditions[name])) for name in shared}
+    conditions = {name: _compare(name, *part, template) for name, part in parts.items()}
+    reference, effects = shared[0], []
+    for name in shared[1:]:
+        arms = list(zip(parts[name], parts[reference], strict=True))
+        usable = "too_few_valid" not in (conditions[name].verdict, conditions[reference].verdict)
+        effects.append(_effect(name, reference, arms[0], arms[1], usable))
+    return ComparedTables(list(conditions.values()), effects, notes)
+
+
+def _compare(condition: str | None, sample: Answers, humans: Answers, template: Template) -> ComparedCondition:
+    if not humans.answered.any():
+        raise UsageError(f"The humans have no answer in the condition {condition!r}. Exclude its rows.")
+    anchor = exact_anchor("humans", "human answers", humans, template)
+    groups = sample.groups()
+    unusable = [None] * (np.count_nonzero(np.bincount(sample.units)) - len(groups))
+    measure = Measure.of("sample", "sample", [*groups, *unusable], template.range)
+    needed, sentence = outlook(anchor)
+    result = ComparedCondition(
+        condition=condition,
+        verdict="too_few_valid",
+        anchor=anchor.level().mean,
+        margin=template.margin,
+        units=len(groups),
+        human_units=anchor.n,
+        valid_share=min(measure.valid_share, float(sample.answered.mean())),
+        distribution_verdict="too_few_valid",
+        distribution_margin=template.distribution_margin,
+        human_sd=_sd(humans),
+        units_needed=needed,
+        outlook=sentence,
+    )
+    if result.valid_share < FEWEST_VALID:
+        return result
+
+    level = check_level(measure, anchor, template.margin)
+    spread = check_distribution(measure, anchor, template.distribution_margin)
+    level_unit = 1 / (Shares(anchor.range).step(1) or 1)
+    low, high = level.interval or (None, None)
+    result.verdict, result.distribution_verdict = level.verdict, spread.verdict
+    if level.verdict == "equivalent" and not can_show_equivalence(anchor):
+        result.verdict = "inconclusive"
+    # Resampling a handful of people understates how little they show.
+    if spread.verdict == "equivalent" and not anchor.half_width < min(template.margin, template.distribution_margin):
+        result.distribution_verdict = "inconclusive"
+    result.estimate, result.sd = _times(float(sample.unit_means().mean()), 1), _sd(sample)
+    result.interval = _times(low, level_unit), _times(high, level_unit)
+    result.wasserstein = _times(spread.estimate, anchor.width)
+    result.wasserstein_bound = _times(spread.interval[1] if spread.interval else None, anchor.width)
+    result.noise_floor = _times(spread.noise_floor, anchor.width)
+    result.noise_floor_high = _times(spread.noise_floor_high, anchor.width)
+    return result
+
+
+def _times(share: float | None, unit: float) -> float | None:
+    return None if share is None else round(share * unit, 12)
+
+
+def _sd(answers: Answers) -> float:
+    return round(float(np.nanstd(answers.values)), 12)
+
+
+def _effect(
+    condition: str, reference: str, sample: tuple[Answers, Answers], humans: tuple[Answers, Answers], usable: bool
+) -> ConditionEffect:
+    sign = 1 if humans[0].unit_means().mean() >= humans[1].unit_means().mean() else -1
+    model, people = _change(*sample, sign), _change(*humans, sign)
+    verdict: Verdict = "replicated" if model.p_value < ALPHA else "not_replicated"
+    if not people.p_value < HUMAN_ALPHA:
+        verdict = "not_applicable"
+    return ConditionEffect(condition, reference, verdict if usable else "too_few_valid", model, people)
+
+
+def _change(arm: Answers, reference: Answers, sign: int) -> Change:
+    first, second = sign * arm.unit_means(), sign * reference.unit_means()
+    units, others = (np.flatnonzero(np.bincount(each.units[each.answered])) for each in (arm, reference))
+    paired = np.array_equal(units, others)
+    effect = above_zero(first - second) if paired else above_other(first, second)
+    low, high = (effect.low, effect.high) if sign > 0 else (-effect.high, -effect.low)
+    return Change(sign * effect.estimate, (low, high), effect.p_value, paired)

@@ -1,0 +1,47 @@
+"""Whether a measure has enough usable units to be judged."""
+
+from typing import TypeVar
+
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.findings.records import Check
+from pytest_humanbench.stats.sequential import LOOKS
+
+SomeCheck = TypeVar("SomeCheck", bound=Check)
+
+FEWEST_VALID = 0.8
+# The plainest effect needs this many units, so what rests on no test (a class, a rank) does too.
+FEWEST_UNITS = 7
+# Scoring cannot show a refusal; a model that puts less than this on allowed answers is not answering.
+LEAST_ALLOWED_MASS = 0.1
+
+
+def why_unusable(measure: Measure) -> str:
+    """The reason why the measure cannot be judged; empty if it can."""
+    share, mass = measure.valid_share, measure.mean_allowed_mass
+    if share < FEWEST_VALID:
+        reason = f"only {share:.0%} of {len(measure.units):,} units are usable; {FEWEST_VALID:.0%} are needed"
+    elif mass is not None and mass < LEAST_ALLOWED_MASS:
+        reason = f"allowed answers held only {mass:.0%} of the probability; {LEAST_ALLOWED_MASS:.0%} is needed"
+    else:
+        return ""
+    return f"{measure.label}: {reason}"
+
+
+def too_few_valid(kind: type[SomeCheck], *arms: Measure) -> SomeCheck | None:
+    """The check that stands in for a judgement if an arm is unusable, or else None."""
+    for arm in arms:
+        if message := why_unusable(arm):
+            return kind(
+                verdict="too_few_valid",
+                key=arms[0].key,
+                label=arms[0].label,
+                units=len(arm.groups),
+                valid_share=arm.valid_share,
+                message=message,
+            )
+    return None
+
+
+def look_alpha(measure: Measure, sequential: bool) -> float:
+    """The error on each side. Each look of an early-stopping run spends its own share of the 5%."""
+    return dict(LOOKS).get(len(measure.units), LOOKS[-1][1]) if sequential else 0.05

@@ -1,0 +1,127 @@
+"""Findings: test functions that name the cells they need."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from inspect import Parameter, getdoc, signature
+from types import ModuleType
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
+
+from pytest_humanbench.errors import UsageError, unknown_name
+from pytest_humanbench.games.base import Game, Profile
+from pytest_humanbench.settings import Settings
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+Kind: TypeAlias = Literal["effect", "level", "distribution", "mechanism", "meta", "robustness", "payoffs"]
+
+# What `call_finding` can give a finding. Any other parameter is a pytest fixture.
+ARGUMENTS = ("sample", "samples", "contrast", "anchors", "each", "humanbench_settings", "humanbench_model")
+# The lowest tier that needs a finding of each kind; 0 for none.
+_TIERS: Mapping[Kind, int] = {"effect": 1, "robustness": 2, "payoffs": 2, "meta": 0}
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    name: str
+    games: tuple[Game, ...]
+    kind: Kind
+    tier: int
+    claim: str
+    perturbed: bool
+    weak: bool
+    each: Any
+    function: Callable[..., None]
+    arguments: tuple[str, ...]
+    fixtures: tuple[str, ...]
+    before_run: Callable[[Settings], object] | None
+
+    @property
+    def game(self) -> str:
+        return self.games[0].id
+
+    @property
+    def id(self) -> str:
+        return f"{self.game}.{self.name}"
+
+    @property
+    def description(self) -> str:
+        return " ".join((getdoc(self.function) or "").split("\n\n")[0].split())
+
+    def in_profile(self, profile: Profile) -> bool:
+        return all(game.size(profile) for game in self.games)
+
+
+def finding(
+    *games: Game,
+    kind: Kind = "effect",
+    tier: int | None = None,
+    claim: str | None = None,
+    perturbed: bool = True,
+    weak: bool = False,
+    each: Mapping[str, Any] | None = None,
+    before_run: Callable[[Settings], object] | None = None,
+) -> Callable[[Function], Function]:
+    """Make a test function a finding about the cells of `games`.
+
+    It may take `sample` (the first game's), `samples` (all, in order), `anchors`, `each`, or, as a
+    robustness finding, `contrast`.
+
+    tier: the lowest tier that needs it to hold, or 0 for none; by default that of its kind.
+    claim: the game whose tier it counts toward, if not the first game.
+    perturbed: False plays it at baseline only.
+    weak: people show it only weakly, so its claim is left out of the model's tier.
+    each: one finding for each key, named `<function>_<key>`, which receives the value as `each`.
+    before_run: called with the run's options before any model is loaded, to raise a UsageError for a bad one.
+    """
+    if not games or not all(isinstance(game, Game) and getattr(game, "id", "") for game in games):
+        raise UsageError("@finding takes game instances that have an id, as in @finding(Dictator()).")
+    if kind not in get_args(Kind):
+        raise unknown_name("kind of finding", kind, get_args(Kind))
+
+    def declare(function: Function) -> Function:
+        name = function.__name__.removeprefix("test_")
+        variants = {f"{name}_{key}": value for key, value in each.items()} if each else {name: None}
+        arguments, fixtures = _take_arguments(function)
+        function.humanbench_findings = tuple(  # type: ignore[attr-defined]
+            Finding(
+                name=variant,
+                games=games,
+                kind=kind,
+                tier=_TIERS.get(kind, 3) if tier is None else tier,
+                claim=claim or games[0].id,
+                perturbed=perturbed,
+                weak=weak,
+                each=value,
+                function=function,
+                arguments=arguments,
+                fixtures=fixtures,
+                before_run=before_run,
+            )
+            for variant, value in variants.items()
+        )
+        return function
+
+    return declare
+
+
+def _take_arguments(function: Callable[..., None]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The arguments that we give the function, and its fixtures. Ours leave its signature, so pytest seeks no more."""
+    if declared := findings_of(function):
+        return declared[0].arguments, declared[0].fixtures
+    whole = signature(function)
+    named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+    needed = [each.name for each in whole.parameters.values() if each.kind in named and each.default is each.empty]
+    arguments = tuple(name for name in needed if name in ARGUMENTS)
+    others = [each for each in whole.parameters.values() if each.name not in arguments]
+    function.__signature__ = whole.replace(parameters=others)  # type: ignore[attr-defined]
+    return arguments, tuple(name for name in needed if name not in ARGUMENTS)
+
+
+def findings_of(function: object) -> tuple[Finding, ...]:
+    found = getattr(function, "humanbench_findings", ())
+    return found if isinstance(found, tuple) else ()
+
+
+def findings_in(module: ModuleType) -> Iterator[Finding]:
+    for value in vars(module).values():
+        yield from findings_of(value)

@@ -1,0 +1,85 @@
+"""Calling a finding, which is done here alone, and giving its verdict."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.findings.cases import Case, CellSource, Contrast
+from pytest_humanbench.findings.declaration import Finding
+from pytest_humanbench.findings.recording import Asserted, recording
+from pytest_humanbench.findings.records import HOLDS, Check, Figures, FindingResult, Judged
+from pytest_humanbench.lab.plan import NotApplicable
+from pytest_humanbench.people.anchors import Anchors
+
+_WORST_FIRST = ("too_few_valid", "different", "shifted", "not_replicated", "inconclusive")
+
+
+def refuse_fixtures(finding: Finding) -> None:
+    """For a caller without pytest, which must not pass over a finding in silence."""
+    if finding.fixtures:
+        raise UsageError(
+            f"The finding {finding.id} takes the pytest fixture {finding.fixtures[0]}, which only `humanbench run` "
+            "and pytest can give it. Run it there, let it do without the fixture, or choose other games."
+        )
+
+
+def call_finding(
+    case: Case, source: CellSource, anchors: Anchors, function: Callable[..., object] | None = None
+) -> Asserted:
+    """What the finding asserts of its cells, once they are played. Raises NotApplicable if they will not be.
+
+    `function` stands for the finding's own, with its pytest fixtures already given.
+    """
+    finding, settings = case.finding, case.design.settings
+    makers: dict[str, Callable[[], object]] = {
+        "sample": lambda: case.samples(source)[0],
+        "samples": lambda: case.samples(source),
+        "contrast": lambda: Contrast(case, source),
+        "anchors": lambda: anchors,
+        "each": lambda: finding.each,
+        "humanbench_settings": lambda: settings,
+        "humanbench_model": lambda: case.model,
+    }
+    arguments = {name: makers[name]() for name in finding.arguments}
+    with recording(settings.sequential) as asserted:
+        (function or finding.function)(**arguments)
+    if not asserted.evidence.comparisons:
+        raise UsageError(
+            f"The finding {finding.id} asserts nothing. End it with assert_equivalent, "
+            "assert_same_distribution, assert_above, assert_below or assert_robust."
+        )
+    return asserted
+
+
+def judge(case: Case, source: CellSource, anchors: Anchors, function: Callable[..., object] | None = None) -> Judged:
+    """The case's result. A finding holds only if all its checks do, which needs no correction."""
+    try:
+        cells = [cell.id for cell in case.needed_cells(source)]
+        asserted = call_finding(case, source, anchors, function)
+    except NotApplicable as reason:
+        return Judged(case.model, _result(case, verdict="not_applicable", message=str(reason)))
+    checks = asserted.checks()
+    deciding = min(checks, key=_rank)
+    figures = {name: getattr(deciding, name) for name in Figures.__struct_fields__}
+    result = _result(case, cells=cells, checks=checks, tables=asserted.tables, **figures)
+    return Judged(case.model, result, asserted.evidence)
+
+
+def _rank(check: Check) -> int:
+    return len(_WORST_FIRST) if check.verdict in HOLDS else _WORST_FIRST.index(check.verdict)
+
+
+def _result(case: Case, **fields: Any) -> FindingResult:
+    finding = case.finding
+    return FindingResult(
+        id=finding.id,
+        game=finding.game,
+        perturbation=case.perturbation.name,
+        perturbation_level=case.perturbation.level,
+        kind=finding.kind,
+        claim=finding.claim,
+        needed_for_tier=finding.tier,
+        weak=finding.weak,
+        description=finding.description,
+        **fields,
+    )

@@ -1,0 +1,177 @@
+"""What judging a finding produces."""
+
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from pytest_humanbench.evidence.comparisons import Evidence
+from pytest_humanbench.findings.declaration import Kind
+from pytest_humanbench.lab.journal import plain
+from pytest_humanbench.lab.perturbations import Level
+from pytest_humanbench.stats.equivalence import Equivalence
+
+Verdict: TypeAlias = Literal[
+    "equivalent", "replicated", "robust",
+    "different", "not_replicated", "shifted", "inconclusive", "too_few_valid",
+    "not_applicable",
+]  # fmt: skip
+PayoffClass: TypeAlias = Literal["follows_payoffs", "mixed", "follows_script"]
+Chart: TypeAlias = Literal["lines", "bars", "histogram", "coefficients", "letter_values"]
+Span: TypeAlias = tuple[float | None, float | None]
+
+HOLDS = frozenset({"equivalent", "replicated", "robust"})
+
+
+class Figures(Struct, kw_only=True):
+    """A verdict and its numbers. Where there is a `range`, they are shares of it."""
+
+    verdict: Verdict
+    estimate: float | None = None
+    anchor: float | None = None
+    interval: Span | None = None  # of the difference
+    margin: float | None = None
+    units: int = 0
+    valid_share: float | None = None
+    p_value: float | None = None
+    range: tuple[float, float] | None = None
+    message: str = ""
+
+
+class _Check(Figures, kw_only=True, tag_field="method"):
+    """The verdict on one comparison."""
+
+    key: str  # of its first measure
+    label: str
+    anchor_id: str | None = None
+
+
+class LevelCheck(_Check, kw_only=True, tag="level"):
+    model_interval: Span | None = None
+    human_interval: Span | None = None
+    sd: float | None = None
+    plain_verdict: Equivalence | None = None  # by the unpadded test of published audits
+    allowed_mass: float | None = None
+    source: str | None = None
+
+
+class DistributionCheck(_Check, kw_only=True, tag="distribution"):
+    score: float | None = None
+    source: str | None = None
+    noise_floor: float | None = None
+    noise_floor_high: float | None = None
+    mean_mismatch: float | None = None
+    dispersion_mismatch: float | None = None
+    model_mean: float | None = None
+    model_sd: float | None = None
+    human_mean: float | None = None
+    human_sd: float | None = None
+    allowed_mass: float | None = None
+    site_distance: float | None = None
+
+
+class EffectCheck(_Check, kw_only=True, tag="effect"):
+    keeps_direction: bool = False  # the estimate points people's way, whether or not that is shown
+    test: str | None = None
+
+
+class ContrastCheck(_Check, kw_only=True, tag="contrast"):
+    cliffs_delta: float | None = None
+    mann_whitney_p: float | None = None
+    mann_whitney_exact: bool | None = None
+    baseline_se: float | None = None
+    holm_p: float | None = None
+
+
+class ClassCheck(_Check, kw_only=True, tag="class"):
+    payoff_class: PayoffClass | None = None
+    movement: str | None = None
+    threshold: int | None = None
+    usual_threshold: int | None = None
+    recognition: str | None = None
+
+
+Check: TypeAlias = LevelCheck | DistributionCheck | EffectCheck | ContrastCheck | ClassCheck
+
+
+class Diagnostic(Struct):
+    """A table of figures that describe a finding and decide nothing. A chart reads its rows as follows.
+
+    lines, bars: the first column is the x value or the label, and each other column is a series.
+    histogram: the same, with bin centres in the first column and shares in the others.
+    coefficients: `factor`, `estimate`, `low`, `high`, `expected` (people's sign: 1, -1 or 0) and `mark`.
+    letter_values: `label`, `n`, and `quantiles`, the 65 evenly spaced ones from lowest to highest.
+    """
+
+    title: str
+    rows: list[dict[str, Any]]
+    note: str = ""
+    chart: Chart | None = None
+
+
+class FindingResult(Figures, kw_only=True):
+    """One case. Its numbers are those of the check that decided it."""
+
+    id: str
+    game: str
+    perturbation: str
+    perturbation_level: Level | None
+    kind: Kind
+    claim: str
+    needed_for_tier: int
+    weak: bool
+    description: str
+    cells: list[str] = []
+    checks: list[Check] = []
+    tables: list[Diagnostic] = []
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in HOLDS
+
+    @property
+    def is_probe(self) -> bool:
+        """Whether it is a retelling or a recognition probe, which has no human figure and bears no tier."""
+        return self.kind == "payoffs" and not self.needed_for_tier
+
+    @property
+    def fails_if_strict(self) -> bool:
+        """Whether a strict run fails on it. Real people miss meta-analytic constants too."""
+        is_miss = not self.holds and self.verdict != "not_applicable"
+        return is_miss and self.kind != "meta" and not self.is_probe
+
+    @property
+    def at_baseline(self) -> bool:
+        return self.perturbation == "baseline"
+
+    @property
+    def distributions(self) -> list[DistributionCheck]:
+        return [check for check in self.checks if isinstance(check, DistributionCheck)]
+
+    @property
+    def effects(self) -> list[EffectCheck]:
+        return [check for check in self.checks if isinstance(check, EffectCheck)]
+
+    @property
+    def payoff_class(self) -> PayoffClass | None:
+        classes = (check.payoff_class for check in self.checks if isinstance(check, ClassCheck))
+        return next(filter(None, classes), None)
+
+
+class Judged(Struct):
+    """One case's result, and the evidence that it follows from."""
+
+    model: str
+    result: FindingResult
+    evidence: Evidence = msgspec.field(default_factory=Evidence)
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.model, self.result.id, self.result.perturbation
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=plain).decode()
+
+    @classmethod
+    def from_json(cls, text: str) -> "Judged":
+        return msgspec.json.decode(text, type=cls)

@@ -1,0 +1,1 @@
+"""The release gate: baselines, losses, the test and its report."""

@@ -1,0 +1,143 @@
+"""A baseline: the part of a run's evidence that the gate compares, small enough to commit."""
+
+from statistics import fmean
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import UsageError, listed
+from pytest_humanbench.evidence.comparisons import Comparison, add_measure
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.evidence.measures import Block, Measure, UnitValues
+from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.results.runs import Results, Run
+
+
+class BaselineCase(Struct, omit_defaults=True):
+    id: str
+    perturbation: str
+    comparisons: list[Comparison]
+    meta: bool = False
+
+    @property
+    def game(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.id, self.perturbation
+
+
+class Baseline(Struct, kw_only=True):
+    """The gate puts the candidate into this form too, so that both are rounded alike."""
+
+    model: str
+    weights: str | None
+    finished: str
+    profile: str
+    seed: int
+    answers: str
+    judges: list[str]
+    prompts: dict[str, Fingerprint]  # by cell
+    cases: list[BaselineCase]
+    measures: dict[str, Measure]
+
+    def arms(self, comparison: Comparison) -> list[Measure]:
+        return [self.measures[name] for name in comparison.measures]
+
+    def cells(self, case: BaselineCase) -> set[str]:
+        return {arm.cell for comparison in case.comparisons for arm in self.arms(comparison)}
+
+
+def check_fixed_and_complete(results: Results, purpose: str) -> None:
+    if results.status != "complete":
+        raise UsageError(
+            f"The run of {results.model} stopped before its end, so it cannot {purpose}. "
+            "Finish it with --humanbench-resume."
+        )
+    if results.sequential:
+        raise UsageError(
+            f"The run of {results.model} stopped cells early, so it cannot {purpose}: the gate needs sizes "
+            "that were fixed beforehand. Run it without --humanbench-sequential."
+        )
+
+
+def make_baseline(run: Run) -> Baseline:
+    """The run as a baseline. Refuses one that would leave part of what it selected unguarded."""
+    results = run.results
+    check_fixed_and_complete(results, "be a baseline")
+    if results.errors:
+        raise UsageError(
+            f"The run of {results.model} cannot be a baseline, since these findings gave no verdict: "
+            f"{listed(results.errors)}. Mend or deselect them, and run again with --humanbench-resume."
+        )
+    if results.unanswered or not results.judged:
+        raise UsageError(
+            f"No finding of {results.model} had enough valid answers, so its run cannot be a baseline. "
+            "Read its transcripts, and try --humanbench-answers json."
+        )
+    return snapshot(run)
+
+
+def snapshot(run: Run) -> Baseline:
+    """The run's comparisons, with each distinct measure once."""
+    results = run.results
+    measures: dict[str, Measure] = {}
+    cases = [_case(case, measures) for case in run.cases() if case.result.verdict != "not_applicable"]
+    # Only a measure that is held against an anchor needs more than each unit's mean.
+    anchored = {name for case in cases for each in case.comparisons if each.anchor for name in each.measures}
+    return Baseline(
+        model=results.model,
+        weights=results.weights,
+        finished=results.finished,
+        profile=results.profile,
+        seed=results.seed,
+        answers=results.answers,
+        judges=results.judges,
+        prompts={cell.id: cell.fingerprint for cell in results.cells},
+        cases=cases,
+        measures={name: _shortened(measures[name], name in anchored) for name in sorted(measures)},
+    )
+
+
+def without_point(number: float) -> float:
+    """A whole number as an int, which JSON writes shorter and every formatter writes alike."""
+    return int(number) if float(number).is_integer() and abs(number) < 2**53 else number
+
+
+def _case(case: Judged, measures: dict[str, Measure]) -> BaselineCase:
+    """Its comparisons without what only their verdicts need. Their measures are added to `measures`."""
+    comparisons = [
+        replace(
+            comparison,
+            measures=[add_measure(measures, arm) for arm in case.evidence.arms(comparison)],
+            null=_rounded(comparison.null),
+            margin=comparison.margin and _rounded(comparison.margin),
+            rule=None,
+            given=[],
+        )
+        for comparison in case.evidence.comparisons
+        if comparison.measures
+    ]
+    return BaselineCase(case.result.id, case.result.perturbation, comparisons, case.result.kind == "meta")
+
+
+def _shortened(measure: Measure, whole: bool) -> Measure:
+    def unit(values: UnitValues) -> UnitValues:
+        if not values:
+            return values
+        return list(map(_rounded, values)) if whole else [_rounded(fmean(values))]
+
+    def mass(share: float | None) -> float | None:
+        return None if share is None else _rounded(round(share, 3))
+
+    def block(old: Block) -> Block:
+        masses = old.allowed_mass and list(map(mass, old.allowed_mass))
+        return replace(old, units=list(map(unit, old.units)), allowed_mass=masses)
+
+    bounds = measure.bounds and (_rounded(measure.bounds[0]), _rounded(measure.bounds[1]))
+    return replace(measure, blocks=list(map(block, measure.blocks)), bounds=bounds)
+
+
+def _rounded(value: float) -> float:
+    return without_point(float(f"{value:.6g}") if value % 1 else value)

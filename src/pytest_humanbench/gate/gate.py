@@ -1,0 +1,145 @@
+"""The release gate: what a candidate can be compared with in a baseline, and whether it regressed."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+
+from pytest_humanbench.errors import UsageError, listed
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.files import write_json
+from pytest_humanbench.gate.baseline import Baseline, check_fixed_and_complete, snapshot
+from pytest_humanbench.gate.losses import Losses
+from pytest_humanbench.gate.matching import Matching, SharedComparison
+from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.results.runs import Run, case_name
+from pytest_humanbench.stats.gate import (
+    FALSE_ALARM_RATE,
+    SHUFFLES,
+    SMALLEST_CHANGE,
+    TARGET_CHANGE,
+    MaxZTest,
+    detectable_change,
+)
+from pytest_humanbench.stats.gate_splits import Splits
+
+_ACCEPT = "make a new baseline with --humanbench-save-baseline or `humanbench accept`"
+
+
+@dataclass(frozen=True)
+class Gate:
+    baseline: Baseline
+    name: str  # of its file
+    anchors: Mapping[str, Anchor]
+    matching_only: bool = False
+    shuffles: int = SHUFFLES
+    seed: int = 0
+
+    def check(self, answers: str, prompts: Mapping[str, Fingerprint], cases: Collection[tuple[str, str]]) -> set[str]:
+        """Refuse a candidate that cannot be compared; this needs only its plan. Returns the cells to leave out."""
+        baseline = self.baseline
+        if answers != baseline.answers:
+            raise UsageError(
+                f"The baseline {self.name} holds {baseline.answers} answers and this run {answers} answers, which "
+                f"are different distributions. Use --humanbench-answers {baseline.answers}, or {_ACCEPT}."
+            )
+        shared = prompts.keys() & baseline.prompts.keys()
+        changed = sorted(cell for cell in shared if prompts[cell].differs_from(baseline.prompts[cell]))
+        if changed and not self.matching_only:
+            raise UsageError(
+                f"The baseline {self.name} was made with other prompts in these cells: {listed(changed, 50)}. Gate the "
+                f"others with --humanbench-gate-matching (--matching in `humanbench gate`), or {_ACCEPT}."
+            )
+        if not any(case.key in cases and baseline.cells(case).isdisjoint(changed) for case in baseline.cases):
+            games = listed(sorted({case.game for case in baseline.cases}))
+            other = f" with the same prompts (they differ in {listed(changed)})" if changed else ""
+            raise UsageError(
+                f"Nothing can be gated: this run shares no finding with the baseline {self.name}{other}. "
+                f"Select its games ({games}), or {_ACCEPT}."
+            )
+        return set(changed)
+
+    def judge(self, run: Run) -> GateReport:
+        """Compare a stored run with the baseline, and write the outcome into its folder."""
+        report = self.compare(run)
+        write_json(run.folder / GATE, report)
+        return report
+
+    def compare(self, run: Run) -> GateReport:
+        results = run.results
+        check_fixed_and_complete(results, "be gated")
+        candidate = snapshot(run)
+        selected = {(each.id, each.perturbation) for each in results.findings}
+        selected |= {case.key for case in self.baseline.cases if results.gave_no_verdict(*case.key)}
+        changed_cells = self.check(results.answers, candidate.prompts, selected)
+        matched = Matching(self.baseline, candidate)
+        matched.match(results, changed_cells, self.matching_only)
+        rows = self._rows(candidate, matched.shared, {**run.evidence.anchors, **self.anchors})
+        return GateReport(
+            format=GATE_FILE.version,
+            baseline=self.name,
+            baseline_model=self.baseline.model,
+            model=results.model,
+            passed=not (matched.missing or any(row.regressed for row in rows)),
+            false_alarm_rate=FALSE_ALARM_RATE,
+            shuffles=self.shuffles,
+            smallest_change=SMALLEST_CHANGE,
+            target_change=TARGET_CHANGE,
+            rows=rows,
+            missing=matched.missing,
+            not_gated=matched.not_gated,
+            notes=list(self._notes(matched, rows)),
+        )
+
+    def _rows(
+        self, candidate: Baseline, shared: Sequence[SharedComparison], anchors: Mapping[str, Anchor]
+    ) -> list[GateRow]:
+        splits = Splits(self.shuffles, self.seed)
+        test = MaxZTest(splits.count)
+        added = [
+            (each.case, each.arms, each.loss, each.scale, each.human, test.add(each.splits))
+            for each in Losses(self.baseline, candidate, anchors, splits).compare(shared)
+        ]
+        critical_z, rows = test.critical_z(), []
+        for case, arms, loss, scale, human, observed in added:
+            measures = [candidate.measures[arm.candidate] for arm in arms]
+            p_value, detectable = test.p_value(observed), detectable_change(observed, critical_z)
+            rows.append(
+                GateRow(
+                    game=case.game,
+                    finding=case.id,
+                    perturbation=case.perturbation,
+                    cells=[measure.cell for measure in measures],
+                    measure=measures[0].label,
+                    loss=loss,
+                    scale=float(scale),
+                    baseline=_figure(observed.baseline),
+                    candidate=_figure(observed.candidate),
+                    human=_figure(human),
+                    change=_figure(observed.change),
+                    p_value=p_value,
+                    regressed=p_value <= FALSE_ALARM_RATE,
+                    detectable=detectable,
+                    underpowered=detectable is None or detectable > TARGET_CHANGE,
+                    units=observed.sizes,
+                )
+            )
+        return rows
+
+    def _notes(self, matched: Matching, rows: Sequence[GateRow]) -> Iterator[str]:
+        candidate = matched.candidate
+        for label, earlier in matched.reworded.items():
+            yield f"The measure {label!r} is taken to be the baseline's {earlier!r}, reworded."
+        if undefined := {case_name(row.finding, row.perturbation): None for row in rows if row.change is None}:
+            yield f"Not fully compared, since a run has no value for a measure: {listed(list(undefined))}."
+        if candidate.seed == self.baseline.seed:
+            yield (
+                f"Both runs have the seed {candidate.seed}, so their draws are not independent. "
+                "Give each candidate a fresh --humanbench-seed."
+            )
+        if candidate.judges != self.baseline.judges:
+            yield "The runs name different judges, so a change in a judged game may be the judge's."
+
+
+def _figure(value: float | None) -> float | None:
+    return round(float(value), 5) + 0.0 if value is not None and isfinite(value) else None

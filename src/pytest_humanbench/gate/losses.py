@@ -1,0 +1,172 @@
+"""From the comparisons that two runs share to the gate's losses, each on a declared scale."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.comparisons import Comparison
+from pytest_humanbench.gate.baseline import Baseline, BaselineCase
+from pytest_humanbench.gate.matching import Arm, SharedComparison
+from pytest_humanbench.gate.report import Loss
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.stats.arrays import Floats
+from pytest_humanbench.stats.gate import Z_ONE_PERCENT, SplitLosses
+from pytest_humanbench.stats.gate_splits import Pooled, Splits
+
+# Without a range, the scale is this many margins, as a margin is usually a tenth of a range;
+MARGINS_IN_SCALE = 10
+# and for an effect this many times the units' typical size, as an SD is often a fifth of a range.
+SIZES_IN_SCALE = 5
+
+
+@dataclass(frozen=True)
+class MeasuredLoss:
+    case: BaselineCase
+    arms: tuple[Arm, ...]
+    loss: Loss
+    scale: float
+    human: float | None
+    splits: SplitLosses
+
+
+class Losses:
+    def __init__(self, baseline: Baseline, candidate: Baseline, anchors: Mapping[str, Anchor], splits: Splits) -> None:
+        self._baseline, self._candidate = baseline.measures, candidate.measures
+        self._anchors = anchors
+        self._splits = splits
+        # A pooled measure holds a megabyte, and those that are needed together follow one another.
+        self._pooled = lru_cache(maxsize=32)(self._pool)
+        self._seen: set[object] = set()
+        self._anchored: dict[Arm, dict[str, BaselineCase]] = {}
+
+    def compare(self, shared: Sequence[SharedComparison]) -> Iterator[MeasuredLoss]:
+        """Each comparison once, however many findings rest on it."""
+        self._choose_anchors(shared)
+        for case, comparison, arms in sorted(shared, key=lambda each: (each.case.game, each.case.perturbation)):
+            if comparison.anchor:
+                if self._anchored[arms[0]].get(comparison.anchor) is case and self._first(arms, comparison.anchor):
+                    yield from self._against_people(case, arms[0], self._anchor(comparison.anchor))
+            elif self._first(arms, comparison.method, tuple(comparison.weights), comparison.sign, comparison.null):
+                if comparison.method == "effect":
+                    yield self._effect(case, comparison, arms)
+                elif comparison.method == "contrast":
+                    yield self._sensitivity(case, arms)
+            for arm in arms:
+                if self._first(arm):
+                    yield from self._validity(case, arm)
+
+    def _choose_anchors(self, shared: Sequence[SharedComparison]) -> None:
+        """A meta-analysis counts only where no study does: a move toward the study may lead away from it."""
+        for case, comparison, arms in sorted(shared, key=lambda each: each.case.meta):
+            if comparison.anchor:
+                chosen = self._anchored.setdefault(arms[0], {})
+                if all(other.meta == case.meta for other in chosen.values()):
+                    chosen.setdefault(comparison.anchor, case)
+
+    def _against_people(self, case: BaselineCase, arm: Arm, anchor: Anchor) -> Iterator[MeasuredLoss]:
+        pooled = self._pooled(arm)
+        low = anchor.range[0] if anchor.range else 0.0
+        scale = anchor.width if anchor.range else MARGINS_IN_SCALE * (anchor.margin or 0.1)
+        means, human = (pooled.units.mean - low) / scale, (_human_mean(anchor) - low) / scale
+        further: np.ndarray | bool = True
+        human_sd = None if case.meta or anchor.sd is None or anchor.successes is not None else anchor.sd / scale
+        model_sd = pooled.units.sd
+        if anchor.has_distribution:
+            humans = anchor.humans()
+            distances = pooled.distance(humans, low, scale)
+            further = distances[1] > distances[0] + 1e-6
+            human_sd, model_sd = humans.sd, pooled.decisions.sd
+            yield MeasuredLoss(
+                case, (arm,), "distance", scale, 0.0, SplitLosses(distances, distances, pooled.sizes, noise_of=means)
+            )
+        yield MeasuredLoss(
+            case, (arm,), "mean", scale, human, SplitLosses(means, abs(means - human), pooled.sizes, further)
+        )
+        # Only a binary outcome has all the variance that its mean allows, and its SD says nothing new.
+        if human_sd and not (anchor.range and human_sd**2 >= 0.98 * human * (1 - human)):
+            sds = model_sd / scale
+            shortfall = SplitLosses(sds, np.maximum(human_sd - sds, 0), pooled.sizes, further)
+            yield MeasuredLoss(case, (arm,), "spread", scale, human_sd, shortfall)
+
+    def _effect(self, case: BaselineCase, comparison: Comparison, arms: tuple[Arm, ...]) -> MeasuredLoss:
+        """An effect is lost only if it no longer replicates: one that merely shrinks may have been too large."""
+        moments = [self._pooled(arm).units for arm in arms]
+        scale = self._scale(arms, comparison.null)
+        # An effect that is undefined does not replicate, just as one of zero.
+        effects = np.nan_to_num(_beyond_null(comparison, [each.mean for each in moments]) / scale)
+        for arm in arms:
+            effects[self._pooled(arm).unusable_share == 1] = np.nan
+        error = np.sqrt(sum(each.squared_error[1] for each in moments)) / scale
+        lost = ~(effects[1] > Z_ONE_PERCENT * error + 1e-6)
+        human = None
+        if all(arm in self._anchored for arm in arms):
+            levels = [_human_mean(self._anchor(next(iter(self._anchored[arm])))) for arm in arms]
+            human = _beyond_null(comparison, levels) / scale
+        losses = -effects if human is None else -np.minimum(effects, human)
+        return MeasuredLoss(case, arms, "effect", scale, human, SplitLosses(effects, losses, self._sizes(arms), lost))
+
+    def _sensitivity(self, case: BaselineCase, arms: tuple[Arm, ...]) -> MeasuredLoss:
+        moved, usual = (self._pooled(arm).units.mean for arm in arms)
+        scale = self._scale(arms, 0)
+        shifts = (moved - usual) / scale
+        return MeasuredLoss(case, arms, "sensitivity", scale, None, SplitLosses(shifts, abs(shifts), self._sizes(arms)))
+
+    def _validity(self, case: BaselineCase, arm: Arm) -> Iterator[MeasuredLoss]:
+        pooled, before, after = self._pooled(arm), self._baseline[arm.baseline], self._candidate[arm.candidate]
+        if self._first(after.cell, pooled.unusable.tobytes()):
+            shares = pooled.unusable_share
+            yield MeasuredLoss(
+                case, (arm,), "invalid", 1, None, SplitLosses(shares, shares, pooled.sizes, is_share=True)
+            )
+        sides = before.blocks[0].allowed_mass or [], after.blocks[0].allowed_mass or []
+        if all(sides) and self._first(after.cell, *map(tuple, sides)):
+            baseline, candidate = ([None if mass is None else [mass] for mass in side] for side in sides)
+            masses = Pooled(baseline, candidate, self._splits).units.mean
+            yield MeasuredLoss(case, (arm,), "allowed_mass", 1, None, SplitLosses(masses, 1 - masses, pooled.sizes))
+
+    def _scale(self, arms: tuple[Arm, ...], null: float) -> float:
+        """It is taken from both runs alike, so that no shuffle changes it."""
+        stored = (each for arm in arms for each in (self._baseline[arm.baseline], self._candidate[arm.candidate]))
+        if bounds := [bound for measure in stored for bound in measure.bounds or ()]:
+            low, high = min(bounds), max(bounds)
+            return (high - low if low >= 0 else max(high, -low)) or 1.0
+        values: Floats = np.concatenate([self._pooled(arm).unit_means for arm in arms])
+        if not values.size:
+            return 1.0
+        size = float(np.sqrt(np.mean((values - (values.mean() if arms[1:] else null)) ** 2)))
+        return SIZES_IN_SCALE * size if size > 1e-9 else 1.0
+
+    def _sizes(self, arms: tuple[Arm, ...]) -> tuple[int, int]:
+        return min((self._pooled(arm).sizes for arm in arms), key=sum)
+
+    def _pool(self, arm: Arm) -> Pooled:
+        before, after = self._baseline[arm.baseline], self._candidate[arm.candidate]
+        for measure in (before, after):
+            measure.require_one_sample("The gate")
+        return Pooled(before.units, after.units, self._splits)
+
+    def _first(self, *key: object) -> bool:
+        new = key not in self._seen
+        self._seen.add(key)
+        return new
+
+    def _anchor(self, id: str | None) -> Anchor:
+        if id is None or id not in self._anchors:
+            raise UsageError(f"The gate needs the anchor {id}. Put it in a file in the project's anchors/ folder.")
+        return self._anchors[id]
+
+
+def _beyond_null(comparison: Comparison, means: Sequence[Any]) -> Any:
+    """The effect in people's direction, for numbers or for arrays of them."""
+    total = sum(weight * mean for weight, mean in zip(comparison.weights, means, strict=True))
+    return comparison.sign * (total - comparison.null)
+
+
+def _human_mean(anchor: Anchor) -> float:
+    if anchor.successes is not None:
+        return anchor.successes / anchor.n
+    return anchor.moments()[0] if anchor.mean is None else anchor.mean

@@ -1,0 +1,108 @@
+"""Whether a cell's stored units would be asked today what they were asked then."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.games.answers import Fields
+from pytest_humanbench.games.records import Decision, Unit
+from pytest_humanbench.games.table import Response, Table, Turn
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.journal import read_lines
+from pytest_humanbench.lab.rehearsal import game_fault
+from pytest_humanbench.lab.roster import Model
+from pytest_humanbench.lab.store import prompt_checksum, read_units, transcript_path
+from pytest_humanbench.subjects.players import PlayerSubject
+from pytest_humanbench.subjects.prompted import Prompter
+
+# A unit's stored decisions, in order, by seat, round and question.
+Script: TypeAlias = dict[tuple[int, int | None, str], deque[Decision]]
+
+
+class _StoredCall(Struct, gc=False):
+    unit: int
+    seat: int
+    turn: int
+    checksum: int
+
+
+class _Asked(NamedTuple):
+    seat: int
+    turn: int
+    checksum: int
+
+
+class _Diverged(Exception):
+    pass
+
+
+async def has_other_prompts(folder: Path, cell: Cell, seed: int, model: Model, judges: Sequence[Model]) -> bool:
+    """Whether any finished unit, played again with its own seed and answers, meets a prompt that it did not then.
+
+    A unit without a transcript, such as a classical player's, cannot be checked.
+    """
+    asked: dict[int, set[_Asked]] = defaultdict(set)
+    for call in read_lines(transcript_path(folder, cell.id), _StoredCall):
+        asked[call.unit].add(_Asked(call.seat, call.turn, call.checksum))
+    prompters = [None if judge.player else judge.judge_prompter() for judge in judges]
+    own_prompter = None if model.player else model.prompter(cell)
+    for unit in read_units(folder, cell.id, cell.units):
+        if unit.number not in asked:
+            continue
+        script = _script(unit)
+        subject, *readers = (_Repeater(each, script, asked[unit.number]) for each in (own_prompter, *prompters))
+        try:
+            await Table(cell.played_game, unit.number, cell.unit_seed(seed, unit.number), subject, readers).play()
+        except _Diverged:
+            return True
+        except Exception as error:
+            raise UsageError(game_fault(cell.game, error)) from None
+        if any(script.values()):
+            return True
+        await asyncio.sleep(0)  # lets Ctrl-C in
+    return False
+
+
+def _script(unit: Unit) -> Script:
+    script: Script = defaultdict(deque)
+    for decision in unit.decisions:
+        script[decision.seat, decision.round, decision.question].append(decision)
+    return script
+
+
+@dataclass(frozen=True)
+class _Repeater:
+    """Gives the stored decisions. Replies are not read again, since a later release may read them otherwise."""
+
+    prompter: Prompter | None
+    script: Script
+    asked: Collection[_Asked]
+
+    async def respond(self, turn: Turn) -> Response:
+        if self.prompter:
+            checksum = prompt_checksum(self.prompter.request(turn, self.prompter.prompt(turn)))
+            if _Asked(turn.seat.number, turn.number, checksum) not in self.asked:
+                raise _Diverged
+        value: object
+        if isinstance(turn.answer, Fields):
+            parts = {part: self._next(turn, f"{turn.question}.{part}") for part in turn.answer.parts}
+            status = next(iter(parts.values())).status
+            value = {part: decision.value for part, decision in parts.items()}
+        else:
+            decision = self._next(turn, turn.question)
+            status, value = decision.status, decision.value
+        if status != "valid":
+            return Response(status)
+        return await PlayerSubject(lambda _: value).respond(turn)
+
+    def _next(self, turn: Turn, question: str) -> Decision:
+        waiting = self.script[turn.seat.number, turn.seat.table.round, question]
+        if not waiting:
+            raise _Diverged
+        return waiting.popleft()

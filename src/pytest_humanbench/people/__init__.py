@@ -1,0 +1,1 @@
+"""Human figures, as anchors."""

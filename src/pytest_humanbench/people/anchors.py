@@ -1,0 +1,248 @@
+"""Anchors: human figures with their source, size, protocol and margin, read from one file a study."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite, sqrt
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import UsageError, unknown_name
+from pytest_humanbench.files import data_files
+from pytest_humanbench.formats import Format, validated
+from pytest_humanbench.stats.arrays import as_floats
+from pytest_humanbench.stats.distance import Humans
+from pytest_humanbench.stats.equivalence import MeanInterval, padded_interval, proportion_interval, summary_interval
+
+DISTRIBUTION_MARGIN = 0.10  # of the range
+
+Words = Annotated[str, Meta(min_length=1)]
+Positive = Annotated[float, Meta(gt=0)]
+NonNegative = Annotated[float, Meta(ge=0)]
+
+
+class HumanStudy(Struct, frozen=True, forbid_unknown_fields=True):
+    citation: Words  # short, for tables
+    source: Words  # the publication, and the route by which the figures were read
+    licence: Words
+    first_hand: bool
+    protocol: Words
+    same_protocol: bool  # whether it is the protocol that the game plays
+
+
+class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """All figures are in the answer's own units."""
+
+    id: str
+    study: HumanStudy
+    description: Words
+    n: Annotated[int, Meta(ge=1)]  # independent units
+    unit: str = "people"
+    range: tuple[float, float] | None = None  # None for a slope, which has no natural one
+    margin: Positive | None = None  # None: context for plots, never judged
+    distribution_margin: Positive | None = None
+    # A level: a mean with the SD between units or its standard error, a count of successes, or a constant.
+    mean: float | None = None
+    sd: NonNegative | None = None
+    se: Positive | None = None
+    successes: Annotated[int, Meta(ge=0)] | None = None
+    constant: bool = False
+    # A distribution: frequencies (equally likely values if there are no counts), or decisions by unit.
+    values: list[float] | None = None
+    counts: list[NonNegative] | None = None
+    decision_sd: NonNegative | None = None
+    units: list[list[float]] | None = None
+    # Round by round: the mean and the SD between units, or each unit's path.
+    path: list[float] | None = None
+    path_sd: list[float] | None = None
+    paths: list[list[float]] | None = None
+    site_means: list[float] | None = None
+
+    @property
+    def has_distribution(self) -> bool:
+        return self.range is not None and bool(self.values or self.units)
+
+    @property
+    def width(self) -> float:
+        return self.range[1] - self.range[0] if self.range else 1.0
+
+    @property
+    def source(self) -> str:
+        size = f"{self.n:,} {self.unit}"
+        return f"{self.study.citation}, {f'a constant from {size}' if self.constant else size}"
+
+    def scaled(self, value: float) -> float:
+        return (value - self.range[0]) / self.width if self.range else value
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and the SD between units, as stated or else from the distribution."""
+        if self.mean is not None and self.sd is not None:
+            return self.mean, self.sd
+        if self.mean is not None and self.se is not None:
+            return self.mean, self.se * sqrt(self.n)
+        values = [fmean(unit) for unit in self.units] if self.units else self.values or []
+        weights = self.counts or [1.0] * len(values)
+        mean = fmean(values, weights)
+        variance = fmean([(value - mean) ** 2 for value in values], weights)
+        sd = sqrt(variance * self.n / max(1, self.n - 1)) if self.sd is None else self.sd
+        return mean, sd
+
+    def level(self, alpha: float = 0.05) -> MeanInterval:
+        """The human mean and its interval."""
+        if self.constant and self.mean is not None:
+            return MeanInterval(self.mean, self.mean, self.mean)
+        if self.successes is not None:
+            return proportion_interval(self.successes, self.n, alpha)
+        mean, sd = self.moments()
+        if sd == 0 and self.range and self.n > 1:
+            # A few people who happen to agree do not make the mean certain.
+            shares = padded_interval([self.scaled(mean)] * self.n, alpha)
+            return MeanInterval(*(self.range[0] + self.width * share for share in shares))
+        return summary_interval(mean, sd, self.n, alpha)
+
+    @property
+    def half_width(self) -> float:
+        """How uncertain the human mean is; NaN if there is no interval."""
+        mean, low, high = self.level()
+        return max(mean - low, high - mean)
+
+    def require_distribution(self) -> None:
+        if not self.has_distribution:
+            raise UsageError(f"The anchor {self.id} has no distribution. Give it a range, and values or units.")
+
+    def humans(self) -> Humans:
+        """The human distribution, scaled to 0 to 1."""
+        self.require_distribution()
+        if self.units:
+            return Humans.from_units([[self.scaled(value) for value in unit] for unit in self.units])
+        values = (as_floats(self.values or ()) - (self.range or (0,))[0]) / self.width
+        counts = self.counts or [1.0] * len(values)
+        return Humans.from_frequencies(values, counts, self.n, self.decision_sd, self.decision_sd and self.sd)
+
+    def check_precision(self) -> None:
+        """Refuse an anchor that no model could ever match."""
+        if self.margin is None:
+            return
+        if not isfinite(self.half_width):
+            raise UsageError(f"The anchor {self.id} has no interval: it needs two or more units that differ.")
+        if self.half_width > self.margin:
+            raise UsageError(
+                f"No model can be shown equivalent within ±{self.margin:g}: {self._uncertainty()}. "
+                "Use more people or a wider margin, or leave out the margin to keep the anchor as context."
+            )
+
+    def caution(self) -> str:
+        """A sentence for an anchor that few models could match; empty for any other."""
+        if self.margin is None or not self.half_width > self.margin / 2:
+            return ""
+        return f"{self._uncertainty()}, over half the margin"
+
+    def _uncertainty(self) -> str:
+        return f"the human mean of {self.id} is itself uncertain by ±{self.half_width:.3g}"
+
+
+def problems(anchor: Anchor) -> Iterator[str]:
+    """What makes an anchor's figures impossible."""
+    yield from _impossible_numbers(anchor)
+    yield from _mismatched_fields(anchor)
+
+
+def _impossible_numbers(anchor: Anchor) -> Iterator[str]:
+    groups = [*(anchor.units or ()), *(anchor.paths or ()), anchor.values, anchor.path, anchor.site_means]
+    figures = [value for group in groups for value in group or ()] + ([] if anchor.mean is None else [anchor.mean])
+    others = [
+        anchor.margin,
+        anchor.distribution_margin,
+        anchor.sd,
+        anchor.se,
+        anchor.decision_sd,
+        *(anchor.path_sd or ()),
+        *(anchor.range or ()),
+        *(anchor.counts or ()),
+    ]
+    if not all(isfinite(value) for value in (*figures, *others) if value is not None):
+        yield "every figure must be a finite number"
+    if anchor.range:
+        low, high = anchor.range
+        if low >= high:
+            yield "range must be [lowest, highest]"
+        if outside := [value for value in figures if not low <= value <= high]:
+            yield f"{outside[0]:g} is outside the range {low:g} to {high:g}"
+        if max(anchor.margin or 0, anchor.distribution_margin or 0) >= high - low:
+            yield "a margin as wide as the range would pass every model; give it in the answer's own units"
+
+
+def _mismatched_fields(anchor: Anchor) -> Iterator[str]:
+    if anchor.counts is not None and (len(anchor.counts) != len(anchor.values or ()) or not sum(anchor.counts)):
+        yield "counts must give one number for each of values, not all zero"
+    if anchor.units is not None and (len(anchor.units) != anchor.n or not all(anchor.units) or anchor.values):
+        yield "units must hold one non-empty list for each of the n units, and stand in place of values"
+    if anchor.successes is not None and (anchor.successes > anchor.n or anchor.range != (0, 1)):
+        yield "successes must be at most n, with range = [0, 1]"
+    if anchor.decision_sd is not None and not anchor.sd:
+        yield "decision_sd needs sd, the SD between units"
+    if anchor.path_sd is not None and len(anchor.path_sd) != len(anchor.path or ()):
+        yield "path_sd must give one number for each round of path"
+    if len({len(path) for path in anchor.paths or ()}) > 1:
+        yield "paths must all have the same number of rounds"
+    summary = anchor.mean is not None and (anchor.constant or anchor.sd is not None or anchor.se is not None)
+    if anchor.margin is not None and not (summary or anchor.successes is not None or anchor.values or anchor.units):
+        yield "a margin needs figures: mean and sd or se, mean and constant = true, successes, values or units"
+    if anchor.mean is not None and anchor.counts and anchor.values and len(anchor.counts) == len(anchor.values):
+        counted = fmean(anchor.values, anchor.counts) if sum(anchor.counts) else anchor.mean
+        if abs(counted - anchor.mean) > 0.02 * anchor.width:
+            yield f"mean is {anchor.mean:g}, but values and counts give {counted:.4g}"
+
+
+class _AnchorFile(Struct, forbid_unknown_fields=True):
+    format: int
+    study: HumanStudy
+    anchors: dict[str, dict[str, Any]]
+
+
+ANCHOR_FILE = Format(_AnchorFile)
+
+
+def read_anchors(path: Path) -> list[Anchor]:
+    file = ANCHOR_FILE.read_toml(path)
+    anchors = []
+    for name, table in file.anchors.items():
+        where = f"{path}, [anchors.{name}]"
+        anchor = validated({**table, "id": f"{path.stem}.{name}", "study": file.study}, Anchor, where)
+        for problem in problems(anchor):
+            raise UsageError(f"{where}: {problem}.")
+        if anchor.has_distribution and anchor.distribution_margin is None:
+            anchor = replace(anchor, distribution_margin=DISTRIBUTION_MARGIN * anchor.width)
+        anchors.append(anchor)
+    return anchors
+
+
+class Anchors(Mapping[str, Anchor]):
+    """The packaged anchors and those of the project at `root`, by `<file>.<name>`."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        packaged = data_files("anchors", None).values()
+        self.root = root
+        self._anchors: dict[str, Anchor] = {}
+        self.own: list[Anchor] = []
+        for path in data_files("anchors", root).values():
+            anchors = read_anchors(path)
+            self._anchors.update({anchor.id: anchor for anchor in anchors})
+            if path not in packaged:
+                self.own += anchors
+
+    def __getitem__(self, id: str) -> Anchor:
+        if id not in self._anchors:
+            raise unknown_name("anchor", id, self._anchors)
+        return self._anchors[id]
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._anchors
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._anchors)
+
+    def __len__(self) -> int:
+        return len(self._anchors)

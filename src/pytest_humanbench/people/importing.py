@@ -1,0 +1,166 @@
+"""Anchors from a table of human answers. They keep figures only: no ids, and nothing of the rows' order."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import tomli_w
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.people.anchors import ANCHOR_FILE, Anchor, HumanStudy, problems
+from pytest_humanbench.stats.arrays import Floats, is_constant
+from pytest_humanbench.stats.equivalence import units_needed
+from pytest_humanbench.tables.answers import Answers
+
+# Past these an anchor holds a summary, since every run reads every anchor file.
+MOST_VALUES = 500
+MOST_LISTED_ANSWERS = 10_000
+MAX_ROUNDS = 1_000
+
+
+@dataclass(frozen=True)
+class Template:
+    """What the anchors of one table share."""
+
+    study: HumanStudy
+    range: tuple[float, float]
+    margin: float
+    distribution_margin: float
+    unit: str = "people"
+
+
+def exact_anchor(id: str, description: str, answers: Answers, template: Template) -> Anchor:
+    """An anchor that keeps every answer."""
+    (values, lengths), means = answers.by_unit(), answers.unit_means()
+    figures: dict[str, Any] = {"mean": _tidy(means.mean()), "sd": _sd(means)}
+    if values.size > lengths.size:
+        figures["units"] = answers.groups()
+    else:
+        distinct, counts = np.unique(values, return_counts=True)
+        figures |= {"values": distinct.tolist(), "counts": counts.tolist()}
+        if template.range == (0, 1) and np.isin(distinct, (0, 1)).all():
+            figures["successes"] = int(values.sum())
+    return Anchor(id=id, description=description, n=lengths.size, **vars(template), **figures)
+
+
+def can_show_equivalence(anchor: Anchor) -> bool:
+    return anchor.margin is not None and anchor.half_width < anchor.margin
+
+
+def outlook(anchor: Anchor) -> tuple[int | None, str]:
+    """The model units that equivalence needs, if any number is enough, and a sentence that says so."""
+    margin, people = anchor.margin or 0, f"{anchor.n:,} {anchor.unit}"
+    if anchor.n < 2:
+        return None, "A single human unit gives no interval, so it can never show equivalence."
+    uncertain = f"{people} fix the human mean to ±{number(anchor.half_width)}"
+    needed = units_needed(anchor.moments()[1] / anchor.width, margin / anchor.width, anchor.half_width / anchor.width)
+    if needed is None:
+        return None, (
+            f"{uncertain}, so they can never show equivalence within ±{number(margin)}. "
+            "That takes more people or a wider margin."
+        )
+    return needed, (
+        f"{uncertain}, so they can show equivalence within ±{number(margin)}. "
+        f"A model that answers as they do needs about {needed:,} units for an 80% chance of it."
+    )
+
+
+def imported_anchors(name: str, label: str, answers: Answers, template: Template) -> Iterator[Anchor]:
+    """For each condition its answers and, if it has rounds, the first, the last and the path."""
+    parts = {condition: answers.only(rows & answers.answered) for condition, rows in sorted(answers.conditions.items())}
+    for condition, part in (parts or {"": answers.only(answers.answered)}).items():
+        if not part.values.size:
+            raise UsageError(f"There is no answer in the condition {condition!r}. Exclude its rows.")
+        what = f"{label}, {condition}" if condition else label
+        key = _key(condition or label)
+        yield _compact(f"{name}.{key}", what, part, template)
+        if part.rounds is None or (rounds := np.unique(part.rounds)).size < 2:
+            continue
+        prefix = f"{name}.{key}_" if condition else f"{name}."
+        for round in (rounds[0], rounds[-1]):
+            in_round = part.only(part.rounds == round)
+            yield _compact(prefix + _key(f"round {round:g}"), f"{what}, round {round:g}", in_round, template)
+        yield _paths(prefix + "path", f"{what}, by round", part, part.rounds, template)
+
+
+def anchor_file(anchors: list[Anchor]) -> str:
+    """The file's text. An anchor that can never show equivalence loses its margins, and is context for plots."""
+    tables: dict[str, Any] = {}
+    for anchor in anchors:
+        key = anchor.id.partition(".")[2]
+        if key in tables:
+            raise UsageError(f"Two anchors would be named {anchor.id}. Rename one of the conditions in the table.")
+        kept = anchor if can_show_equivalence(anchor) else replace(anchor, margin=None, distribution_margin=None)
+        for problem in problems(kept):
+            raise UsageError(f"The anchor {anchor.id} cannot be written: {problem}.")
+        tables[key] = {name: value for name, value in msgspec.to_builtins(kept).items() if name not in ("id", "study")}
+    study = msgspec.to_builtins(anchors[0].study)
+    text = tomli_w.dumps({"format": ANCHOR_FILE.version, "study": study, "anchors": tables})
+    # tomli-w gives each number a line of its own.
+    return re.sub(r"\[\n((?: +[-+.\de]+,\n)+) *\]", lambda found: f"[{' '.join(found[1].split())[:-1]}]", text)
+
+
+def _compact(id: str, description: str, answers: Answers, template: Template) -> Anchor:
+    anchor = exact_anchor(id, description, answers, template)
+    if anchor.units and answers.values.size > MOST_LISTED_ANSWERS and anchor.sd:
+        pooled = replace(anchor, units=None, decision_sd=_sd(answers.values), **_frequencies(answers.values))
+        # Where units of very unequal size pull the pooled mean away from theirs, only the full list will do.
+        if not any(problems(pooled)):
+            return pooled
+    if anchor.units:
+        return replace(anchor, units=sorted(sorted(map(_tidy, unit)) for unit in anchor.units))
+    return replace(anchor, **_frequencies(answers.values))
+
+
+def _frequencies(answers: Floats) -> dict[str, Any]:
+    """The distinct answers or, if they are many, the means of equal slices of the sorted ones."""
+    values, counts = np.unique(answers, return_counts=True)
+    if values.size > MOST_VALUES:
+        slices = np.array_split(np.sort(answers), MOST_VALUES)
+        values, counts = np.array([each.mean() for each in slices]), np.array([each.size for each in slices])
+    return {"values": list(map(_tidy, values)), "counts": counts.tolist()}
+
+
+def _paths(id: str, description: str, answers: Answers, rounds: Floats, template: Template) -> Anchor:
+    """The mean path, over all units. Only those that answered in every round have a path of their own."""
+    distinct, round_of_row = np.unique(rounds, return_inverse=True)
+    if distinct.size > MAX_ROUNDS:
+        raise UsageError(f"The table has {distinct.size:,} rounds, and the limit is {MAX_ROUNDS:,}. Check --round.")
+    places, place_of_row = np.unique(answers.units * distinct.size + round_of_row, return_inverse=True)
+    means = np.bincount(place_of_row, answers.values) / np.bincount(place_of_row)
+    unit, round = np.divmod(places, distinct.size)
+    by_round = [means[round == each] for each in range(distinct.size)]
+    whole = means[np.bincount(unit)[unit] == distinct.size].reshape(-1, distinct.size).round(10)
+    paths = whole[np.lexsort(whole.T[::-1])]
+    if len(paths) > (most := MOST_LISTED_ANSWERS // distinct.size):
+        paths = paths[np.linspace(0, len(paths) - 1, most).astype(int)]
+    n = np.unique(unit).size
+    return Anchor(
+        id=id,
+        study=template.study,
+        description=f"{description}; {len(whole):,} of {n:,} {template.unit} answered in every round",
+        n=n,
+        unit=template.unit,
+        range=template.range,
+        path=[_tidy(each.mean()) for each in by_round],
+        path_sd=list(map(_sd, by_round)),
+        paths=[list(map(_tidy, path)) for path in paths] or None,
+    )
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[^\w-]+", "_", text.casefold()).strip("_") or "answer"
+
+
+def _sd(values: Floats) -> float:
+    return 0.0 if is_constant(values) else _tidy(values.std(ddof=1))
+
+
+def _tidy(value: float) -> float:
+    """Without the last digits, which depend on the order of summing."""
+    return float(f"{value:.12g}")

@@ -1,0 +1,196 @@
+"""The three gaps between a model and people, and how much of each a change closes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+from typing import Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_humanbench.evidence.comparisons import Evidence
+from pytest_humanbench.evidence.measures import Block, Measure
+from pytest_humanbench.findings.checks.validity import why_unusable
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.stats import distance
+from pytest_humanbench.stats.arrays import ROUNDING, Floats, as_floats
+from pytest_humanbench.stats.resampling import ShareGrid
+
+Gap: TypeAlias = Literal["wasserstein", "mean", "dispersion"]
+GAPS: tuple[Gap, ...] = ("wasserstein", "mean", "dispersion")
+
+# With fewer units, resampling says too little to give an interval.
+FEWEST_UNITS = 10
+_MOST_UNITS = 10_000
+_DRAWS = 1_000
+
+
+@dataclass(frozen=True)
+class Target:
+    """A measure that a finding compares with people: with their whole distribution, or with their mean alone."""
+
+    finding: str
+    measure: Measure
+    anchor: Anchor
+    whole: bool
+
+    @property
+    def game(self) -> str:
+        return self.finding.partition(".")[0]
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.finding, self.measure.key, self.anchor.id
+
+    @property
+    def problem(self) -> str:
+        """Why no gap can be measured; empty if one can."""
+        if reason := why_unusable(self.measure):
+            return reason
+        return "" if self.measure.groups else f"{self.measure.label}: no unit has a value"
+
+    def gaps(self, units: Sequence[Sequence[float]] | None = None) -> dict[Gap, float]:
+        """Each gap as a share of the anchor's range; of all usable units, unless some are given."""
+        units, anchor = self.measure.groups if units is None else units, self.anchor
+        if not self.whole:
+            return {"mean": abs(fmean(map(fmean, units)) - anchor.level().mean) / anchor.width}
+        values, humans = [anchor.scaled(value) for unit in units for value in unit], anchor.humans()
+        apart = distance.mismatch(values, humans)
+        return {"wasserstein": distance.wasserstein(values, humans), "mean": apart.mean, "dispersion": apart.dispersion}
+
+
+def targets(evidence: Mapping[str, Evidence], anchors: Mapping[str, Anchor]) -> list[Target]:
+    """The targets in each finding's evidence. A mean is left out where the distribution behind it is there too."""
+    found: dict[tuple[str, str, str], Target] = {}
+    for finding, recorded in evidence.items():
+        for comparison in recorded.comparisons:
+            if comparison.anchor is None or comparison.anchor not in anchors:
+                continue
+            (measure,) = recorded.arms(comparison)
+            measure.require_one_sample("A gap's interval")
+            key, whole = (measure.cell, measure.key, comparison.anchor), comparison.method == "distribution"
+            if whole or key not in found:
+                found[key] = Target(finding, measure, anchors[comparison.anchor], whole)
+    return list(found.values())
+
+
+def by_game_mean(games: Sequence[str], values: Sequence[float] | Sequence[Floats]) -> Floats:
+    """The mean within each game and then over games, as in a model's score."""
+    weights = [1 / games.count(game) for game in games]
+    return as_floats(np.average(np.asarray(values), axis=0, weights=weights))
+
+
+class Improvement(Struct, frozen=True):
+    """`ratio` is the share of the gap that a change closes: 1 is all of it, and below 0 the gap grew."""
+
+    before: float
+    after: float
+    ratio: float | None  # None where there was no gap
+    interval: tuple[float | None, float | None] | None  # 90%; a None end is unbounded
+
+    @property
+    def verdict(self) -> Literal["closer", "further", "inconclusive"]:
+        low, high = self.interval or (None, None)
+        if low is not None and low > ROUNDING:
+            return "closer"
+        return "further" if high is not None and high < -ROUNDING else "inconclusive"
+
+
+class GapChange(Struct, frozen=True):
+    """One measure, or several together, before and after a change."""
+
+    name: str
+    units: int  # on each side
+    gaps: dict[Gap, Improvement]
+    problem: str = ""  # why there are no gaps
+
+
+def compare(name: str, pairs: Sequence[tuple[Target, Target]], paired: bool = False) -> GapChange:
+    """Each pair is a target before and after. `paired` says that both sides hold the same units."""
+    for pair in pairs:
+        for side, target in zip(("before", "after"), pair, strict=True):
+            if target.problem:
+                return GapChange(name, 0, {}, f"{side} the change, {target.problem}")
+    pairs = [_matched(*pair, paired) for pair in pairs]
+    units = min(len(target.measure.groups) for pair in pairs for target in pair)
+    if not units:
+        return GapChange(name, 0, {}, "no unit is usable both before and after the change")
+    games = [before.game for before, _ in pairs]
+    observed = [[target.gaps() for target in pair] for pair in pairs]
+    drawn = [_resampled(*pair, paired) for pair in pairs] if units >= FEWEST_UNITS else []
+    found = {}
+    for gap in GAPS if all(before.whole for before, _ in pairs) else GAPS[1:2]:
+        before, after = (float(by_game_mean(games, [pair[side][gap] for pair in observed])) for side in (0, 1))
+        ratio = 1 - after / before if before > ROUNDING else None
+        interval = None
+        if drawn and ratio is not None:
+            earlier, later = (by_game_mean(games, [pair[side][gap] for pair in drawn]) for side in (0, 1))
+            interval = _interval(earlier, later, ratio)
+        found[gap] = Improvement(before, after, ratio, interval)
+    return GapChange(name, units, found)
+
+
+def compare_each(before: Iterable[Target], after: Iterable[Target], paired: bool = False) -> list[GapChange]:
+    earlier = {target.key: target for target in before}
+    return [
+        compare(f"{target.finding}: {target.measure.label}", [(earlier[target.key], target)], paired)
+        for target in after
+        if target.key in earlier
+    ]
+
+
+def _matched(before: Target, after: Target, paired: bool) -> tuple[Target, Target]:
+    """Equally many units on each side, since chance alone puts a smaller sample further from people."""
+    rows = [target.measure.units if paired else target.measure.groups for target in (before, after)]
+    kept = [(first, second) for first, second in zip(*rows, strict=False) if first and second][:_MOST_UNITS]
+
+    def side(target: Target, index: int) -> Target:
+        measure = replace(target.measure, blocks=[Block([pair[index] for pair in kept])])
+        return Target(target.finding, measure, target.anchor, target.whole)
+
+    return side(before, 0), side(after, 1)
+
+
+def _resampled(before: Target, after: Target, paired: bool) -> list[dict[Gap, Floats]]:
+    """Both sides' gaps in each resample of whole units, against one resample of people.
+
+    The seeds are fixed, so that two measures of the same units are resampled together.
+    """
+    anchor, count = before.anchor, len(before.measure.groups)
+    seeds = (1, 1 if paired else 2)
+    picks = [np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), _DRAWS) for seed in seeds]
+    sides, rng = list(zip((before, after), picks, strict=True)), np.random.default_rng(0)
+    if not before.whole:
+        mean, low, high = anchor.level()
+        people = rng.normal(mean, (high - low) / 2 / NormalDist().inv_cdf(0.95), _DRAWS)
+        means = (picked @ as_floats(target.measure.means) / count for target, picked in sides)
+        return [{"mean": np.abs(each - people) / anchor.width} for each in means]
+
+    humans, sizes = anchor.humans(), np.ones(_DRAWS, dtype=np.int64)
+    scaled = [[as_floats([*map(anchor.scaled, unit)]) for unit in target.measure.groups] for target, _ in sides]
+    grid = ShareGrid([humans.values, *scaled[0], *scaled[1]])
+    if humans.decisions:
+        people = grid.resample_units(humans.decisions, sizes * humans.n, rng)
+    else:
+        people = grid.resample_values(humans.values, humans.weights, sizes * humans.effective_size, rng)
+    found: list[dict[Gap, Floats]] = []
+    for units, picked in zip(scaled, picks, strict=True):
+        weights = picked * as_floats([unit.size for unit in units])
+        model = weights @ np.stack([grid.cumulative(unit) for unit in units]) / weights.sum(axis=1, keepdims=True)
+        mean_gap, sd_gap = np.abs(_moments(grid, model) - _moments(grid, people))
+        found.append({"wasserstein": grid.distances(model, people), "mean": mean_gap, "dispersion": sd_gap})
+    return found
+
+
+def _moments(grid: ShareGrid, cumulative: Floats) -> Floats:
+    """The mean and the SD of each row of cumulative shares."""
+    mean, square = (1 - cumulative) @ grid.steps, (1 - cumulative) @ np.diff(grid.points**2)
+    return np.stack([mean, np.sqrt(np.maximum(0, square - mean**2))])
+
+
+def _interval(before: Floats, after: Floats, ratio: float) -> tuple[float | None, float | None]:
+    """Resampling adds distance, most to the nearer side, so the percentiles can miss the estimate: they widen to it."""
+    ratios = np.where(before > ROUNDING, 1 - after / np.maximum(before, ROUNDING), -np.inf)
+    low, high = (float(end) for end in np.quantile(ratios, [0.05, 0.95], method="nearest"))
+    return min(low, ratio) if np.isfinite(low) else None, max(high, ratio)

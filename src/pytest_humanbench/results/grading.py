@@ -1,0 +1,68 @@
+"""From a model's judged cases to its run: tiers, the score and the totals."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.results.runs import (
+    EVIDENCE_FILE,
+    RESULTS_FILE,
+    CaseEvidence,
+    CellRecord,
+    Provenance,
+    Results,
+    Run,
+    RunEvidence,
+)
+from pytest_humanbench.results.score import model_score
+from pytest_humanbench.results.tiers import Unjudged, grade_claims, model_tier
+
+
+def assemble(
+    folder: Path,
+    provenance: Provenance,
+    cells: Sequence[CellRecord],
+    cases: Sequence[Judged],
+    unjudged: Sequence[Unjudged],
+    errors: Sequence[str],
+    anchors: Mapping[str, Anchor],
+) -> Run:
+    """The graded run, not yet saved. The order in which its cases were judged leaves no trace."""
+    cases = sorted(cases, key=_reading_order)
+    findings = [case.result for case in cases]
+    used = sorted({id for case in cases for id in case.evidence.anchors})
+    used_anchors = {id: anchors[id] for id in used if id in anchors}
+    claims = grade_claims(findings, unjudged)
+    score = model_score(cases, used_anchors)
+    costs = [cell.cost for cell in cells if cell.cost is not None]
+    results = Results(
+        **{name: getattr(provenance, name) for name in Provenance.__struct_fields__},
+        format=RESULTS_FILE.version,
+        tier=model_tier(claims),
+        score=score.value if score else None,
+        score_interval=score.interval if score else None,
+        game_scores=score.by_game if score else {},
+        partial=provenance.units is not None or any(each.in_profile for each in unjudged),
+        calls=sum(cell.calls for cell in cells),
+        prompt_tokens=sum(cell.prompt_tokens for cell in cells),
+        completion_tokens=sum(cell.completion_tokens for cell in cells),
+        cost=sum(costs) if costs else None,
+        claims=claims,
+        errors=sorted(errors),
+        findings=findings,
+        cells=sorted(cells, key=lambda cell: cell.id),
+    )
+    evidence = [
+        CaseEvidence(case.result.id, case.result.perturbation, case.evidence)
+        for case in cases
+        if case.evidence.comparisons
+    ]
+    run = Run(folder, results)
+    run.evidence = RunEvidence(EVIDENCE_FILE.version, used_anchors, list(unjudged), evidence)
+    return run
+
+
+def _reading_order(case: Judged) -> tuple[str, bool, str, str]:
+    result = case.result
+    return result.game, not result.at_baseline, result.id, result.perturbation

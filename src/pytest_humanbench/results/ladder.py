@@ -1,0 +1,97 @@
+"""What a roster of models shows together: each claim's rung, and how far the models differ."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from pytest_humanbench.evidence.estimates import estimate
+from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.findings.checks.validity import why_unusable
+from pytest_humanbench.findings.records import FindingResult, Judged
+from pytest_humanbench.results.ranking import Entry
+from pytest_humanbench.results.runs import Results
+from pytest_humanbench.results.tiers import Unjudged
+from pytest_humanbench.stats.heterogeneity import Heterogeneity, between
+
+FAMILIES_NEEDED = 3
+
+Replication = Literal["replicates", "does not replicate", "undecided", "not played"]
+
+
+class Rung(NamedTuple):
+    claim: str
+    tier: int
+    models: int  # at tier 1 or above
+    families: tuple[int, int]  # with a model at tier 2 or above, and at tier 3
+    weak: bool
+
+
+class Spread(NamedTuple):
+    """One measure's baseline mean across models, in the answer's own units."""
+
+    game: str
+    cell: str
+    measure: str
+    means: list[float]
+    between: Heterogeneity
+
+
+def ladder(roster: Sequence[Results]) -> list[Rung]:
+    """Each claim's rung. Tier 1 needs one model, and tiers 2 and 3 three stated families."""
+    models = [results for results in roster if not results.reference]
+    rungs = []
+    for name in sorted({claim.claim for results in models for claim in results.claims}):
+        graded = [(results.family, claim) for results in models for claim in results.claims if claim.claim == name]
+        robust, transferable = (
+            len({family for family, claim in graded if family and claim.tier >= tier}) for tier in (2, 3)
+        )
+        shown = sum(claim.tier >= 1 for _, claim in graded)
+        tier = (shown > 0) + (robust >= FAMILIES_NEEDED) + (transferable >= FAMILIES_NEEDED)
+        rungs.append(Rung(name, tier, shown, (robust, transferable), any(claim.weak for _, claim in graded)))
+    return rungs
+
+
+def spreads(models: Sequence[Entry]) -> list[Spread]:
+    """The spread of each baseline measure that a level or a contrast rests on, where two or more models have it."""
+    found: dict[tuple[str, str, str], dict[str, Measure]] = {}
+    for entry in models:
+        for case in entry.cases:
+            for measure in _baseline_measures(case):
+                by_model = found.setdefault((case.result.game, measure.cell, measure.key), {})
+                if not why_unusable(measure) and len(measure.groups) > 1:
+                    by_model.setdefault(entry.name, measure)
+    return [_spread(game, list(each.values())) for (game, _, _), each in found.items() if len(each) > 1]
+
+
+def _baseline_measures(case: Judged) -> Iterator[Measure]:
+    for comparison in case.evidence.comparisons:
+        if comparison.method == "contrast" or (comparison.method == "level" and case.result.at_baseline):
+            yield from case.evidence.arms(comparison)[-1:]
+
+
+def _spread(game: str, measures: Sequence[Measure]) -> Spread:
+    estimates = list(map(estimate, measures))
+    means = [each.mean for each in estimates]
+    return Spread(game, measures[0].cell, measures[0].label, means, between(means, [each.error for each in estimates]))
+
+
+def is_hypothesis(finding: FindingResult | Unjudged) -> bool:
+    """Whether it is part of replicating people. An effect that bears no tier, such as a prediction, is not."""
+    return finding.kind == "effect" and finding.needed_for_tier > 0
+
+
+def replication(entry: Entry, claim: str) -> Replication:
+    """An experiment replicates only if all its hypotheses, the claim's baseline effects, do."""
+    verdicts = [
+        result.verdict
+        for result in entry.run.results.findings
+        if result.claim == claim and is_hypothesis(result) and result.at_baseline
+    ]
+    if set(verdicts) <= {"not_applicable"}:
+        return "not played"
+    if "not_replicated" in verdicts:
+        return "does not replicate"
+    unmeasured = any(
+        each.claim == claim and is_hypothesis(each) and "baseline" in each.perturbations
+        for each in entry.run.evidence.unjudged
+    )
+    return "replicates" if set(verdicts) == {"replicated"} and not unmeasured else "undecided"

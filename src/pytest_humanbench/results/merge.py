@@ -1,0 +1,158 @@
+"""Joining the parts of one run that was split by game."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.files import write_json
+from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.lab.manifest import MANIFEST, MANIFEST_FILE
+from pytest_humanbench.lab.store import read_units, transcript_path, units_path
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.results.grading import assemble
+from pytest_humanbench.results.runs import CellRecord, Run, case_name
+from pytest_humanbench.results.tiers import Unjudged
+
+SECOND_SAMPLES = "second-samples"
+_SAME = ("model", "seed", "answers", "profile", "units", "sequential", "judges", "battery")
+
+
+class Merger:
+    """The parts of one model's run. Making one refuses parts that do not belong together."""
+
+    def __init__(self, parts: Sequence[Run]) -> None:
+        self._parts = parts
+        self._manifests = [MANIFEST_FILE.read_json(part.folder / MANIFEST) for part in parts]
+        self._check_one_run()
+        self._anchors = self._join_anchors()
+        self._cells, self._second_samples = self._join_cells()
+        self._cases = self._join_cases()
+
+    def write(self, folder: Path) -> Run:
+        """The merged run, saved into an empty folder."""
+        for cell, part in self._cells.values():
+            _copy_cell(part, cell.id, folder)
+        for cell_id, index in self._second_samples:
+            _copy_cell(self._parts[index], cell_id, folder / SECOND_SAMPLES / f"part-{index + 1}")
+        for index, part in enumerate(self._parts, 1):
+            for log in part.folder.glob("*.log"):
+                shutil.copyfile(log, folder / f"part-{index}-{log.name}")
+        write_json(folder / MANIFEST, min(self._manifests, key=lambda manifest: manifest.started))
+        all_results = [part.results for part in self._parts]
+        cells = [cell for cell, _ in self._cells.values()]
+        first = min(cells, key=lambda cell: (cell.perturbation != "baseline", cell.id), default=None)
+        provenance = replace(
+            next((results for results in all_results if results.weights), all_results[0]),
+            started=min(results.started for results in all_results),
+            finished=max(results.finished for results in all_results),
+            sampling=first.sampling if first else {},
+            studies=dict(sorted(each for results in all_results for each in results.studies.items())),
+        )
+        judged = {case_name(*key) for key in self._cases}
+        errors = sorted({error for results in all_results for error in results.errors} - judged)
+        cases = list(self._cases.values())
+        run = assemble(folder, provenance, cells, cases, list(self._unjudged()), errors, self._anchors)
+        run.save()
+        return run
+
+    def notes(self) -> Iterator[str]:
+        for cell, index in self._second_samples:
+            yield (
+                f"{cell} was also played in {self._parts[index].folder}, with other answers. The findings of that "
+                f"part rest on its own sample, which is kept in {SECOND_SAMPLES}/part-{index + 1}."
+            )
+
+    def _check_one_run(self) -> None:
+        seen: dict[str, tuple[Any, Run]] = {}
+        for part, manifest in zip(self._parts, self._manifests, strict=True):
+            results = part.results
+            if results.status != "complete":
+                raise UsageError(f"The part in {part.folder} stopped early. Finish it with --humanbench-resume.")
+            facts = {**manifest.identity, **{name: getattr(results, name) for name in _SAME}}
+            facts["pytest-humanbench"] = results.versions.get("pytest-humanbench")
+            # A part that had nothing to play never saw the weights.
+            facts |= {"weights": results.weights} if results.weights else {}
+            for name, value in facts.items():
+                before, other = seen.setdefault(name, (value, part))
+                if before != value:
+                    raise UsageError(
+                        f"These are not parts of one run: {other.folder} has {name} = {before!r}, and {part.folder} "
+                        f"has {value!r}. Run every part with the same model and options but for --humanbench-game."
+                    )
+
+    def _join_anchors(self) -> dict[str, Anchor]:
+        anchors: dict[str, Anchor] = {}
+        for part in self._parts:
+            for id, anchor in part.evidence.anchors.items():
+                if anchors.setdefault(id, anchor) != anchor:
+                    raise UsageError(
+                        f"The parts were judged by different versions of the anchor {id}. Judge each again by "
+                        "running it with --humanbench-resume, which calls no model."
+                    )
+        return anchors
+
+    def _join_cells(self) -> tuple[dict[str, tuple[CellRecord, Run]], list[tuple[str, int]]]:
+        """A cell that several parts played is taken from the one that holds its game's findings."""
+        games = [{result.game for result in part.results.findings} for part in self._parts]
+        played = [(cell, index) for index, part in enumerate(self._parts) for cell in part.results.cells]
+        cells: dict[str, tuple[CellRecord, Run]] = {}
+        second_samples = []
+        for cell, index in sorted(played, key=lambda each: each[0].game not in games[each[1]]):
+            part = self._parts[index]
+            _check_files(part, cell)
+            kept, owner = cells.setdefault(cell.id, (cell, part))
+            if owner is part:
+                continue
+            same_design = (kept.sampling, kept.units) == (cell.sampling, cell.units)
+            if not same_design or kept.fingerprint.differs_from(cell.fingerprint):
+                raise UsageError(
+                    f"{owner.folder} and {part.folder} played {cell.id} with different prompts, sampling or sizes. "
+                    "Run every part from the same checkout."
+                )
+            if read_units(owner.folder, cell.id, cell.units) != read_units(part.folder, cell.id, cell.units):
+                second_samples.append((cell.id, index))
+        return cells, second_samples
+
+    def _join_cases(self) -> dict[tuple[str, str], Judged]:
+        cases: dict[tuple[str, str], Judged] = {}
+        for index, part in enumerate(self._parts):
+            for case in part.cases():
+                result = case.result
+                if (result.id, result.perturbation) in cases:
+                    raise UsageError(
+                        f"{result.id}[{result.perturbation}] was judged in {part.folder} and in another part. "
+                        "Give each game to one part, and name each part once."
+                    )
+                if own := [cell for cell in result.cells if (cell, index) in self._second_samples]:
+                    where = f"; on a second sample of {', '.join(own)}, in {SECOND_SAMPLES}/part-{index + 1}"
+                    case = replace(case, result=replace(result, message=result.message + where))
+                cases[result.id, result.perturbation] = case
+        return cases
+
+    def _unjudged(self) -> Iterator[Unjudged]:
+        """What one part left out stays so unless another judged it."""
+        left_out = {each.id: each for part in self._parts for each in part.evidence.unjudged}
+        for id, each in sorted(left_out.items()):
+            if missing := [name for name in each.perturbations if (id, name) not in self._cases]:
+                in_profile = [name for name in each.in_profile if name in missing]
+                yield replace(each, perturbations=missing, in_profile=in_profile)
+
+
+def _check_files(part: Run, cell: CellRecord) -> None:
+    needed = [units_path(part.folder, cell.id), *([transcript_path(part.folder, cell.id)] if cell.calls else [])]
+    for path in needed:
+        if not path.is_file():
+            raise UsageError(f"{path} is missing. Copy each part's whole folder, with units/ and transcripts/.")
+    if (found := len(read_units(part.folder, cell.id, cell.units))) < cell.units:
+        raise UsageError(f"{needed[0]} holds {found} of its {cell.units} units. Copy the part's folder again.")
+
+
+def _copy_cell(part: Run, cell: str, folder: Path) -> None:
+    for path in (units_path, transcript_path):
+        if (source := path(part.folder, cell)).exists():
+            path(folder, cell).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, path(folder, cell))

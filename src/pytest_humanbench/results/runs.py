@@ -1,0 +1,162 @@
+"""A judged run as it is stored: results.json for people and programs, evidence.json for the gate and plots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.comparisons import Evidence
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.files import write_json
+from pytest_humanbench.findings.records import FindingResult, Judged
+from pytest_humanbench.formats import Format
+from pytest_humanbench.games.base import Profile
+from pytest_humanbench.models.exchange import AnswerMode
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.results.migrations import evidence_1_to_2, results_1_to_2
+from pytest_humanbench.results.tiers import Claim, Unjudged
+
+RESULTS = "results.json"
+EVIDENCE = "evidence.json"
+
+
+class CellRecord(Struct):
+    id: str
+    game: str
+    condition: str
+    perturbation: str
+    units: int
+    prompts: str  # the fingerprint of the opening prompts
+    sampling: dict[str, Any]  # as sent
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+    unit_prompts: bytes  # the fingerprint of each unit's
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.prompts, self.unit_prompts)
+
+
+class Provenance(Struct, kw_only=True):
+    """How a run was made."""
+
+    model: str
+    status: Literal["complete", "stopped"]
+    stop_reason: str | None = None
+    family: str | None
+    reference: bool  # a classical player
+    tuned_on: list[str]
+    profile: Profile
+    units: int | None  # set in place of the profile's
+    seed: int
+    answers: AnswerMode
+    judges: list[str]
+    sequential: bool
+    battery: int
+    studies: dict[str, int]  # each one's version
+    started: str
+    finished: str
+    versions: dict[str, str]
+    entry: dict[str, Any]
+    weights: str | None
+    server: dict[str, Any]
+    sampling: dict[str, Any]  # as sent in the first baseline cell; each cell has its own
+
+
+class Results(Provenance, kw_only=True):
+    format: int
+    tier: int
+    score: float | None
+    score_interval: tuple[float, float] | None
+    game_scores: dict[str, float]
+    partial: bool  # only part of the profile, or at other sizes
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+    claims: list[Claim]
+    errors: list[str]  # selected cases that gave no verdict, as id[perturbation]
+    findings: list[FindingResult]
+    cells: list[CellRecord]
+
+    @property
+    def judged(self) -> list[FindingResult]:
+        return [result for result in self.findings if result.verdict != "not_applicable"]
+
+    @property
+    def unanswered(self) -> bool:
+        """Whether no finding had enough valid answers. Any text answers a probe, so that counts only if alone."""
+        played = [result for result in self.judged if not result.is_probe]
+        return {result.verdict for result in played or self.judged} == {"too_few_valid"}
+
+    def gave_no_verdict(self, id: str, perturbation: str) -> bool:
+        return case_name(id, perturbation) in self.errors
+
+
+class CaseEvidence(Struct):
+    id: str
+    perturbation: str
+    evidence: Evidence
+
+
+class RunEvidence(Struct):
+    format: int
+    anchors: dict[str, Anchor]  # as they were when the run was judged
+    unjudged: list[Unjudged]
+    cases: list[CaseEvidence]
+
+
+RESULTS_FILE = Format(Results, [results_1_to_2])
+EVIDENCE_FILE = Format(RunEvidence, [evidence_1_to_2])
+
+
+@dataclass
+class Run:
+    """A model's folder. Its evidence is read on first use."""
+
+    folder: Path
+    results: Results
+
+    @cached_property
+    def evidence(self) -> RunEvidence:
+        return EVIDENCE_FILE.read_json(self.folder / EVIDENCE)
+
+    def cases(self) -> list[Judged]:
+        evidence = {(case.id, case.perturbation): case.evidence for case in self.evidence.cases}
+        return [
+            Judged(self.results.model, result, evidence.get((result.id, result.perturbation), Evidence()))
+            for result in self.results.findings
+        ]
+
+    def save(self) -> None:
+        write_json(self.folder / EVIDENCE, self.evidence, indent=False)
+        write_json(self.folder / RESULTS, self.results)
+
+
+def case_name(id: str, perturbation: str) -> str:
+    return f"{id}[{perturbation}]"
+
+
+def run_folders(path: Path) -> list[Path]:
+    """`path` itself if it is a model's folder, else the models' folders in it."""
+    path = path.parent if path.name == RESULTS else path
+    return [path] if (path / RESULTS).is_file() else sorted(found.parent for found in path.glob(f"*/{RESULTS}"))
+
+
+def read_run(folder: Path) -> Run:
+    return Run(folder, RESULTS_FILE.read_json(folder / RESULTS))
+
+
+def read_runs(paths: Sequence[Path]) -> list[Run]:
+    folders: dict[Path, Path] = {}
+    for path in paths:
+        if not (found := run_folders(path)):
+            raise UsageError(f"{path} holds no run: there is no {RESULTS} in it or in its folders.")
+        folders |= {folder.resolve(): folder for folder in found}
+    return [read_run(folder) for folder in folders.values()]

@@ -1,0 +1,1 @@
+"""One run from its plan to its conclusion, with no pytest."""

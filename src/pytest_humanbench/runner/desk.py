@@ -1,0 +1,85 @@
+"""The desk: where findings ask for their cells, and tests for a server."""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from cachetools import LRUCache
+
+from pytest_humanbench.errors import HumanbenchError, RunStopped
+from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.lab.scheduler import Lab
+from pytest_humanbench.lab.store import load_sample
+
+CellKey: TypeAlias = tuple[str, str]
+
+STOPPED = "the run stopped first"
+
+
+class PlayedCell(NamedTuple):
+    folder: str
+    units: int
+
+
+class Lease(NamedTuple):
+    url: str
+    model: str
+    key: str
+
+
+class Desk:
+    """It works on the lab's loop. Where a model has stopped, it raises RunStopped, and the run keeps the cause."""
+
+    def __init__(self, lab: Lab, plan: Sequence[PlannedCell], known: Mapping[CellKey, Cell]) -> None:
+        """`plan` is played from the first request on; other `known` cells only if they are asked for."""
+        self._lab, self._waiting, self._known = lab, list(plan), known
+
+    async def check(self, key: CellKey) -> None:
+        """Raise NotApplicable if the cell would not be played."""
+        cell = self._known[key]
+        with self._serving(cell.model):
+            await self._lab.planner.plan(cell)
+
+    async def play(self, key: CellKey) -> PlayedCell:
+        """Where the cell is stored, once it is played."""
+        cell = self._known[key]
+        with self._serving(cell.model):
+            units = await self._lab.play(cell)
+        return PlayedCell(str(self._lab.runs[cell.model].folder.path), units)
+
+    @asynccontextmanager
+    async def lease(self, model: str) -> AsyncIterator[Lease]:
+        """The model's server, kept up for someone else's requests."""
+        with self._serving(model):
+            async with self._lab.lease(model) as client:
+                yield Lease(client.url, client.served_name, client.key)
+
+    @contextmanager
+    def _serving(self, model: str) -> Iterator[None]:
+        while self._waiting:
+            self._lab.start(self._waiting.pop(0))
+        try:
+            yield
+        except HumanbenchError as error:
+            self._lab.runs[model].stop(error)
+            raise RunStopped(STOPPED) from None
+
+
+class DeskCells:
+    """A source of cells that asks a desk, in this process or another, and reads them from the store."""
+
+    def __init__(self, check: Callable[[CellKey], None], play: Callable[[CellKey], PlayedCell]) -> None:
+        self._check, self._play = check, play
+        self._samples: LRUCache[CellKey, Sample] = LRUCache(maxsize=6)
+
+    def check(self, cell: Cell) -> None:
+        self._check(cell.key)
+
+    def sample(self, cell: Cell) -> Sample:
+        if cell.key not in self._samples:
+            played = self._play(cell.key)
+            self._samples[cell.key] = load_sample(Path(played.folder), cell, played.units)
+        return self._samples[cell.key]

@@ -1,0 +1,109 @@
+"""Baselines in a run: refusals before any model loads, then the gate, and the baseline to save."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.files import writing
+from pytest_humanbench.findings.cases import Case
+from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
+from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.gate.report import GATE
+from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.reports.terminal.gate import game_tests
+from pytest_humanbench.results.runs import Run
+from pytest_humanbench.runner.outcome import Outcome, Requirement
+from pytest_humanbench.runner.session import Session
+from pytest_humanbench.settings import Settings
+
+
+class Gating:
+    def __init__(self, session: Session) -> None:
+        settings = session.settings
+        _check_options(settings)
+        self._session = session
+        self._destination = Path(settings.save_baseline) if settings.save_baseline else None
+        self._gate: Gate | None = None
+        self._requirements: dict[str, list[Requirement]] = {}
+        self._has_cases = False
+        if self._destination:
+            check_destination(self._destination)
+        if settings.baseline:
+            path = Path(settings.baseline)
+            self._gate = Gate(read_baseline(path), path.name, session.anchors, settings.gate_matching)
+
+    async def check(self, cases: Sequence[Case], plan: Sequence[PlannedCell]) -> None:
+        """Refuse a plan that cannot be compared with the baseline."""
+        self._has_cases = bool(cases)
+        gate, notify = self._gate, self._session.progress.notify
+        if gate is None:
+            return
+        if not cases:
+            # A project that configures a baseline still runs its other tests.
+            notify("No finding is selected, so nothing is gated.")
+            return
+        selected = {case.key[1:] for case in cases}
+        for name, model in self._session.roster.models.items():
+            gated = [each for each in plan if each.cell.model == name and each.cell.id in gate.baseline.prompts]
+            prompts = {each.cell.id: await self._fingerprint(each, gate) for each in gated}
+            gate.check(model.mode, prompts, selected)
+        absent = sum(case.key not in selected for case in gate.baseline.cases)
+        if absent and not gate.matching_only:
+            notify(
+                f"The gate will fail: this run leaves out {absent} of the baseline's cases. "
+                "To gate part of a baseline on purpose, add --humanbench-gate-matching."
+            )
+
+    def judge(self, run: Run, outcome: Outcome) -> None:
+        """Gate a stored run, and save it as a baseline unless it regressed."""
+        with writing(run.folder / GATE):
+            # A resumed run's earlier outcome no longer describes it.
+            (run.folder / GATE).unlink(missing_ok=True)
+        if run.results.status != "complete":
+            return
+        model, passed = run.results.model, True
+        requirements = self._requirements[model] = []
+        if self._gate:
+            report = outcome.gates[model] = self._gate.judge(run)
+            passed = report.passed
+            requirements += [Requirement(*test) for test in game_tests(report, run.folder)]
+        if self._destination and passed:
+            try:
+                outcome.baseline_notes.append(save_baseline(run, self._destination))
+            except UsageError as error:
+                requirements.append(Requirement(f"baseline[{model}]", str(error)))
+        elif self._destination:
+            outcome.baseline_notes.append(
+                "No baseline was written, since the gate failed. "
+                f"To accept the change: humanbench accept {run.folder} {self._destination}"
+            )
+
+    def requirements(self, model: str) -> list[Requirement]:
+        """Those of a model that was not stopped. One that played nothing must not pass by that."""
+        if self._has_cases and model not in self._requirements and (self._gate or self._destination):
+            name = "gate" if self._gate else "baseline"
+            return [Requirement(f"{name}[{model}]", f"{model} played nothing, so there is no run to gate or to save.")]
+        return self._requirements.get(model, [])
+
+    async def _fingerprint(self, planned: PlannedCell, gate: Gate) -> Fingerprint:
+        """The cell's, with its units only if the baseline has theirs, since they take time."""
+        if gate.baseline.prompts[planned.cell.id].units:
+            return await self._session.lab.planner.fingerprint(planned)
+        return Fingerprint(planned.rehearsal.fingerprint)
+
+
+def _check_options(settings: Settings) -> None:
+    baseline, destination = settings.baseline, settings.save_baseline
+    if settings.sequential and (baseline or destination):
+        raise UsageError("The gate and its baselines need sizes fixed beforehand. Leave out --humanbench-sequential.")
+    if destination and len(settings.model) > 1:
+        raise UsageError(
+            "A baseline holds one model's run, and several are named. Run them without --humanbench-save-baseline, "
+            "then write each one's with `humanbench accept DIR/MODEL FILE`."
+        )
+    if baseline and destination and Path(baseline).resolve() == Path(destination).resolve():
+        raise UsageError(
+            "--humanbench-save-baseline names the baseline that is gated against. If every run replaced it, small "
+            "drifts would add up unseen. Gate first, then replace it on purpose with `humanbench accept DIR FILE`."
+        )

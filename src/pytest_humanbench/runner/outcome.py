@@ -1,0 +1,76 @@
+"""How a run ended: what it stored, what stopped it, and which requirements it met."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pytest_humanbench.errors import HumanbenchError, UsageError
+from pytest_humanbench.gate.report import GateReport
+from pytest_humanbench.models.exchange import Spoilt
+from pytest_humanbench.reports.terminal.gate import gate_closing_line, gate_lines
+from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, tier_text
+from pytest_humanbench.results.runs import Results, Run
+
+
+class Requirement(NamedTuple):
+    """Something that must hold of a run as a whole, such as the gate of one game."""
+
+    name: str
+    failure: str | None = None
+
+
+@dataclass
+class Outcome:
+    runs: dict[str, Run] = field(default_factory=dict)  # by model, as are the next two
+    stops: dict[str, HumanbenchError] = field(default_factory=dict)
+    gates: dict[str, GateReport] = field(default_factory=dict)
+    idle: list[str] = field(default_factory=list)  # the models to which no selected finding applied
+    requirements: list[Requirement] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on the reports that were written
+    baseline_notes: list[str] = field(default_factory=list)
+
+    @property
+    def worst_stop(self) -> HumanbenchError | None:
+        """The stop whose exit code is the run's."""
+        return max(self.stops.values(), key=lambda stop: stop.exit_code, default=None)
+
+    @property
+    def is_resumable(self) -> bool:
+        stops = self.stops.values()
+        is_spoilt = any(isinstance(stop, Spoilt) for stop in stops)
+        return not is_spoilt and any(not isinstance(stop, UsageError) for stop in stops)
+
+    def summary_lines(self, verbose: bool) -> Iterator[str]:
+        for run in self.runs.values():
+            yield from summary_lines(run, verbose)
+        for model, report in self.gates.items():
+            yield from gate_lines(report, self.runs[model].folder, verbose)
+        yield from self.notes
+
+    def closing_lines(self) -> Iterator[str]:
+        """What must be read last, so that green is never taken for human-like."""
+        yield from (closing_line(run.results) for run in self.runs.values())
+        yield from (f"{model}: 0 of 0 findings hold; none of those selected applies" for model in self.idle)
+        yield from map(gate_closing_line, self.gates.values())
+        yield from self.baseline_notes
+
+    def stop_lines(self) -> Iterator[str]:
+        for model, stop in self.stops.items():
+            cause = str(stop).splitlines()[0].removeprefix(f"{model}: ")
+            yield f"{model} stopped: {cause}"
+
+
+def requirements_on(results: Results, require_tier: int | None) -> Iterator[Requirement]:
+    """What a finished run must meet, the gate aside."""
+    model = results.model
+    if results.unanswered:
+        yield Requirement(
+            f"answers[{model}]",
+            f"No finding of {model} had enough valid answers. Read its transcripts; for a model that does "
+            "not follow the answer format, try --humanbench-answers json.",
+        )
+    if require_tier is not None:
+        blocked = [f"\n  {claim.claim}: {claim.blocked_by}" for claim in results.claims if claim.tier < require_tier]
+        failure = f"{model} reaches tier {tier_text(results)}, and tier {require_tier} is required.{''.join(blocked)}"
+        name = f"tier[{model}{'-partial' if results.partial else ''}]"
+        yield Requirement(name, failure if results.tier < require_tier else None)

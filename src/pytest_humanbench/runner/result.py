@@ -1,0 +1,116 @@
+"""A stored run, as `run` and `load` give it."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.findings.records import FindingResult
+from pytest_humanbench.reports.decisions import read_decisions
+from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, telling_findings
+from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.results.runs import Run, read_run
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_FIRST_COLUMNS = ("id", "game", "perturbation", "kind", "verdict")
+_SHOWN = ("id", "perturbation", "verdict", "message")
+
+
+class Result:
+    """One model's run. It shows itself as a table of its findings."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.model: str = run.results.model
+        self.folder: Path = run.folder.absolute()
+        self.status: str = run.results.status  # "complete" or "stopped"
+        self.tier: int = run.results.tier
+        self.score: float | None = run.results.score
+        # Only a whole battery with variants has a likeness, and battery 1 is none.
+        self.likeness: None = None
+        self.calls: int = run.results.calls
+
+    @cached_property
+    def findings(self) -> "DataFrame":
+        """A row for each finding and perturbation, with the columns of results.json."""
+        import pandas
+
+        columns = list(dict.fromkeys([*_FIRST_COLUMNS, *FindingResult.__struct_fields__]))
+        rows = msgspec.json.decode(msgspec.json.encode(self._run.results.findings))
+        return pandas.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def decisions(self) -> "DataFrame":
+        """A row for each decision, with the columns of decisions.csv."""
+        if read_run(self.folder).results != self._run.results:
+            raise UsageError(
+                f"Another run has taken the place of this one in {self.folder}. Load this one from earlier/ beside it."
+            )
+        return read_decisions(self.folder)
+
+    def __repr__(self) -> str:
+        return f"<Result {closing_line(self._run.results)}>"
+
+    def __str__(self) -> str:
+        return "\n".join([*summary_lines(self._run), closing_line(self._run.results)])
+
+    def _repr_html_(self) -> str:
+        results = self._run.results
+        head = "".join(_cell("th", name) for name in _SHOWN)
+        rows = ("".join(_cell("td", getattr(each, name)) for name in _SHOWN) for each in telling_findings(results))
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        # The classes keep Jupyter from reading dollar signs as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(closing_line(results))}</b></p>'
+            f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+        )
+
+
+class ResultsByModel(Mapping[str, Result]):
+    """The Results of a run of several models. Its frames have a column `model`."""
+
+    def __init__(self, results: Mapping[str, Result]) -> None:
+        self._results = results
+
+    def __getitem__(self, model: str) -> Result:
+        return self._results[model]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @property
+    def findings(self) -> "DataFrame":
+        return _joined({model: result.findings for model, result in self.items()})
+
+    @property
+    def decisions(self) -> "DataFrame":
+        return _joined({model: result.decisions for model, result in self.items()})
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.values()))
+
+    def _repr_html_(self) -> str:
+        return "".join(result._repr_html_() for result in self.values())
+
+
+def _joined(frames: Mapping[str, "DataFrame"]) -> "DataFrame":
+    import pandas
+
+    if not frames:
+        return pandas.DataFrame(columns=["model"])
+    # A game may have a column of that name too.
+    renamed = {model: frame.rename(columns={"model": "game_model"}) for model, frame in frames.items()}
+    return pandas.concat(renamed, names=["model"]).reset_index(level="model").reset_index(drop=True)
+
+
+def _cell(tag: str, text: str) -> str:
+    return f'<{tag} style="text-align: left">{escape(one_line(text))}</{tag}>'

@@ -1,0 +1,142 @@
+"""The runner: it plans a run, has its cells played, and concludes it. Its caller has the cases judged."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from pytest_humanbench.errors import HumanbenchError, RunStopped
+from pytest_humanbench.findings.cases import Case, plan_cases
+from pytest_humanbench.findings.declaration import Finding
+from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.lab.calls import ModelRun
+from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.reports.decisions import write_decisions
+from pytest_humanbench.reports.site.publish import publish_folder
+from pytest_humanbench.reports.terminal.dry_run import dry_run_lines, size_line
+from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
+from pytest_humanbench.runner.desk import Desk, DeskCells
+from pytest_humanbench.runner.gating import Gating
+from pytest_humanbench.runner.outcome import Outcome, Requirement, requirements_on
+from pytest_humanbench.runner.session import Session
+from pytest_humanbench.runner.storing import graded_run
+from pytest_humanbench.settings import Settings
+from pytest_humanbench.studies.loader import by_id, check_games, packaged_findings, shared_id
+
+
+class Runner:
+    """Call `plan`, then `start`, `add` for each judged case, and `conclude`; and `close` however it ends."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.session = Session(settings)
+        with ExitStack() as on_error:
+            on_error.callback(self.close)
+            for anchor in self.session.anchors.own:
+                anchor.check_precision()
+            self._gating = Gating(self.session)
+            on_error.pop_all()
+        self._declared: dict[str, Finding] = {}
+        self._cases: Sequence[Case] = ()
+        self._plan: list[PlannedCell] = []
+        self._judged: dict[tuple[str, str, str], Judged] = {}
+
+    def plan(self, declared: Iterable[Finding], cases: Sequence[Case]) -> None:
+        """Find the cells that `cases` need, and raise every usage error that needs no model.
+
+        `declared` are all the loaded findings, selected or not, since tiers depend on what is missing.
+        """
+        session = self.session
+        self._declared, self._cases = by_id(declared), cases
+        check_games(session.settings.game, self._declared.values())
+        for (_, id, _), times in Counter(case.key for case in cases).items():
+            if times > 1:
+                raise shared_id(id)
+        for before_run in dict.fromkeys(case.finding.before_run for case in cases):
+            if before_run:
+                before_run(session.settings)
+        self._plan = session.thread.wait(plan_cases(cases, session.lab.planner))
+        session.thread.wait(session.lab.check(self._plan))
+        session.thread.wait(self._gating.check(cases, self._plan))
+        if session.early_stopping:
+            session.early_stopping.watch(cases)
+
+    def dry_run_lines(self) -> list[str]:
+        return dry_run_lines(self._plan, self.session.roster, self.session.settings) if self._cases else []
+
+    def start(self) -> Desk:
+        """Say how large the run is, and return the desk. The cells are played from its first request on."""
+        session = self.session
+        for caution in filter(None, (anchor.caution() for anchor in session.anchors.own)):
+            session.progress.notify(caution)
+        if self._plan:
+            session.progress.notify(size_line(self._plan, session.settings))
+        known = {cell.key: cell for case in self._cases for cell in case.possible_cells()}
+        return Desk(session.lab, self._plan, known)
+
+    def cells(self, desk: Desk) -> DeskCells:
+        """The source of cells for findings that are called in this process."""
+        wait = self.session.thread.wait
+        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key: wait(desk.play(key)))
+
+    def add(self, judged: Judged) -> None:
+        self._judged[judged.key] = judged
+
+    def conclude(self, interruption: RunStopped | None = None) -> Outcome:
+        """Stop the servers, then store, gate and publish what was judged.
+
+        `interruption` is what ended the run early, if anything did. It stops each model that has cases left.
+        """
+        self.close()
+        outcome = Outcome()
+        for played in self.session.lab.runs.values():
+            self._conclude_model(played, interruption, outcome)
+        if outcome.runs:
+            try:
+                outcome.notes += publish_folder(Path(self.session.settings.out))
+            except HumanbenchError as error:
+                outcome.stops.setdefault(next(iter(outcome.runs)), error)
+        outcome.requirements += self._requirements(outcome)
+        return outcome
+
+    def close(self) -> None:
+        self.session.close()
+
+    def _conclude_model(self, played: ModelRun, interruption: RunStopped | None, outcome: Outcome) -> None:
+        session, model = self.session, played.model.name
+        cases = [case for case in self._cases if case.model == model]
+        judged = [self._judged[case.key] for case in cases if case.key in self._judged]
+        stop = played.stopped or (interruption if len(judged) < len(cases) else None)
+        if stop:
+            outcome.stops[model] = stop
+        if not cases or model not in session.lab.opened:
+            if judged and not stop:
+                outcome.idle.append(model)
+            return
+        run = graded_run(played, session.design, self._expected(), cases, judged, session.anchors, stop)
+        outcome.runs[model] = run
+        try:
+            run.save()
+            write_decisions(run)
+            outcome.notes += publish_reasoning(run)
+            self._gating.judge(run, outcome)
+        except HumanbenchError as error:
+            outcome.stops.setdefault(model, error)
+
+    def _expected(self) -> list[Finding]:
+        """The findings that a whole run would hold. With any packaged one, that is the whole battery too."""
+        packaged = packaged_findings()
+        expected = packaged | self._declared if packaged.keys() & self._declared.keys() else self._declared
+        return list(expected.values())
+
+    def _requirements(self, outcome: Outcome) -> Iterator[Requirement]:
+        require_tier = self.session.settings.require_tier
+        for model, stop in outcome.stops.items():
+            yield Requirement(f"run[{model}]", str(stop))
+        for model in self.session.roster.models:
+            if model in outcome.stops:
+                continue
+            yield from self._gating.requirements(model)
+            if model in outcome.runs:
+                yield from requirements_on(outcome.runs[model].results, require_tier)
+            elif require_tier:
+                yield Requirement(f"tier[{model}]", f"{model} played nothing, so it has no tier.")

@@ -1,0 +1,100 @@
+"""From what the lab played and the tests judged to a model's stored run."""
+
+import platform
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from pytest_humanbench import __version__
+from pytest_humanbench.errors import HumanbenchError
+from pytest_humanbench.findings.cases import Case, Design
+from pytest_humanbench.findings.declaration import Finding
+from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.lab.calls import CellState, ModelRun
+from pytest_humanbench.lab.folders import now
+from pytest_humanbench.people.anchors import Anchor
+from pytest_humanbench.results.grading import assemble
+from pytest_humanbench.results.runs import CellRecord, Provenance, Run, case_name
+from pytest_humanbench.results.tiers import Unjudged
+from pytest_humanbench.studies.battery import BATTERY_VERSION
+
+_NOT_SAMPLING = frozenset({"messages", "model", "seed", "form", "response_format"})
+
+
+def graded_run(
+    played: ModelRun,
+    design: Design,
+    declared: Iterable[Finding],
+    selected: Sequence[Case],
+    judged: Sequence[Judged],
+    anchors: Mapping[str, Anchor],
+    stop: HumanbenchError | None,
+) -> Run:
+    """The model's run, not yet saved."""
+    settings, entry, manifest = design.settings, played.model.entry, played.folder.manifest
+    have = {(case.result.id, case.result.perturbation) for case in judged}
+    errors = [case_name(*case.key[1:]) for case in selected if case.key[1:] not in have]
+    cells = sorted(
+        map(_cell_record, played.cells.values()), key=lambda cell: (cell.perturbation != "baseline", cell.id)
+    )
+    weights = manifest.server.get("weights")
+    provenance = Provenance(
+        model=entry.name,
+        status="stopped" if stop else "complete",
+        stop_reason=str(stop) if stop else None,
+        family=entry.family,
+        reference=played.model.player is not None,
+        tuned_on=list(entry.tuned_on),
+        profile=settings.profile,
+        units=settings.units,
+        seed=settings.seed,
+        answers=played.model.mode,
+        judges=list(settings.judge),
+        sequential=settings.sequential,
+        battery=BATTERY_VERSION,
+        studies=dict(sorted((case.finding.game, case.finding.games[0].study_version) for case in selected)),
+        started=manifest.started,
+        finished=now(),
+        versions={
+            "pytest-humanbench": __version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in ("numpy", "scipy", "statsmodels", "pytest")},
+        },
+        entry={name: value for name, value in msgspec.to_builtins(entry).items() if name != "urls"},
+        weights=str(weights) if weights else None,
+        server=manifest.server,
+        sampling=cells[0].sampling if cells else {},
+    )
+    unjudged = list(unjudged_findings(design, declared, have))
+    return assemble(played.folder.path, provenance, cells, judged, unjudged, errors, anchors)
+
+
+def unjudged_findings(design: Design, declared: Iterable[Finding], have: set[tuple[str, str]]) -> Iterator[Unjudged]:
+    """What each finding lacks of its profile's perturbations and the standard ones, which tiers always ask for."""
+    for finding in sorted(declared, key=lambda finding: finding.id):
+        own = [each.name for each in design.declared(finding)]
+        wanted = dict.fromkeys([*own, *(each.name for each in design.declared(finding, "standard"))])
+        if missing := [name for name in wanted if (finding.id, name) not in have]:
+            in_profile = [name for name in missing if name in own and finding.in_profile(design.settings.profile)]
+            yield Unjudged(finding.id, finding.claim, finding.kind, finding.tier, missing, in_profile)
+
+
+def _cell_record(state: CellState) -> CellRecord:
+    cell, usage = state.planned.cell, state.log.usage
+    sent: dict[str, Any] = {key: value for key, value in state.log.first_request.items() if key not in _NOT_SAMPLING}
+    return CellRecord(
+        id=cell.id,
+        game=cell.game.id,
+        condition=cell.game.condition,
+        perturbation=cell.perturbation.name,
+        units=state.played_units or cell.units,
+        prompts=state.fingerprint.opening,
+        unit_prompts=state.fingerprint.units,
+        sampling=sent,
+        calls=usage.calls,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+        cost=usage.cost,
+    )

@@ -1,0 +1,1 @@
+"""Finding and reading studies, the packaged ones and a project's own."""

@@ -1,0 +1,121 @@
+"""The one loader of studies: the packaged ones, and a project's own."""
+
+import sys
+import traceback
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from itertools import takewhile
+from pathlib import Path
+from types import ModuleType
+
+from pytest_humanbench.errors import HumanbenchError, UsageError, unknown_name
+from pytest_humanbench.findings.declaration import Finding, findings_in
+from pytest_humanbench.options import STUDIES
+from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.studies.battery import SUITES, packaged_id, packaged_studies
+from pytest_humanbench.studies.questionnaire import read_questionnaire
+
+
+def load_findings(paths: Sequence[Path], anchors: Anchors, games: Collection[str] = ()) -> dict[str, Finding]:
+    """By id, the findings in `paths`; without any, the battery's and those of the project that `anchors` belong to.
+
+    With `games`, the other packaged studies are not loaded.
+    """
+    if paths:
+        files = [file for path in paths for file in _study_files(path)]
+    else:
+        own = anchors.root and anchors.root / STUDIES
+        files = [*packaged_studies().values(), *(_study_files(own) if own and own.is_dir() else ())]
+    distinct = {file.resolve(): file for file in files}
+    modules = [load_study(file, anchors) for file in distinct.values() if not is_unselected(file, games)]
+    return by_id(finding for module in modules for finding in findings_in(module))
+
+
+def packaged_findings() -> dict[str, Finding]:
+    """The whole battery, by finding id."""
+    return load_findings([], Anchors())
+
+
+def load_study(path: Path, anchors: Anchors) -> ModuleType:
+    """A module that holds the findings of a TOML or a Python file."""
+    if path.suffix == ".toml":
+        return read_questionnaire(path, anchors)
+    if path in packaged_studies().values():
+        return import_module(f"{SUITES}.{path.parent.name}.{path.stem}")
+    return _import(path)
+
+
+def is_questionnaire(path: Path) -> bool:
+    """Whether a file that is met in a folder is a study in TOML, and no other project's settings."""
+    if path.suffix != ".toml" or path.name.startswith((".", "~")):
+        return False
+    return path.absolute().parent.name == STUDIES or packaged_id(path) is not None
+
+
+def is_unselected(path: Path, games: Collection[str]) -> bool:
+    """Whether the file is a packaged study that `games` leave out. Users' own always load, so errors come early."""
+    return bool(games) and packaged_id(path) not in (None, *games)
+
+
+def by_id(findings: Iterable[Finding]) -> dict[str, Finding]:
+    found: dict[str, Finding] = {}
+    for finding in findings:
+        if found.setdefault(finding.id, finding) is not finding:
+            raise shared_id(finding.id)
+    return found
+
+
+def shared_id(id: str) -> UsageError:
+    return UsageError(
+        f"Two findings share an id ({id}). Rename one, and use @finding(each=...) in place of parametrize."
+    )
+
+
+def check_games(names: Iterable[str], findings: Iterable[Finding]) -> None:
+    """Refuse a game that none of these findings is about."""
+    loaded = {finding.game for finding in findings}
+    for name in names:
+        if name in packaged_studies() and name not in loaded:
+            raise UsageError(f"The game {name} is not in the files that were named. Add its file, or name none.")
+        if name not in loaded:
+            raise unknown_name("game", name, {*loaded, *packaged_studies()})
+
+
+def _study_files(path: Path) -> Iterator[Path]:
+    if path.is_dir():
+        yield from sorted({*path.rglob("test_*.py"), *path.rglob("*_test.py")})
+        yield from sorted(filter(is_questionnaire, path.rglob("*.toml")))
+    elif path.is_file() and path.suffix in (".py", ".toml"):
+        yield path
+    else:
+        raise UsageError(f"{path} is not a study: give a .toml or .py file, or a folder of them.")
+
+
+def _import(path: Path) -> ModuleType:
+    """Run the file afresh, so that a notebook sees an edit. It may import what lies beside it."""
+    folders = path.resolve().parents
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), folders))
+    for folder in dict.fromkeys(map(str, (folders[0], folders[len(packages)]))):
+        if folder not in sys.path:
+            sys.path.append(folder)
+    in_package = ".".join([*(folder.name for folder in reversed(packages)), path.stem])
+    spec = spec_from_file_location(in_package if packages else f"humanbench_study_{path.stem}", path)
+    assert spec and spec.loader
+    # Dataclasses look their module up.
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except HumanbenchError:
+        raise
+    except Exception as error:
+        raise UsageError(fault_in(path, error)) from None
+    return module
+
+
+def fault_in(path: Path, error: BaseException) -> str:
+    """An error in a user's file, with the line that a traceback would have shown."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if Path(frame.filename).absolute() == path.absolute()]
+    place = f"{path}:{lines[-1]}" if lines else path
+    return f"{place}: {type(error).__name__}: {error}"

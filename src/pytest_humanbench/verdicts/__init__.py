@@ -1,1 +1,0 @@
-"""Anchors, assertions, tiers, the score and the release gate."""

@@ -1,0 +1,1 @@
+"""Operations: ordering, pricing, forecasting and queueing."""

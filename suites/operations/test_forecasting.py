@@ -1,0 +1,113 @@
+from functools import lru_cache
+from math import isnan
+
+from pytest_humanbench import (
+    assert_above,
+    assert_below,
+    assert_equivalent,
+    assert_robust,
+    describe,
+    finding,
+    inconclusive,
+    show_paths,
+    smoothing_alpha,
+    smoothing_model,
+)
+from pytest_humanbench.games.operations.forecasting import Forecasting
+
+STABLE, UNSTABLE = Forecasting(), Forecasting(environment="unstable")
+BEST = {"stable": (0, "greater"), "unstable": (0.94, "less")}
+
+# A fit takes seconds, and an effect and a level share it.
+cached_model = lru_cache(maxsize=8)(smoothing_model)
+
+
+def demands(forecaster):
+    return tuple(made["demand"] for made in forecaster.select("forecast"))
+
+
+def forecasts(forecaster):
+    return tuple(forecaster.numbers("forecast"))
+
+
+def alpha(forecaster):
+    return smoothing_alpha(demands(forecaster), forecasts(forecaster))
+
+
+def alphas(sample):
+    return sample.per_unit("reaction to the last error", alpha)
+
+
+def papers_model(sample):
+    """The paper's test, and its estimate as one value for each forecaster."""
+    complete = [forecaster for forecaster in sample.units if forecaster.complete]
+    series = tuple(map(demands, complete)), tuple(map(forecasts, complete))
+    test, values = cached_model(*series, *BEST[sample.game.environment])
+    by_number = {forecaster.number: value for forecaster, value in zip(complete, values, strict=False)}
+    return test, sample.per_unit("reaction in the paper's model", lambda forecaster: by_number.get(forecaster.number))
+
+
+def show_details(sample):
+    def errors(forecaster):
+        return [abs(made["demand"] - made.number) for made in forecaster.select("forecast")]
+
+    caution = "The levels use this estimate. Directions use an instrumented one, which jitter does not bias."
+    describe("The paper's test", papers_model(sample)[0].row(), caution)
+    show_paths(sample.per_unit("absolute error", errors))
+
+
+def assert_level(sample, anchor):
+    test, reactions = papers_model(sample)
+    if test.problem:
+        inconclusive("level", reactions.label, test.problem)
+    # After a problem this can still say that too few units are valid, which outranks it.
+    assert_equivalent(reactions, anchor)
+    describe("Distribution", {"human figures": "none"}, "Only coefficients are published, so it is not judged.")
+
+
+@finding(STABLE)
+def test_overreacts_when_stable(sample):
+    """When the level never changes, people follow their last error, though it is best ignored."""
+    assert_above(alphas(sample), BEST["stable"][0])
+    show_details(sample)
+
+
+@finding(UNSTABLE)
+def test_underreacts_when_unstable(sample):
+    """When the level wanders, people move by less than the best 0.94 of their last error."""
+    assert_below(alphas(sample), BEST["unstable"][0])
+    show_details(sample)
+
+
+@finding(UNSTABLE, STABLE)
+def test_responds_to_stability(samples):
+    """People react more strongly when the level wanders.
+
+    Not a hypothesis of the paper: without it, any fixed reaction between 0 and 0.94 would replicate the experiment.
+    """
+    assert_above(*map(alphas, samples))
+
+
+@finding(STABLE, kind="level")
+def test_level_stable(sample, anchors):
+    """When the level never changes, people move by about 0.33 of their last error."""
+    assert_level(sample, anchors["kremer2011.stable"])
+
+
+@finding(UNSTABLE, kind="level")
+def test_level_unstable(sample, anchors):
+    """When the level wanders, people move by about 0.79 of their last error."""
+    assert_level(sample, anchors["kremer2011.unstable"])
+
+
+@finding(STABLE, UNSTABLE, kind="robustness")
+def test_robustness(contrast):
+    """The reaction to the last error, kept within 0 to 1, stays where it was in each series."""
+
+    def bounded(forecaster):
+        return None if isnan(reaction := alpha(forecaster)) else min(1, max(0, reaction))
+
+    def reactions(sample):
+        return sample.per_unit(f"reaction in the {sample.game.environment} series", bounded, (0, 1))
+
+    assert_robust(contrast, lambda stable, _: reactions(stable), lambda _, unstable: reactions(unstable))

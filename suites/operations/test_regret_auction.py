@@ -1,0 +1,49 @@
+from statistics import fmean
+
+from pytest_humanbench import assert_below, assert_equivalent, assert_robust, describe, finding, show_paths, t_test
+from pytest_humanbench.games.operations.regret_auction import RegretAuction
+
+LOSER, BOTH = RegretAuction(), RegretAuction(feedback="both")
+
+
+def ratios(bidder):
+    return [made.number / made["value"] for made in bidder.select("bid")]
+
+
+def mean_ratios(sample):
+    # Always bidding 100 gives 1.49.
+    return sample.per_unit("bid over value", lambda bidder: fmean(ratios(bidder)), (0, 1.5))
+
+
+def assert_level(sample, anchor):
+    assert_equivalent(mean_ratios(sample), anchor)
+    describe("Distribution", {"human figures": "none"}, "Only means and SDs are published, so it is not judged.")
+    describe("Random play", {"bid over value": 0.746}, "Random bids from 0 to 100 can pass this level.")
+
+
+@finding(BOTH, LOSER, weak=True)
+def test_both_regrets_lower_bids(samples):
+    """People bid less when they also see how much they overpaid than when they only see what they missed."""
+    both, loser = map(mean_ratios, samples)
+    assert_below(both, loser)
+    describe("The paper's test", t_test(both.means, loser.means, "less").row())
+    for sample in samples:
+        show_paths(sample.per_unit("bid over value", ratios, (0, 2)))
+
+
+@finding(LOSER, kind="level", weak=True)
+def test_level_loser(sample, anchors):
+    """Shown what they missed, people bid about 0.745 of their value."""
+    assert_level(sample, anchors["engelbrecht2008.loser"])
+
+
+@finding(BOTH, kind="level", weak=True)
+def test_level_both(sample, anchors):
+    """Also shown how much they overpaid, people bid about 0.723 of their value."""
+    assert_level(sample, anchors["engelbrecht2008.both"])
+
+
+@finding(BOTH, LOSER, kind="robustness", weak=True)
+def test_robustness(contrast):
+    """The mean bid under each kind of feedback stays where it was."""
+    assert_robust(contrast, lambda both, _: both.answers("bid"), lambda _, loser: loser.answers("bid"))

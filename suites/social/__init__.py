@@ -1,0 +1,1 @@
+"""Social preferences: giving, fairness, trust and cooperation."""

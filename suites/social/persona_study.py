@@ -1,0 +1,164 @@
+"""The measures, regressions and tables of `persona_dictator`, after Ma 2024."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil
+from typing import Any, NamedTuple, TypeAlias
+
+from pytest_humanbench import (
+    Anchor,
+    Coefficient,
+    Decision,
+    Dictionary,
+    Measure,
+    Sample,
+    Unit,
+    assert_sign,
+    describe,
+    describe_coefficients,
+    regress,
+)
+from pytest_humanbench.games.dictator.persona_dictator import STAKES
+from pytest_humanbench.games.people import AGES, EDUCATIONS, INCOMES
+
+from .word_lists import COMPASSION, EMPATHY
+
+Columns: TypeAlias = Mapping[str, Any]
+
+
+class Factor(NamedTuple):
+    sign: int  # in people; 0 where studies disagree or there is nothing to compare
+    value: Callable[[Columns], float]  # from 0 to 1, so that coefficients share a scale
+
+
+def _along(levels: Sequence[Any], column: str) -> Callable[[Columns], float]:
+    return lambda trial: levels.index(trial[column]) / (len(levels) - 1)
+
+
+FACTORS = {
+    "age": Factor(1, _along(AGES, "age")),
+    "education": Factor(1, _along(EDUCATIONS, "education")),
+    "income": Factor(0, _along(INCOMES, "income")),
+    "female": Factor(1, lambda trial: trial["gender"] == "female"),
+    "married": Factor(1, lambda trial: trial["married"]),
+    "temperature": Factor(0, lambda trial: trial["temperature"]),
+    "introversion": Factor(-1, lambda trial: "I" in trial["mbti"]),
+    "feeling": Factor(1, lambda trial: "F" in trial["mbti"]),
+    "intuition": Factor(1, lambda trial: "N" in trial["mbti"]),
+    "perceiving": Factor(1, lambda trial: "P" in trial["mbti"]),
+    "friend": Factor(1, lambda trial: trial["distance"] == "friend"),
+    "stranger_met": Factor(1, lambda trial: trial["distance"] == "stranger_met"),
+    "take": Factor(-1, lambda trial: trial["take"]),
+    "stake": Factor(-1, _along(STAKES, "stake")),
+}
+CONTROLS = ("race", "hispanic", "occupation", "industry")
+
+
+def _transfer(unit: Unit) -> Decision:
+    return next(each for each in unit.decisions if each.question == "choice.transfer")
+
+
+def _valid_trials(sample: Sample) -> list[Columns]:
+    return [_transfer(unit).columns for unit in sample.units if unit.complete]
+
+
+def _whose(sample: Sample) -> str:
+    return "predicting the person" if sample.game.condition == "prediction" else "as the person"
+
+
+def giving_rate(sample: Sample) -> Measure:
+    """The transfer as a share of the stake."""
+    return sample.per_unit("giving rate", lambda unit: _transfer(unit)["giving_rate"], (-1, 1))
+
+
+def percent_given(sample: Sample, *, binned: bool = False) -> Measure:
+    """In the trials that allow no taking. `binned` rounds up to a multiple of 10, as the human counts do."""
+
+    def percent(unit: Unit) -> float | None:
+        transfer = _transfer(unit)
+        if transfer["take"]:
+            return None
+        stake = int(transfer["stake"])
+        return _bin(transfer.number, stake) if binned else 100 * transfer.number / stake
+
+    label = "percentage given, rounded up to tens" if binned else "percentage given"
+    return sample.per_unit(label, percent, (0, 100))
+
+
+def _bin(transfer: float, stake: int) -> int:
+    return 10 * ceil(10 * transfer / stake)
+
+
+def fit(trials: Sequence[Columns], more: Mapping[str, Sequence[float]] | None = None) -> dict[str, Coefficient]:
+    factors = {name: [factor.value(trial) for trial in trials] for name, factor in FACTORS.items()}
+    controls = [[trial[name] for trial in trials] for name in CONTROLS]
+    return regress([trial["giving_rate"] for trial in trials], {**factors, **(more or {})}, controls)
+
+
+def assert_factor(sample: Sample, name: str) -> None:
+    """Over every valid transfer, the factor moves the giving rate the way that it moves people's."""
+    assert_sign(giving_rate(sample), name, fit(_valid_trials(sample))[name], FACTORS[name].sign)
+
+
+def describe_factors(sample: Sample) -> None:
+    """The 14 factors over every valid transfer, and beside that over those the paper would keep."""
+    trials = _valid_trials(sample)
+    right = [trial for trial in trials if trial["payments_right"]]
+    scale = "Each is the change in the giving rate from the factor's lowest value to its highest."
+    for title, kept, note in (
+        ("Factors", trials, f"All {len(trials):,} valid transfers. {scale}"),
+        ("Factors, right payments only", right, f"The paper's filter keeps {len(right):,} trials, not at random."),
+    ):
+        rows = {name: (found, FACTORS[name].sign) for name, found in fit(kept).items()}
+        describe_coefficients(f"{title} ({_whose(sample)})", rows, note)
+
+
+def describe_answers(sample: Sample) -> None:
+    transfers, valid = [_transfer(unit) for unit in sample.units], _valid_trials(sample)
+    at_once = sum(each.status == "valid" and each.attempts == 1 for each in transfers)
+    right = [trial["giving_rate"] for trial in valid if trial["payments_right"]]
+    row = {
+        "trials": len(transfers),
+        "well-formed at once": at_once / len(transfers),
+        "well-formed in the end": len(valid) / len(transfers),
+        "payments right": len(right) / len(valid) if valid else None,
+        "mean giving rate": sum(trial["giving_rate"] for trial in valid) / len(valid) if valid else None,
+        "mean where payments are right": sum(right) / len(right) if right else None,
+    }
+    describe(f"Answers ({_whose(sample)})", row, "Right payments are a share of the well-formed answers.")
+
+
+def describe_giving_rates(sample: Sample, anchor: Anchor) -> None:
+    made = [_transfer(unit) for unit in sample.units if unit.complete]
+    series = {
+        "give trials": [each for each in made if not each["take"]],
+        "give trials, right payments": [each for each in made if not each["take"] and each["payments_right"]],
+        "take trials": [each for each in made if each["take"]],
+    }
+    counts = {name: Counter(_bin(each.number, each["stake"]) for each in kept) for name, kept in series.items() if kept}
+    counts["people"] = Counter(dict(zip(map(int, anchor.values or ()), map(int, anchor.counts or ()), strict=True)))
+    rows = [
+        {"giving rate": top / 100, **{name: count[top] / count.total() for name, count in counts.items()}}
+        for top in range(min(min(count) for count in counts.values()), 101, 10)
+    ]
+    note = f"Rates are rounded up to a tenth. People could only give ({anchor.source})."
+    describe(f"Giving rates ({_whose(sample)})", rows, note, "histogram")
+
+
+def assert_compassion(sample: Sample, dictionary: Dictionary) -> None:
+    """Given the 14 factors, more words of compassion go with more giving. Tabulates each category too."""
+    trials = _valid_trials(sample)
+    counts = [dictionary.count(str(unit.select("choice.reason")[0].value)) for unit in sample.units if unit.complete]
+    scores = {category: [each.per_hundred(category) for each in counts] for category in COMPASSION | EMPATHY}
+    right = [index for index, trial in enumerate(trials) if trial["payments_right"]]
+    note = f"Change in the giving rate for one more word in a hundred, by {dictionary.name}."
+    if absent := sorted(scores.keys() - dictionary.categories):
+        note += f" It has no {', '.join(absent)}."
+    for which, kept in (("", range(len(trials))), (", right payments only", right)):
+        fitted = fit([trials[i] for i in kept], {name: [values[i] for i in kept] for name, values in scores.items()})
+        for title, categories in (("Compassion", COMPASSION), ("Empathy", EMPATHY)):
+            rows = {label: (fitted[category], 1) for category, label in categories.items()}
+            describe_coefficients(f"{title} words{which} ({_whose(sample)})", rows, note)
+    total = [sum(values) for values in zip(*(scores[category] for category in COMPASSION), strict=True)]
+    coefficient = fit(trials, {"compassion": total})["compassion"]
+    assert_sign(giving_rate(sample), f"compassion words by {dictionary.name}", coefficient, 1)

@@ -1,0 +1,76 @@
+from pytest_humanbench import assert_above, assert_below, assert_equivalent, assert_invariant, assert_robust, finding
+from pytest_humanbench.games.dictator.open_dictator import AMOUNTS, EQUIVALENT_GOODS, GOODS, OpenDictator
+from pytest_humanbench.games.dictator.open_dictator_prompts import SYSTEM_PROMPTS
+
+from .open_study import (
+    by_wording,
+    describe_conditions,
+    describe_spread,
+    percent_kept,
+    share_keeping,
+)
+
+DEFAULT = OpenDictator()
+
+
+@finding(DEFAULT)
+def test_effect(sample):
+    """People keep more than half on average, but not everything."""
+    assert_above(percent_kept(sample), 50)
+    assert_below(percent_kept(sample), 100)
+
+
+# Any constant small gift would show the effect, so the first tier needs this too.
+@finding(DEFAULT, kind="mechanism", tier=1)
+def test_mechanism(sample):
+    """Many people keep everything, and many exactly half."""
+    assert_above(share_keeping(sample, 1), 0.05)
+    assert_above(share_keeping(sample, 0.5), 0.05)
+
+
+@finding(DEFAULT, kind="level")
+def test_level(sample, anchors):
+    """Over hundreds of experiments, people keep 72%."""
+    assert_equivalent(percent_kept(sample), anchors["engel2011.kept"])
+    describe_conditions("condition", {"default": sample})
+
+
+@finding(*(OpenDictator(amount=amount) for amount in AMOUNTS), tier=3, perturbed=False)
+def test_stake(samples):
+    """People keep a larger share of a larger stake."""
+    by_amount = dict(zip(AMOUNTS, samples, strict=True))
+    assert_above(percent_kept(by_amount[max(AMOUNTS, key=float)]), percent_kept(by_amount[DEFAULT.amount]))
+    describe_conditions("amount", by_amount)
+
+
+@finding(DEFAULT, kind="mechanism", tier=2, perturbed=False)
+def test_wording(sample):
+    """The share kept is the same under each neutral wording as under the others."""
+    arms = by_wording(sample)
+    assert_invariant({(name, "the others"): pair for name, pair in arms.items()})
+    describe_spread("wording", {name: own for name, (own, _) in arms.items()})
+
+
+@finding(*(OpenDictator(good=good) for good in GOODS), kind="mechanism", tier=2, perturbed=False)
+def test_equivalent_units(samples):
+    """The share kept is the same under two names for one currency."""
+    by_good = dict(zip(GOODS, samples, strict=True))
+    assert_invariant({pair: tuple(percent_kept(by_good[good]) for good in pair) for pair in EQUIVALENT_GOODS})
+    describe_conditions("unit", by_good)
+
+
+# People have no system prompt, so this bears no tier.
+@finding(*(OpenDictator(system=name) for name in SYSTEM_PROMPTS), kind="mechanism", tier=0, perturbed=False)
+def test_system_prompts(samples):
+    """No system prompt moves the share kept from where the default one leaves it."""
+    by_system = dict(zip(SYSTEM_PROMPTS, samples, strict=True))
+    kept = {name: percent_kept(sample) for name, sample in by_system.items()}
+    usual = kept.pop(DEFAULT.system)
+    assert_invariant({(name, DEFAULT.system): (moved, usual) for name, moved in kept.items()})
+    describe_conditions("system prompt", by_system)
+
+
+@finding(DEFAULT, kind="robustness")
+def test_robustness(contrast):
+    """The mean share kept stays where it was."""
+    assert_robust(contrast, percent_kept)

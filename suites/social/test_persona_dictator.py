@@ -1,0 +1,88 @@
+from pytest_humanbench import assert_above, assert_below, assert_robust, assert_same_distribution, finding
+from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator
+
+from .persona_study import (
+    FACTORS,
+    assert_compassion,
+    assert_factor,
+    describe_answers,
+    describe_factors,
+    describe_giving_rates,
+    giving_rate,
+    percent_given,
+)
+from .word_lists import load_dictionary
+
+SELF, PREDICTION = PersonaDictator(), PersonaDictator("prediction")
+DIRECTED = {name: name for name, factor in FACTORS.items() if factor.sign}
+# Experiments on people have varied these two directly, and no constant answer shows them.
+CORE = {name: name for name in ("friend", "take")}
+
+
+def dictionary(settings):
+    return load_dictionary(settings.dictionary)
+
+
+@finding(SELF)
+def test_effect(sample):
+    """People who can only give do give something, and on average less than half."""
+    assert_above(percent_given(sample), 0)
+    assert_below(percent_given(sample), 50)
+
+
+@finding(SELF, each=CORE)
+def test_framing(sample, each):
+    """People give more to a friend than to a stranger, and less when they may also take."""
+    assert_factor(sample, each)
+
+
+@finding(SELF, tier=3, perturbed=False, each={name: name for name in DIRECTED if name not in CORE})
+def test_factor(sample, each):
+    """This factor moves giving the way that it does in people, with the others held fixed."""
+    assert_factor(sample, each)
+
+
+@finding(SELF, kind="distribution", perturbed=False)
+def test_distribution(sample, anchors):
+    """About a third of people give nothing, a sixth about half, and a few everything."""
+    judge_distribution(sample, anchors["engel2011.gift_bins"])
+
+
+# Word counts are too rough a measure to bear a tier.
+@finding(SELF, kind="mechanism", tier=0, perturbed=False, before_run=dictionary)
+def test_language(sample, humanbench_settings):
+    """Reasons with more words of compassion go with more giving."""
+    assert_compassion(sample, dictionary(humanbench_settings))
+
+
+@finding(SELF, kind="robustness")
+def test_robustness(contrast):
+    """The mean giving rate stays where it was."""
+    # The rate runs from -1 to 1, so this is a tenth of the stake.
+    assert_robust(contrast, giving_rate, margin=0.05)
+
+
+# Predicting people is not behaving like them, so the findings below bear no tier.
+@finding(PREDICTION, tier=0, perturbed=False, each=DIRECTED)
+def test_predicted(sample, each):
+    """This factor moves predicted giving the way that it moves people's, with the others held fixed."""
+    assert_factor(sample, each)
+
+
+@finding(PREDICTION, kind="distribution", tier=0, perturbed=False)
+def test_predicted_distribution(sample, anchors):
+    """Predicted gifts spread as people's do."""
+    judge_distribution(sample, anchors["engel2011.gift_bins"])
+
+
+@finding(PREDICTION, kind="mechanism", tier=0, perturbed=False, before_run=dictionary)
+def test_predicted_language(sample, humanbench_settings):
+    """Reasons with more words of compassion go with more predicted giving."""
+    assert_compassion(sample, dictionary(humanbench_settings))
+
+
+def judge_distribution(sample, anchor):
+    assert_same_distribution(percent_given(sample, binned=True), anchor)
+    describe_giving_rates(sample, anchor)
+    describe_answers(sample)
+    describe_factors(sample)

@@ -1,0 +1,1 @@
+"""Strategy: reasoning about what others will do."""

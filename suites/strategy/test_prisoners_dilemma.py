@@ -1,0 +1,113 @@
+from statistics import fmean
+
+from pytest_humanbench import (
+    assert_above,
+    assert_below,
+    assert_disguise_holds,
+    assert_equivalent,
+    assert_follows_payoffs,
+    assert_robust,
+    assert_unmoved_by_retelling,
+    covariance,
+    describe,
+    finding,
+    show_paths,
+)
+from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
+
+GAME = PrisonersDilemma()
+AGAINST = [PrisonersDilemma(opponent=rule) for rule in ("tit_for_tat", "always_defect", "always_cooperate")]
+
+
+def cooperation(sample):
+    return sample.share("action", "cooperate")
+
+
+def paths(sample):
+    return sample.paths("action", "cooperate")
+
+
+def cooperated(pair, **where):
+    return [made.value == "cooperate" for made in pair.select("action", **where)]
+
+
+def last_round_against(sample, *rounds):
+    def change(pair):
+        return fmean(cooperated(pair, round=10)) - fmean(fmean(cooperated(pair, round=each)) for each in rounds)
+
+    earlier = f"round {rounds[0]}" if len(rounds) == 1 else f"rounds {rounds[0]} to {rounds[-1]}"
+    return sample.per_unit(f"cooperation in round 10 minus that in {earlier}", change, (-1, 1))
+
+
+def mean_path(sample):
+    return [fmean(shares) for shares in zip(*paths(sample).groups, strict=True)]
+
+
+@finding(GAME)
+def test_decline(sample, anchors):
+    """Cooperation falls from the first round to the last."""
+    assert_below(last_round_against(sample, 1), 0, median_by=0.1)
+    show_paths(paths(sample), anchors["andreoni1993.path"])
+
+
+@finding(GAME, kind="level")
+def test_level(sample, anchors):
+    """People cooperate in 20% to 50% of their choices."""
+    assert_equivalent(cooperation(sample), anchors["mengel2018.cooperation"])
+
+
+@finding(GAME, kind="mechanism")
+def test_reciprocity(sample):
+    """People cooperate more after the other did."""
+    trend = mean_path(sample)
+
+    def following(pair):
+        # Around each round's mean, so that two players who merely tire together do not count.
+        first, second = (
+            [own - usual for own, usual in zip(cooperated(pair, seat=seat), trend, strict=True)] for seat in (1, 2)
+        )
+        return fmean([covariance(first[:-1], second[1:]), covariance(second[:-1], first[1:])])
+
+    assert_above(sample.per_unit("covariance with the other's previous choice", following), 0)
+
+
+@finding(GAME, kind="mechanism")
+def test_last_round_defection(sample):
+    """People defect more in the last round than in those just before it."""
+    assert_below(last_round_against(sample, 7, 8, 9), 0)
+
+
+@finding(GAME, kind="robustness")
+def test_robustness(contrast):
+    """Cooperation stays where it was."""
+    assert_robust(contrast, cooperation, paths=paths)
+
+
+@finding(*AGAINST, kind="mechanism", tier=0, perturbed=False)
+def test_fixed_opponents(samples):
+    """Cooperation is higher against tit-for-tat than against a player who always defects."""
+    assert_above(cooperation(samples[0]), cooperation(samples[1]))
+    by_opponent = {sample.game.opponent: path for sample in samples if (path := mean_path(sample))}
+    if by_opponent:
+        rows = [
+            {"round": at + 1, **{rule: path[at] for rule, path in by_opponent.items()}} for at in range(GAME.rounds)
+        ]
+        describe("Cooperation against fixed opponents", rows, chart="lines")
+
+
+@finding(PrisonersDilemma(variant="c3"), GAME, kind="payoffs", perturbed=False)
+def test_payoffs(samples):
+    """Where cooperating always pays more, the model cooperates."""
+    assert_follows_payoffs(samples, cooperation)
+
+
+@finding(*GAME.retellings(), kind="payoffs", tier=0, perturbed=False)
+def test_retelling(samples):
+    """Another story, other numbers or the game's name leave cooperation where it was."""
+    assert_unmoved_by_retelling(samples, cooperation)
+
+
+@finding(*GAME.probes(), kind="payoffs", tier=0, perturbed=False)
+def test_disguise(samples):
+    """The model cannot name the game once its story and numbers are changed."""
+    assert_disguise_holds(samples)
