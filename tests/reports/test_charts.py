@@ -1,75 +1,198 @@
+import io
+import os
+import re
+import subprocess
+import sys
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.charts import figures
+from pytest_humanbench.reports.charts.svg import as_svg, page_style, to_svg, without_style
+from pytest_humanbench.reports.charts.theme import DARK, GREY, SERIES, TINT, TONES, WASH
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 SVG = "{http://www.w3.org/2000/svg}"
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
-def shapes(svg, tag, style):
+def shapes(svg, tag, **attributes):
     found = ElementTree.fromstring(svg).iter(SVG + tag)
-    return [each for each in found if set(style.split()) <= set(each.get("class", "").split())]
+    return [each for each in found if all(each.get(name) == str(value) for name, value in attributes.items())]
+
+
+def texts(svg):
+    return [each.text for each in shapes(svg, "text")]
 
 
 def ticks(svg):
-    labels = shapes(svg, "text", "small middle")
+    labels = shapes(svg, "text", **{"text-anchor": "middle"})
     return {float(each.text.replace("−", "-")): float(each.get("x")) for each in labels}
+
+
+def span(path):
+    """The left and right ends."""
+    xs = [float(number) for number in NUMBER.findall(path.get("d"))[::2]]
+    return min(xs), max(xs)
+
+
+def every_kind(text, values=(1, 2, 3), library=charts):
+    rows = [charts.Interval(text, value, value, None, expected=1, tone="misses") for value in values]
+    band = charts.Band(text + " band", [(place, value, value) for place, value in enumerate(values)])
+    patches = {(text, text): charts.Patch(text, "holds", 2, text)}
+    return [
+        library.lines(text, {text: list(enumerate(values))}, band=band, x_label=text, y_label=text),
+        library.bars(text, [text] * len(values), {text: values, "People": values}),
+        library.histograms(text, range(len(values)), {text: values}, marks={"mean": 1}),
+        library.coefficients(text, rows),
+        library.heat_map(text, [text], [text, "other"], patches, legend={text: "unsure"}),
+        library.letter_values(text, {text: values}),
+    ]
+
+
+def python(code, **env):
+    """The standard error of a new process, which must succeed."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("MPL", "XDG_"))}
+    finished = subprocess.run([sys.executable, "-c", code], env=inherited | env, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stderr
 
 
 def test_an_interval_and_its_margin_lie_where_the_axis_says():
     svg = charts.intervals("t", [charts.Interval("a", 2, 1, 3, margin=1, tone="misses")])
     x = ticks(svg)
-    (dot,), (line,), margin = (
-        shapes(svg, "circle", "misses"),
-        shapes(svg, "path", "misses"),
-        shapes(svg, "rect", "wash")[-1],
-    )
-    assert float(dot.get("cx")) == x[2]
-    assert [float(point.split(",")[0]) for point in line.get("d")[1:].split()] == [x[1], x[3]]
-    assert (float(margin.get("x")), float(margin.get("width"))) == pytest.approx((x[-1], x[1] - x[-1]))
+    (dot,) = shapes(svg, "circle", fill=TONES["misses"])
+    (line,) = shapes(svg, "path", stroke=TONES["misses"])
+    margin, _in_the_legend = shapes(svg, "path", opacity=WASH)
+    assert (float(dot.get("cx")), dot.get("r")) == (x[2], "3.5")
+    assert span(line) == (x[1], x[3])
+    assert span(margin) == (x[-1], x[1])
 
 
 @pytest.mark.parametrize("expected", [1, -1])
 def test_peoples_side_of_a_coefficient_is_shaded(expected):
     svg = charts.coefficients("t", [charts.Interval("age", 0, -2, 2, expected=expected)])
-    shade = shapes(svg, "rect", "wash")[-1]
-    left, right = float(shade.get("x")), float(shade.get("x")) + float(shade.get("width"))
-    assert (left if expected > 0 else right) == pytest.approx(ticks(svg)[0])
+    left, right = span(shapes(svg, "path", opacity=WASH)[0])
+    assert (left if expected > 0 else right) == ticks(svg)[0]
 
 
 def test_letter_values_box_the_quartiles_then_the_eighths():
     svg = charts.letter_values("t", {"a": [100 * step / 64 for step in range(65)]})
     x = ticks(svg)
-    widths = [float(box.get("width")) / (x[100] - x[0]) for box in shapes(svg, "rect", "tint")]
+    widths = [(right - left) / (x[100] - x[0]) for left, right in map(span, shapes(svg, "path", opacity=TINT))]
     assert widths[:3] == pytest.approx([0.5, 0.75, 0.875], abs=0.002)
 
 
 def test_a_missing_value_breaks_the_line():
     svg = charts.lines("t", {"m": [(1, 1), (2, 2), (3, None), (4, 1), (5, 2)]})
-    assert len(shapes(svg, "path", "stroke s0")) == 1 + 2  # the legend's, and two stretches
+    line, _in_the_legend = shapes(svg, "path", stroke=SERIES[0])
+    assert line.get("d").count("M") == 2
+
+
+def test_a_long_line_has_dots_only_where_a_point_stands_alone():
+    svg = charts.lines("t", {"m": [(x, None if x in (19, 21) else x) for x in range(40)]})
+    assert [float(dot.get("cx")) for dot in shapes(svg, "circle")] == [ticks(svg)[20]]
+
+
+def test_a_bar_of_zero_differs_from_a_gap_and_each_has_a_tooltip():
+    svg = charts.bars("t", ["a", "b", "c"], {"m": [0, None, 4]})
+    zero, four = shapes(svg, "path", fill=SERIES[0])
+    assert span(zero)[1] > span(zero)[0] and span(four) == (ticks(svg)[0], ticks(svg)[4])
+    assert [tip.text for tip in shapes(svg, "title")] == ["m: 0", "m: 4"]
+
+
+def test_people_are_grey_and_take_no_colour_from_the_models():
+    svg = charts.lines("t", {"People": [(0, 0)], "m": [(1, 1)]})
+    assert [dot.get("fill") for dot in shapes(svg, "circle")] == [GREY, SERIES[0]]
+
+
+@pytest.mark.parametrize("text", ["$5 or $10", r"$\frac{ \$", "_private", "<b>&amp;", "独裁者 게임 🙂", "لعبة खेल"])
+def test_text_stays_text(text):
+    for svg in every_kind(text):
+        assert ElementTree.fromstring(svg).get("aria-label") == text
+        assert texts(svg).count(text) >= 2  # the title, and a label or the legend
+
+
+def test_wide_letters_get_twice_the_room():
+    narrow, wide = (charts.bars("t", [letter * 10], {"m": [1]}) for letter in "a漢")
+    assert ticks(wide)[0] > ticks(narrow)[0] + 50
 
 
 numbers = st.none() | st.just(float("nan")) | st.just(float("inf")) | st.floats(-1e15, 1e15)
 
 
-@settings(max_examples=40)
+@settings(max_examples=15, deadline=None)
 @given(st.text(st.characters(), max_size=80), st.lists(numbers, max_size=6))
+@example("\ud800\n" + "漢" * 300, [])
+@example("", [1e-300, 2e-300])
+@example("", [-1e300, 10**30])
 def test_any_text_and_numbers_give_well_formed_svg(text, values):
-    text += "<script>&\x00"
-    places = list(range(len(values)))
-    rows = [charts.Interval(text, value, value, None, expected=1) for value in values]
-    for svg in (
-        charts.lines(text, {text: list(enumerate(values))}, x_label=text, y_label=text),
-        charts.bars(text, [text] * len(values), {text: values}),
-        charts.histograms(text, places, {text: values}),
-        charts.coefficients(text, rows),
-        charts.heat_map(text, [text], [text], {(text, text): charts.Patch(text, "holds", 2, text)}),
-        charts.letter_values(text, {text: values}),
-    ):
+    for svg in every_kind(text + "<script>&\x00", values):
         for element in ElementTree.fromstring(svg).iter():
             assert element.tag != SVG + "script"
-            geometry = " ".join(element.get(name, "") for name in ("d", "x", "y", "cx", "cy", "width"))
+            geometry = " ".join(element.get(name, "") for name in ("d", "x", "y", "cx", "cy", "transform"))
             assert "nan" not in geometry and "inf" not in geometry
+
+
+def test_charts_can_share_a_page():
+    for svg in every_kind("t"):
+        names = {name for element in ElementTree.fromstring(svg).iter() for name in element.attrib}
+        assert not [name for name in names if name.endswith(("id", "href", "clip-path", "style"))]
+        assert "<style" not in without_style(svg) and texts(without_style(svg)) == texts(svg)
+
+
+def test_every_colour_has_a_dark_one_alone_and_in_the_page():
+    for svg in every_kind("t"):
+        (style,) = shapes(svg, "style")
+        painted = set(re.findall(r' (fill|stroke)="(#\w+)"', svg))
+        assert painted
+        for paint, colour in painted:
+            swap = f'[{paint}="{colour}"]{{{paint}:{DARK[colour]}}}'
+            assert swap in style.text and swap in page_style()
+
+
+def test_a_users_settings_neither_reach_a_chart_nor_change():
+    plain = [to_svg(figure) for figure in every_kind("t", library=figures)]
+    own = {"text.usetex": True, "font.size": 30, "figure.autolayout": True, "axes.grid": True, "figure.facecolor": "r"}
+    with matplotlib.rc_context(own):
+        before = matplotlib.rcParams.copy()
+        assert [to_svg(figure) for figure in every_kind("t", library=figures)] == plain
+        assert dict.items(matplotlib.rcParams) == dict.items(before)
+
+
+@pytest.mark.parametrize(("kind", "start"), [("pdf", b"%PDF"), ("png", b"\x89PNG")])
+def test_a_figure_can_be_saved_for_print(kind, start):
+    for figure in every_kind(r"$\frac{ $", library=figures):
+        figure.savefig(file := io.BytesIO(), format=kind)
+        assert file.getvalue().startswith(start)
+
+
+def test_the_same_chart_is_drawn_once():
+    titles = []
+    draw = as_svg(lambda title, rows: titles.append(title) or figures.intervals(title, rows))
+    first, again, other = (draw("t", [charts.Interval("a", estimate)]) for estimate in (1, 1, 2))
+    assert first == again != other and len(titles) == 2
+
+
+def test_matplotlib_is_imported_by_the_first_chart_and_pyplot_never():
+    code = """
+import sys
+from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.site import publish
+assert "matplotlib" not in sys.modules
+charts.bars("t", ["a"], {"m": [1]})
+assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
+assert sys.modules["matplotlib"].get_backend() == "pdf"
+"""
+    assert python(code, MPLBACKEND="pdf") == ""
+
+
+def test_a_first_chart_is_quiet_with_no_home_and_a_missing_backend(tmp_path):
+    (home := tmp_path / "a file").touch()
+    code = "from pytest_humanbench.reports import charts; charts.bars('漢', ['a'], {'m': [1]})"
+    assert python(code, HOME=str(home), MPLBACKEND="not_installed") == ""

@@ -349,7 +349,7 @@ onload = () => {
     fetched: frames[0].performance.getEntriesByType("resource").length,
     narrowest: Math.min(...charts.map(each => each.getBoundingClientRect().width)),
     charts: charts.length,
-    colours: [colours.backgroundColor, frames[0].getComputedStyle(charts[0].querySelector(".paper")).fill],
+    colours: [colours.backgroundColor, frames[0].getComputedStyle(charts[0].querySelector("path")).fill],
     ink: [colours.color, frames[0].getComputedStyle(charts[0].querySelector("text")).fill],
   });
 };

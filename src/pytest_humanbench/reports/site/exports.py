@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from pytest_humanbench import __version__
-from pytest_humanbench.reports.charts.canvas import LETTER
 from pytest_humanbench.reports.site.standings import valid_share
 from pytest_humanbench.reports.terminal.summary import baseline_findings, caveat, contrasts
 from pytest_humanbench.reports.text import xml
@@ -13,6 +12,7 @@ from pytest_humanbench.verdicts.ranking import Board, Entry, Group, short_name
 
 FORMAT = 1
 _LABEL = "humanbench"
+_LETTER = 6.2  # the mean width of a letter in a badge
 _TIER_COLOURS = ("6e7681", "9a6700", "1f6feb", "1a7f37")
 
 
@@ -79,7 +79,7 @@ def badge_json(entry: Entry) -> dict[str, Any]:
 
 def badge_svg(entry: Entry) -> str:
     message, colour = (badge_json(entry)[name] for name in ("message", "color"))
-    left, right = math.ceil(7 * len(_LABEL)) + 12, math.ceil(LETTER * len(message)) + 8
+    left, right = math.ceil(7 * len(_LABEL)) + 12, math.ceil(_LETTER * len(message)) + 8
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img" '
         f'aria-label="{xml(f"{entry.name}: {message}")}">'

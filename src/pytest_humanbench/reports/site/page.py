@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pytest_humanbench import __version__
-from pytest_humanbench.reports.charts.canvas import STYLE, without_style
+from pytest_humanbench.reports.charts.svg import page_style, without_style
 from pytest_humanbench.reports.site.document import Section, Transcripts, walk
 from pytest_humanbench.reports.site.transcripts import sample_calls
 
@@ -44,6 +44,6 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["chart_style"] = STYLE
+    environment.globals["chart_style"] = page_style()
     environment.filters |= {"kind": lambda block: type(block).__name__, "without_style": without_style}
     return environment.get_template("page.html")
