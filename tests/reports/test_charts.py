@@ -123,6 +123,10 @@ def test_wide_letters_get_twice_the_room():
     assert ticks(wide)[0] > ticks(narrow)[0] + 50
 
 
+def test_a_long_label_fills_two_lines():
+    assert {"漢" * 14, "漢" * 13 + "…"} <= set(texts(charts.bars("t", ["漢" * 50], {"m": [1]})))
+
+
 numbers = st.none() | st.just(float("nan")) | st.just(float("inf")) | st.floats(-1e15, 1e15)
 
 

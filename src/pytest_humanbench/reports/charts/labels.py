@@ -23,7 +23,11 @@ def cut(text: str, room: int) -> str:
 
 def wrap(text: str, room: int, most_lines: int) -> list[str]:
     """The text in lines about as wide as `room` narrow letters."""
-    return textwrap.wrap(printable(text), _letters_in(text, room), max_lines=most_lines, placeholder="…")
+    letters = _letters_in(text, room)
+    lines = textwrap.wrap(printable(text), letters)
+    # textwrap's own limit drops whole words, and a name or a Chinese sentence is one word.
+    first, rest = lines[: most_lines - 1], lines[most_lines - 1 :]
+    return [*first, shorten(" ".join(rest), letters)] if rest else first
 
 
 def widest(texts: Iterable[str]) -> float:
