@@ -2,11 +2,12 @@
 
 import csv
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import replacing
+from pytest_humanbench.formats import damaged
 from pytest_humanbench.games.records import Decision
 from pytest_humanbench.lab.store import read_units
 from pytest_humanbench.reports.text import spreadsheet
@@ -52,18 +53,17 @@ def _cell(value: str | list[Any]) -> str:
     return spreadsheet(value if isinstance(value, str) else " ".join(map(str, value)))
 
 
-def read_decisions(folder: Path) -> "DataFrame":
-    """The file as a frame, in which an answer that is a number is one, also beside answers that are text."""
+def decisions_frame(content: bytes, path: Path) -> "DataFrame":
+    """The file's content as a frame, in which an answer that is a number is one, also beside answers that are text."""
     import pandas
 
-    path = folder / DECISIONS
     try:
         # Only an empty cell is missing: "None" and "NA" may be answers.
         frame = pandas.read_csv(
-            path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""], low_memory=False
+            BytesIO(content), dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""], low_memory=False
         )
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path} ({error}). Restore it, or resume the run to write it again.") from None
+    except ValueError as error:
+        raise damaged(path, error) from None
     numbers = pandas.to_numeric(frame["value"], errors="coerce")
     is_text = numbers.isna() & frame["value"].notna()
     frame["value"] = frame["value"].astype(object).where(is_text, numbers) if is_text.any() else numbers

@@ -1,6 +1,7 @@
 """A stored run, as `run` and `load` give it."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -10,10 +11,10 @@ import msgspec
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.findings.records import FindingResult
-from pytest_humanbench.reports.decisions import read_decisions
+from pytest_humanbench.reports.decisions import DECISIONS, decisions_frame
 from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, telling_findings
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.results.runs import Run, read_run
+from pytest_humanbench.results.runs import Run
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,6 +36,10 @@ class Result:
         # Only a whole battery with variants has a likeness, and battery 1 is none.
         self.likeness: None = None
         self.calls: int = run.results.calls
+        # Read now, since the model's next run takes this folder.
+        self._decisions: bytes | None = None
+        with suppress(OSError):
+            self._decisions = (self.folder / DECISIONS).read_bytes()
 
     @cached_property
     def findings(self) -> "DataFrame":
@@ -48,11 +53,10 @@ class Result:
     @cached_property
     def decisions(self) -> "DataFrame":
         """A row for each decision, with the columns of decisions.csv."""
-        if read_run(self.folder).results != self._run.results:
-            raise UsageError(
-                f"Another run has taken the place of this one in {self.folder}. Load this one from earlier/ beside it."
-            )
-        return read_decisions(self.folder)
+        path = self.folder / DECISIONS
+        if self._decisions is None:
+            raise UsageError(f"Cannot read {path}. Restore it, or resume the run to write it again.")
+        return decisions_frame(self._decisions, path)
 
     def __repr__(self) -> str:
         return f"<Result {closing_line(self._run.results)}>"

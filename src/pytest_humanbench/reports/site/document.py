@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from pytest_humanbench.findings.records import HOLDS, Verdict
-from pytest_humanbench.reports.charts import Tone
+from pytest_humanbench.reports.charts.inputs import Tone
 
 PEOPLE = "People"
 NOTHING = "–"
