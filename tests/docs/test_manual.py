@@ -11,7 +11,7 @@ from pytest_humanbench.options import arguments
 from pytest_humanbench.subjects.style import Style
 from support.running import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAG = re.compile(r"--humanbench-[a-z-]+[a-z]")
 
 
@@ -28,7 +28,7 @@ def test_every_option_command_and_public_name_is_documented():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [command for command in COMMANDS if f"humanbench {command}" not in manual] == []
     names = (*pytest_humanbench.__all__, *Style.__struct_fields__)
-    assert [name for name in names if not re.search(rf"\b{name}\b", text("own-study.md"))] == []
+    assert [name for name in names if not re.search(rf"\b{name}\b", text("own-study.md") + text("python.md"))] == []
     assert all(getattr(pytest_humanbench, name) for name in pytest_humanbench.__all__)
 
 

@@ -88,8 +88,12 @@ class CellLog:
     def __init__(self, folder: Path, header: Header) -> None:
         self._calls = Journal(transcript_path(folder, header.cell), header)
         self._units = Journal(units_path(folder, header.cell), header)
-        self.first_request: dict[str, Any] = {}
+        self._first: Call | None = None
         self.reload()
+
+    @property
+    def first_request(self) -> dict[str, Any]:
+        return self._first.request if self._first else {}
 
     def reload(self) -> None:
         self.finished = {unit.number for unit in read_lines(self._units.path, _Numbered)}
@@ -115,5 +119,6 @@ class CellLog:
 
     def _count(self, call: Call) -> None:
         self.usage.add(call)
-        if not self.first_request and call.judge is None:
-            self.first_request = call.request
+        # By its place and not its arrival, so that every run of a cell names the same request.
+        if call.judge is None and (self._first is None or call.key < self._first.key):
+            self._first = call
