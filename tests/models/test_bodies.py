@@ -2,8 +2,9 @@ import pytest
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.models.exchange import Blank, Form, Sampling
-from pytest_humanbench.models.http.bodies import THINKING_TOKENS, check_answers, request_body, unsupported
+from pytest_humanbench.models.http.bodies import check_answers, request_body, unsupported
 from pytest_humanbench.models.registry import resolve_model
+from pytest_humanbench.models.services import THINKING_TOKENS
 from support.asking import request
 
 EVERY = Sampling(0.7, 0.9, 20, 0.1, 50)

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_humanbench.errors import RunFailure, UsageError
-from pytest_humanbench.models import managed
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.models.http.client import connect
+from pytest_humanbench.models.managed import server as managed
 from pytest_humanbench.models.registry import resolve_model
 from support.asking import ask, entry_at, in_turn, request
 from support.fake_server import (

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from pytest_humanbench.models.exchange import Blank, Form
-from pytest_humanbench.models.local.body import BadRequest, Body
-from pytest_humanbench.models.local.reader import Prompt
+from pytest_humanbench.models.exchange import BadRequest, Blank, Form
+from pytest_humanbench.models.local.body import Body
+from pytest_humanbench.models.local.engine import PROMPT_TOKENS
+from pytest_humanbench.models.local.reader import EncodedPrompt
 from pytest_humanbench.models.local.sampler import Sampler
 from support.tiny_model import save_tiny_model
 
@@ -223,7 +224,7 @@ def test_reasoning_stops_where_the_model_starts_a_marker_line(engine):
     script = iter(engine.vocabulary.encode("So ### is it.\n### 99\nmore"))
 
     class ScriptedReader:
-        prompt = Prompt((1, 2, 3))
+        prompt = EncodedPrompt((1, 2, 3))
 
         def row_once(self, path):
             yield from ()
@@ -303,6 +304,7 @@ def test_json_obeys_the_schema(engine, temperature):
     [
         (body(max_tokens=20_000), "maximum context length is 16384"),
         (body(PERCENT, user="x" * 16_380), "maximum context length"),
+        (body(PERCENT, user="x" * (PROMPT_TOKENS + 1)), "maximum context length"),
         (body(Blank("### ", options=())), "at least one option"),
         (body(Blank("### ", low="1")), "both `low` and `high`"),
         (body(response_format=json_format(a={"type": "array"})), "flat object"),

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_humanbench.models.local.body import BadRequest, Message
-from pytest_humanbench.models.local.lru import Lru
-from pytest_humanbench.models.local.numerals import Numerals
+from pytest_humanbench.models.exchange import BadRequest
+from pytest_humanbench.models.local.body import Message
 from pytest_humanbench.models.local.prefixes import PrefixCache
 from pytest_humanbench.models.local.sampler import Sampler
-from pytest_humanbench.models.local.trees import NumberTree, OptionTree
 from pytest_humanbench.models.local.vocabulary import Vocabulary
+from pytest_humanbench.models.numerals import Numerals
+from pytest_humanbench.models.trees import NumberTree, OptionTree
 from support.tiny_model import tiny_tokenizer
 
 torch = pytest.importorskip("torch")
@@ -78,15 +78,6 @@ def test_tokens_are_drawn_by_their_probability():
     logits = np.log(np.array([0.7, 0.2, 0.1], np.float32))
     draws = [Sampler().draw(logits, rng) for _ in range(4000)]
     assert np.bincount(draws) / 4000 == pytest.approx([0.7, 0.2, 0.1], abs=0.025)
-
-
-def test_lru_drops_the_least_recently_used():
-    cache = Lru(10)
-    cache.put("a", 1, 4)
-    cache.put("b", 2, 4)
-    cache.get("a")
-    cache.put("c", 3, 4)
-    assert [cache.get(key) for key in "abc"] == [1, None, 3]
 
 
 @given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple), max_size=25), st.integers(8, 30))

@@ -63,6 +63,23 @@ def test_version_weights_and_window_are_recorded():
     assert client.context_tokens == 2048
 
 
+OLLAMA_ROUTES = {
+    "/api/version": {"version": "v1"},
+    "/api/ps": {"models": [{"name": "m:latest", "digest": "abc", "context_length": 4096}]},
+}
+LLAMA_ROUTES = {"/props": {"build_info": "v1", "model_path": "abc", "default_generation_settings": {"n_ctx": 4096}}}
+
+
+@pytest.mark.parametrize(
+    ("source", "owner", "routes"),
+    [("m", "llamacpp", LLAMA_ROUTES), ("m", "library", OLLAMA_ROUTES), ("ollama:m", "someone", OLLAMA_ROUTES)],
+)
+def test_other_servers_are_identified_through_their_own_routes(source, owner, routes):
+    with FakeServer(models=[{"id": "m:latest", "owned_by": owner}], routes=routes) as server:
+        info = ask(entry_at(server, source=source)).client.info
+    assert (info["server_version"], info["weights"], info["context_tokens"]) == ("v1", "abc", 4096)
+
+
 @pytest.mark.parametrize(("source", "variable"), [("m", "HUMANBENCH_API_KEY"), ("openai:m", "OPENAI_API_KEY")])
 def test_keys(source, variable, monkeypatch):
     with FakeServer(lambda body: f"I saw {KEY}", key=KEY) as server:

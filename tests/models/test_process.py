@@ -188,7 +188,7 @@ def test_a_daemon_that_detaches_at_once_is_ended(tmp_path):
 def test_a_server_that_ignores_sigterm_is_killed():
     server = "import signal, time; signal.signal(15, signal.SIG_IGN); print(flush=True); time.sleep(60)"
     impatient = (
-        "import os, sys; from pytest_humanbench.models import watchdog; watchdog.GRACE_SECONDS = 0.1; "
+        "import os, sys; from pytest_humanbench.models.managed import watchdog; watchdog.GRACE_SECONDS = 0.1; "
         "sys.exit(watchdog.main(os.getppid(), sys.argv[1:]))"
     )
     command = [sys.executable, "-c", impatient, sys.executable, "-c", server]

@@ -110,7 +110,8 @@ def test_bad_entries_name_their_place_and_no_secret(table, words):
 
 def test_planning_imports_no_network_library():
     code = (
-        "import sys; from pytest_humanbench.models import bodies, registry; registry.builtin_models();"
+        "import sys; from pytest_humanbench.models import registry; registry.builtin_models();"
+        "from pytest_humanbench.models.http import bodies;"
         "sys.exit(bool({'aiohttp', 'openai'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_humanbench.models.http.replies import Fault, fault_in, read_response
+from pytest_humanbench.models.http.faults import Fault, fault_in
+from pytest_humanbench.models.http.replies import read_response
 from pytest_humanbench.models.http.transport import retry_after
 
 

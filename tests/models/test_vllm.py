@@ -12,8 +12,9 @@ import psutil
 import pytest
 
 from pytest_humanbench.errors import RunFailure, UsageError
-from pytest_humanbench.models import managed
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.managed import local
+from pytest_humanbench.models.managed import server as managed
 from support.fake_vllm import FAILURES, FakeVllm
 
 COMMIT = "ab" * 20
@@ -249,7 +250,7 @@ def test_leaving_during_a_restart_ends_it_and_tells_its_callers(fake):
 
 
 def test_the_local_engine_gets_its_own_command_and_key(fake, monkeypatch):
-    monkeypatch.setattr(managed, "sys", SimpleNamespace(executable=str(fake.path)))
+    monkeypatch.setattr(local, "sys", SimpleNamespace(executable=str(fake.path)))
     server = serve(fake, ask, service="local", revision="v2", device="cpu", dtype="float32")
     port = server.url.split(":")[2].removesuffix("/v1")
     assert " ".join(fake.starts()[0]["arguments"]) == (

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed import vllm, vllm_log, vllm_weights
+from pytest_humanbench.models.managed import logs, vllm, weights
+from pytest_humanbench.models.managed.flags import refuse_reserved_flags
 from support.fake_vllm import FakeVllm
 
 
@@ -80,13 +81,13 @@ def test_gpus_are_counted_by_nvidia_smi_when_no_variable_lists_them(tmp_path, mo
 @pytest.mark.parametrize("flag", ["--host", "--hos", "--port=1", "--uds", "--api_key=secret", "--config"])
 def test_flags_that_would_open_the_server_are_refused_without_their_value(flag):
     with pytest.raises(UsageError, match="Remove --") as raised:
-        vllm.refuse_reserved_flags(entry(server_flags=(flag, "secret")))
+        refuse_reserved_flags(entry(server_flags=(flag, "secret")))
     assert "secret" not in str(raised.value)
 
 
 def test_flags_that_only_begin_like_those_are_passed_on(fake):
     own = ("--model-impl", "vllm", "--config-format", "hf")
-    vllm.refuse_reserved_flags(entry(server_flags=own))
+    refuse_reserved_flags(entry(server_flags=own))
     assert flags(fake, server_flags=own).endswith(" ".join(own))
 
 
@@ -109,9 +110,9 @@ def test_a_folders_identity_is_its_content_not_its_place_or_dates(fake, tmp_path
     copy = shutil.copytree(fake.model, tmp_path / "copy")
     os.utime(copy / "model.safetensors", (0, 0))
     (copy / "README.md").write_text("notes")
-    assert vllm_weights.identity(str(copy)) == vllm_weights.identity(str(fake.model))
+    assert weights.identity(str(copy)) == weights.identity(str(fake.model))
     (copy / "chat_template.jinja").write_text("{{ messages }}")
-    assert vllm_weights.identity(str(copy)) != vllm_weights.identity(str(fake.model))
+    assert weights.identity(str(copy)) != weights.identity(str(fake.model))
 
 
 def test_one_small_changed_tensor_in_a_large_file_changes_the_identity(tmp_path):
@@ -121,18 +122,18 @@ def test_one_small_changed_tensor_in_a_large_file_changes_the_identity(tmp_path)
     with (tmp_path / "model.safetensors").open("wb", buffering=0) as file:
         data = file.write(len(header).to_bytes(8, "little") + header.encode())
         file.truncate(data + size)
-        before = vllm_weights.identity(str(tmp_path))
+        before = weights.identity(str(tmp_path))
         file.seek(data + start)
         file.write(b"\1" * 64)
-    assert vllm_weights.identity(str(tmp_path)) != before
+    assert weights.identity(str(tmp_path)) != before
 
 
 def test_a_hub_models_identity_is_the_commit_in_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     (tmp_path / "models--org--m/refs").mkdir(parents=True)
     (tmp_path / "models--org--m/refs/main").write_text("ab" * 20)
-    assert vllm_weights.identity("org/m") == "org/m@" + "ab" * 20
-    assert vllm_weights.identity("org/m", "v2") == "org/m@v2 (commit unknown)"
+    assert weights.identity("org/m") == "org/m@" + "ab" * 20
+    assert weights.identity("org/m", "v2") == "org/m@v2 (commit unknown)"
 
 
 @pytest.mark.parametrize(
@@ -151,11 +152,11 @@ def test_a_hub_models_identity_is_the_commit_in_the_cache(tmp_path, monkeypatch)
     ],
 )
 def test_the_cause_is_read_from_errors_not_warnings(log, code, advice):
-    assert advice in vllm_log.cause(log, code, "org/m", "vllm")
+    assert advice in logs.cause(log, code, "org/m", "vllm")
 
 
 @given(st.text())
 def test_any_text_around_an_error_leaves_a_short_tail_and_the_models_name_as_it_is(noise):
     log = f"{noise * 30}\nGatedRepoError\n" + "line\n" * 5
-    assert vllm_log.cause(log, 1, "{a}/m", "vllm").startswith("{a}/m is gated")
-    assert len(vllm_log.tail(log).splitlines()) <= 20
+    assert logs.cause(log, 1, "{a}/m", "vllm").startswith("{a}/m is gated")
+    assert len(logs.tail(log).splitlines()) <= 20

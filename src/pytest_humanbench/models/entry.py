@@ -1,22 +1,20 @@
 """A model's entry: what it is, who serves it, and how it is asked."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
 from pytest_humanbench.models.exchange import AnswerMode, Sampling
+from pytest_humanbench.models.services import SERVICES, Service
 
-Service: TypeAlias = Literal[
-    "vllm", "local", "server", "llama-server", "ollama",
-    "openai", "openrouter", "anthropic", "gemini", "classical",
-]  # fmt: skip
+if TYPE_CHECKING:
+    ServiceName: TypeAlias = str
+else:  # so that decoding an entry refuses a name that the table lacks
+    ServiceName = Literal[tuple(SERVICES)]
 
 Count: TypeAlias = Annotated[int, Meta(ge=1)]
 Seconds: TypeAlias = Annotated[float, Meta(gt=0, le=1e6)]
 Price: TypeAlias = Annotated[float, Meta(ge=0, le=1e9)]
-
-HOSTED = frozenset({"openai", "openrouter", "anthropic", "gemini"})
-_CONCURRENCY = {"vllm": 256, "server": 64, "local": 8, "llama-server": 8, "ollama": 4}
 
 
 class Prices(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,7 +31,7 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     """One model under test. It holds no key, so it can be stored with results."""
 
     name: str
-    service: Service
+    service: ServiceName
     source: str  # a hub id, a folder, a served name or a classical player's name
     revision: str | None = None
     family: str | None = None
@@ -62,18 +60,35 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     start_timeout: Seconds = 1800.0
 
     @property
+    def served_by(self) -> Service:
+        """The row of the entry's service."""
+        return SERVICES[self.service]
+
+    @property
     def managed(self) -> bool:
         """Whether a run starts and stops the server itself."""
-        return self.service in ("vllm", "local")
+        return self.served_by.kind == "managed"
 
     @property
     def hosted(self) -> bool:
-        return self.service in HOSTED
+        """Whether a company runs the model, and bills for it."""
+        return self.served_by.kind == "hosted"
+
+    @property
+    def classical(self) -> bool:
+        """Whether this is a rule-based player, which has no server."""
+        return self.served_by.kind == "classical"
 
     @property
     def default_answers(self) -> AnswerMode:
-        return self.answers or ("scored" if self.service == "local" else "marker")
+        return self.answers or self.served_by.answers[0]
 
     @property
     def default_concurrency(self) -> int:
-        return self.concurrency or _CONCURRENCY.get(self.service, 16) * max(1, len(self.urls))
+        """How many requests are in flight, over all replicas."""
+        return self.concurrency or self.served_by.concurrency * max(1, len(self.urls))
+
+    @property
+    def units_per_request(self) -> int:
+        """How many units to keep in play for each request in flight."""
+        return self.served_by.units_per_request

@@ -14,6 +14,10 @@ class Spoilt(RunFailure):
     """A failure after which the stored answers must not be continued."""
 
 
+class BadRequest(Exception):
+    """An engine cannot serve a request as it stands; the message says why."""
+
+
 class Sampling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Sampling settings. None leaves a setting to the layer below, and in the end neutral."""
 

@@ -6,19 +6,18 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, get_args
-from urllib.parse import urlsplit
+from typing import Any
 
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, suggestion
 from pytest_humanbench.files import read_toml
 from pytest_humanbench.formats import check_format, validated
-from pytest_humanbench.models.entry import ModelEntry, Service
+from pytest_humanbench.models.access import checked_url
+from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.exchange import Sampling
+from pytest_humanbench.models.services import ANY_SERVER, SERVER_KEY_VARIABLE, SERVICES
 
-SERVER_KEY_VARIABLE = "HUMANBENCH_API_KEY"
-
-_SERVICES = get_args(Service)
 _NAMING = "Other models are named vllm:ID, local:ID or openai:ID, or reached with --humanbench-url."
 _KEY_FIELDS = {"api_key", "api-key", "apikey", "key", "token", "authorization"}
 _OWN_BODY_FIELDS = {
@@ -60,74 +59,39 @@ def resolve_model(
     return _entry(name, {"source": name}, builtins, addresses, f"Model {name!r}")
 
 
-def checked_url(url: str, where: str) -> str:
-    """A server's base URL. Errors never repeat it, as it may hold a secret."""
-    example = "Write it like http://127.0.0.1:8000/v1."
-    url = url.strip()
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or " " in url or not url.isprintable():
-        raise UsageError(f"{where}: this is not a valid http or https URL. {example}")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise UsageError(
-            f"{where}: a URL is stored with results, so it may not hold a user name, a password or a query. "
-            f"Put the key in {SERVER_KEY_VARIABLE}. {example}"
-        )
-    path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-    return f"{parts.scheme}://{parts.netloc}{path}"
-
-
 def _service_of(name: str) -> str | None:
+    """The service in SERVICE:ID, or None if the name has no such prefix."""
     prefix, colon, _ = name.partition(":")
-    return prefix if colon and prefix in _SERVICES else None
+    return prefix if colon and prefix in SERVICES else None
 
 
 def _nearest(name: str, known: Sequence[str]) -> str:
-    prefix, colon, rest = name.partition(":")
-    if colon and (hint := suggestion(prefix, _SERVICES)).startswith("Did you mean"):
-        return hint.replace("'?", f":{rest}'?")
+    """A sentence that offers the name with its prefix corrected, or else one of the `known` names."""
+    prefix, colon, model_id = name.partition(":")
+    prefix_hint = suggestion(prefix, SERVICES)
+    if colon and prefix_hint.startswith("Did you mean"):
+        return prefix_hint.replace("'?", f":{model_id}'?")
     return suggestion(name, known)
 
 
 def _entry(
     name: str, table: object, builtins: Mapping[str, ModelEntry], urls: tuple[str, ...], where: str
 ) -> ModelEntry:
+    """The checked entry that a model's `table` describes, asked at `urls` if there are any."""
     if not isinstance(table, Mapping):
         raise UsageError(f'{where} must be a table, with at least source = "vllm:ID".')
-    extra_body = table.get("extra_body")
-    if _KEY_FIELDS & {key.lower() for key in [*table, *(extra_body if isinstance(extra_body, dict) else ())]}:
-        raise UsageError(
-            f"{where}: a key does not belong in a file. Put it in an environment variable, "
-            f'and name that with key_variable = "MY_KEY" (or use {SERVER_KEY_VARIABLE}).'
-        )
+    _refuse_keys(table, where)
     if "name" in table:
         raise UsageError(f"{where}: the table's heading is the model's name. Remove `name`.")
-    own = validated({"name": name, "service": "server", "source": name, **table}, ModelEntry, where)
+    own = validated({"name": name, "service": ANY_SERVER, "source": name, **table}, ModelEntry, where)
     own_urls = tuple(checked_url(url, f"{where}, urls") for url in own.urls)
-    running = bool(urls or own_urls)
-
-    if service := _service_of(own.source):
-        entry = replace(own, service=service, source=own.source.partition(":")[2])
-    elif own.source in builtins and table.get("service") in (None, "vllm", "local"):
-        builtin = builtins[own.source]
-        # A running server has its own window.
-        inherited = ["source", "family", "thinking", "service", *(() if running else ["context_length"])]
-        entry = replace(own, **{f: getattr(builtin, f) for f in inherited if f == "source" or f not in table})
-    elif running or "service" in table:
-        entry = own
-    elif "source" in table:
-        hint = _nearest(own.source, list(builtins))
-        raise UsageError(f"{where}: unknown source {own.source!r}. {hint} {_NAMING}")
-    else:
-        raise UsageError(f'{where} needs a source, such as "vllm:ID" or "llama3.1-70b", or urls.')
+    entry = _with_source(own, table, builtins, bool(urls or own_urls), where)
 
     if entry.family is None:
-        entry = replace(entry, family=next((b.family for b in builtins.values() if b.source == entry.source), None))
-    if running and entry.service != "classical":
-        entry = replace(entry, urls=urls or own_urls, service="server" if entry.managed else entry.service)
+        families = (builtin.family for builtin in builtins.values() if builtin.source == entry.source)
+        entry = replace(entry, family=next(families, None))
+    if (urls or own_urls) and not entry.classical:
+        entry = replace(entry, urls=urls or own_urls, service=ANY_SERVER if entry.managed else entry.service)
     if urls and entry.hosted and not entry.key_variable:
         # A service's own key is not sent to a URL that was meant for any model.
         entry = replace(entry, key_variable=SERVER_KEY_VARIABLE)
@@ -135,10 +99,45 @@ def _entry(
     return entry
 
 
+def _with_source(
+    own: ModelEntry, table: Mapping[str, Any], builtins: Mapping[str, ModelEntry], has_urls: bool, where: str
+) -> ModelEntry:
+    """The entry with its source resolved: SERVICE:ID is split, and a short name fills what `table` leaves out."""
+    if service := _service_of(own.source):
+        return replace(own, service=service, source=own.source.partition(":")[2])
+    if own.source in builtins and ("service" not in table or own.managed):
+        builtin = builtins[own.source]
+        inheritable = ["family", "thinking", "service"]
+        if not has_urls:  # a running server has its own window
+            inheritable.append("context_length")
+        inherited = {field: getattr(builtin, field) for field in inheritable if field not in table}
+        return replace(own, source=builtin.source, **inherited)
+    if has_urls or "service" in table:
+        return own
+    if "source" in table:
+        hint = _nearest(own.source, list(builtins))
+        raise UsageError(f"{where}: unknown source {own.source!r}. {hint} {_NAMING}")
+    raise UsageError(f'{where} needs a source, such as "vllm:ID" or "llama3.1-70b", or urls.')
+
+
+def _refuse_keys(table: Mapping[str, Any], where: str) -> None:
+    fields = list(table)
+    extra_body = table.get("extra_body")
+    if isinstance(extra_body, dict):
+        fields += extra_body
+    if any(field.lower() in _KEY_FIELDS for field in fields):
+        raise UsageError(
+            f"{where}: a key does not belong in a file. Put it in an environment variable, "
+            f'and name that with key_variable = "MY_KEY" (or use {SERVER_KEY_VARIABLE}).'
+        )
+
+
 def _check(entry: ModelEntry, where: str) -> None:
+    """Refuse what the fields' types allow and a run cannot use."""
+    service = entry.served_by
     if not entry.source.strip():
         raise UsageError(f"{where}: the model's id is missing. Write {entry.service}:ID.")
-    if entry.service in ("server", "llama-server") and not entry.urls:
+    if service.kind in ("running", "hosted") and not (service.url or entry.urls):
         raise UsageError(f"{where}: say where the server runs, with --humanbench-url or the entry's urls.")
     if entry.key_variable is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", entry.key_variable):
         raise UsageError(f"{where}: key_variable is the name of an environment variable, not the key itself.")
@@ -151,7 +150,10 @@ def _check(entry: ModelEntry, where: str) -> None:
             f"{where}: extra_body may not set {clashes[0]}, which the run sets itself. "
             "Sampling settings go under sampling."
         )
-    sampling = entry.sampling
+    _check_sampling(entry.sampling, where)
+
+
+def _check_sampling(sampling: Sampling, where: str) -> None:
     for field, value, fits, allowed in (
         ("temperature", sampling.temperature, lambda v: 0 <= v < math.inf, "0 or more"),
         ("top_p", sampling.top_p, lambda v: 0 < v <= 1, "above 0 and at most 1"),

@@ -9,20 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import RunFailure, UsageError
+from pytest_humanbench.models.access import base_urls, key_variable, read_key
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.exchange import Exchange, Request, Sampling
+from pytest_humanbench.models.exchange import Exchange, Reply, Request, Sampling
+from pytest_humanbench.models.http.faults import Fault
 from pytest_humanbench.models.http.preflight import Preflight, probe_request
-from pytest_humanbench.models.http.replies import Fault
 from pytest_humanbench.models.http.sender import Patience, Sender
-from pytest_humanbench.models.http.transport import (
-    DirectTransport,
-    SdkTransport,
-    Transport,
-    allow_connections,
-    base_urls,
-    key_variable,
-    read_key,
-)
+from pytest_humanbench.models.http.transport import DirectTransport, SdkTransport, Transport, allow_connections
 from pytest_humanbench.models.http.watch import TruncationWatch
 
 _MORE_CONTEXT = "Serve the model with a longer context (context_length in a managed model's entry)"
@@ -32,11 +25,9 @@ class Client:
     """Asks one model. The caller limits how many requests are in flight."""
 
     def __init__(self, preflight: Preflight, key: str, server_info: dict[str, Any]) -> None:
-        self._entry, self._sender, self._adaptations = (
-            preflight.entry,
-            preflight.sender,
-            preflight.adaptations,
-        )
+        self._entry = preflight.entry
+        self._sender = preflight.sender
+        self._adaptations = preflight.adaptations
         self.url = self._sender.replicas[0].url
         self.key = key
         self.served_name = self._entry.source
@@ -67,11 +58,14 @@ class Client:
             reply = await self._sender.send(body, limit, request.conversation)
         except Fault as fault:
             raise _explained(fault, self._entry, self._sender) from None
+        if not self._entry.managed:  # the servers that we start reject a long prompt openly
+            self._check_uncut(request, reply)
+        return Exchange(body, self._without_key(reply))
+
+    def _check_uncut(self, request: Request, reply: Reply) -> None:
+        """End the run if the server's token count shows that it cuts prompts."""
         length = len(request.system) + len(request.user)
-        # The servers that we start reject a long prompt openly.
-        if not self._entry.managed and self._truncation.cut(
-            request.conversation, length, reply.prompt_tokens, self.context_tokens
-        ):
+        if self._truncation.cut(request.conversation, length, reply.prompt_tokens, self.context_tokens):
             raise self._sender.end(
                 f"the server cuts prompts to fit its context without saying so: it counted "
                 f"{reply.prompt_tokens} tokens in a prompt of {length} characters",
@@ -80,11 +74,14 @@ class Client:
                 # Only a count that meets a known window shows the very first cut.
                 spoilt=reply.prompt_tokens != self.context_tokens,
             )
-        # A proxy may echo its headers. A short key could be a word of an honest reply.
+
+    def _without_key(self, reply: Reply) -> Reply:
+        """The reply, scrubbed if it repeats our key, as a proxy that echoes its headers does."""
+        # A short key could be a word of an honest reply.
         if len(self.key) >= 12 and (self.key in reply.text or self.key in reply.thinking):
             scrub = self._sender.scrub
-            reply = replace(reply, text=scrub(reply.text), thinking=scrub(reply.thinking))
-        return Exchange(body, reply)
+            return replace(reply, text=scrub(reply.text), thinking=scrub(reply.thinking))
+        return reply
 
 
 @asynccontextmanager
@@ -97,7 +94,7 @@ async def connect(
     patience: Patience = Patience(),  # noqa: B008 (frozen)
 ) -> AsyncIterator[Client]:
     """Start the model's server if it is ours to start, check it, and yield a client for it."""
-    if entry.service == "classical":
+    if entry.classical:
         raise UsageError(f"{entry.name} is a rule-based player, and has no server.")
     async with AsyncExitStack() as stack:
         server = None
@@ -106,17 +103,23 @@ async def connect(
             from pytest_humanbench.models.managed.server import managed_server
 
             server = await stack.enter_async_context(managed_server(entry, log_folder, notify))
-            urls, key, entry = (server.url,), server.key, replace(entry, source=server.served_name)
+            urls = (server.url,)
+            key = server.key
+            entry = replace(entry, source=server.served_name)
         else:
-            urls, key = base_urls(entry), read_key(entry)
+            urls = base_urls(entry)
+            key = read_key(entry)
 
         allow_connections(concurrency * len(urls))
-        transport: Transport = (
-            SdkTransport(entry.service, urls[0], key, concurrency) if entry.hosted else DirectTransport(key)
-        )
+        transport: Transport
+        if entry.hosted:
+            transport = SdkTransport(entry.served_by, urls[0], key, concurrency)
+        else:
+            transport = DirectTransport(entry.served_by, key)
         stack.push_async_callback(transport.close)
         sender = Sender(entry, transport, urls, key, server=server, notify=notify, patience=patience)
-        stack.callback(asyncio.create_task(sender.stalls.run()).cancel)
+        watching = asyncio.create_task(sender.stalls.run())
+        stack.callback(watching.cancel)
 
         preflight = Preflight(entry, sender, notify)
         try:
@@ -130,18 +133,15 @@ def _explained(fault: Fault, entry: ModelEntry, sender: Sender) -> RunFailure:
     """A fault that no retry can mend, as its cause and its fix."""
     match fault.kind:
         case "key":
-            cause, fix = "the server refused the key", f"Put a valid key in {key_variable(entry)}"
+            return sender.end("the server refused the key", fault, f"Put a valid key in {key_variable(entry)}")
         case "quota":
-            cause, fix = "the account's quota or credit is used up", "Add credit or raise the limit"
+            return sender.end("the account's quota or credit is used up", fault, "Add credit or raise the limit")
         case "context":
-            cause, fix = "a prompt does not fit the model's context", _MORE_CONTEXT
+            return sender.end("a prompt does not fit the model's context", fault, _MORE_CONTEXT)
         case "name":
-            cause, fix = f"the server no longer has the model {entry.source!r}", "Load it again"
-        case _ if "response_format" in fault.text or "schema" in fault.text.lower():
-            cause, fix = (
-                "the server rejects a JSON schema",
-                "Use a server that takes schemas, or marker answers",
-            )
-        case _:
-            cause, fix = "the server rejects the request", "Correct the URL or the model's entry"
-    return sender.end(cause, fault, fix)
+            return sender.end(f"the server no longer has the model {entry.source!r}", fault, "Load it again")
+    if "response_format" in fault.text or "schema" in fault.text.lower():
+        return sender.end(
+            "the server rejects a JSON schema", fault, "Use a server that takes schemas, or marker answers"
+        )
+    return sender.end("the server rejects the request", fault, "Correct the URL or the model's entry")

@@ -14,9 +14,10 @@ import msgspec
 from pytest_humanbench.errors import RunFailure
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import Reply, Spoilt
-from pytest_humanbench.models.http.replies import Fault, read_response
+from pytest_humanbench.models.http.faults import Fault
+from pytest_humanbench.models.http.replies import read_response
 from pytest_humanbench.models.http.transport import Transport
-from pytest_humanbench.models.http.watch import LONGEST_WAIT, Replica, StallWatch, choose
+from pytest_humanbench.models.http.watch import LONGEST_WAIT, Attempt, Replica, StallWatch, choose
 
 RESUME = "then continue with --humanbench-resume"
 START_AGAIN = "then start a new run, since answers to cut prompts may be stored"
@@ -41,13 +42,17 @@ class Patience:
     unreachable: float = 1.5  # at the start
 
 
-class ManagedServer(Protocol):
+class Revivable(Protocol):
+    """What the sender needs of a server that the run started."""
+
     async def revive(self) -> None: ...
 
     def log_tail(self) -> str: ...
 
 
 class Sender:
+    """Sends bodies to a model's replicas. Requests share what they learn: a busy or dead server holds up all."""
+
     def __init__(
         self,
         entry: ModelEntry,
@@ -55,18 +60,22 @@ class Sender:
         urls: Sequence[str],
         key: str,
         *,
-        server: ManagedServer | None,
+        server: Revivable | None,
         notify: Callable[[str], None],
         patience: Patience,
     ) -> None:
-        self.transport, self.patience = transport, patience
+        self.transport = transport
+        self.patience = patience
         self.replicas = [Replica(url) for url in urls]
         self.check_body: dict[str, Any] = {}  # a tiny request that the server takes
         self.retries = 0
-        # Cutting a request off wastes money at a service, and the local engine has no network to stall on.
-        floor = patience.stall * (3 if entry.hosted or entry.service == "vllm" else 1)
-        self.stalls = StallWatch(LONGEST_WAIT if entry.service == "local" else floor, entry.request_timeout)
-        self._name, self._key, self._server, self._notify = entry.name, key, server, notify
+        stall_factor = entry.served_by.stall_factor
+        floor = LONGEST_WAIT if stall_factor is None else patience.stall * stall_factor
+        self.stalls = StallWatch(floor, entry.request_timeout)
+        self._name = entry.name
+        self._key = key
+        self._server = server
+        self._notify = notify
         self._answered_at = 0.0
         self._failing_since: float | None = None
         self._busy_share = 0.0  # of recent responses
@@ -76,7 +85,10 @@ class Sender:
         self._jitter = random.Random()
 
     async def send(self, body: dict[str, Any], token_limit: int, conversation: int = 0) -> Reply:
-        """Raises Fault where retrying cannot help, and RunFailure where it did not."""
+        """The reply to `body`, after as many attempts as it takes.
+
+        Raises Fault where retrying cannot help, and RunFailure where it did not.
+        """
         content = _encode(body)
         failures = stalls = 0
         began = monotonic()
@@ -85,61 +97,72 @@ class Sender:
                 await asyncio.sleep(pause * self._jitter.uniform(1, 1.2))
             if self._ended:
                 raise copy(self._ended)
+            # One stall is enough to move a request to another replica.
             replica = choose(self.replicas, conversation, failures + 3 * stalls)
-            start = monotonic()
+            attempt = Attempt(monotonic(), token_limit, stalls)
             try:
-                reply = await self._attempt(replica, content, (start, token_limit, stalls))
+                reply = await self._attempt(replica, content, attempt)
             except Fault as error:
                 if not error.passing:
                     raise
                 fault = error
             else:
-                self._answered_at = monotonic()
-                self.stalls.record(self._answered_at - start, reply.completion_tokens)
-                replica.failures = replica.outages = 0
-                self._failing_since = None
-                self._busy_share *= 0.9
+                self._note_success(replica, attempt, reply)
                 return reply
 
             self.retries += 1
             failures += 1
             stalls += fault.kind == "stalled"
             if self._failing_since is None:
-                self._failing_since = max(start, self._answered_at)
+                self._failing_since = max(attempt.start, self._answered_at)
             if fault.kind == "busy":
                 pause = self._back_off(fault, failures)
             else:
                 await self._recover(replica, fault)
                 pause = self._pause(failures, self.patience.longest_pause)
-            spent = monotonic() - began
-            never_reached = not (self._answered_at or self._server or len(self.replicas) > 1)
-            if never_reached and fault.kind == "unreachable" and spent > self.patience.unreachable:
-                raise self.end(f"cannot reach {replica.url}", fault, "Check the URL and the network")
-            hopeless = fault.kind != "busy" and failures >= _ATTEMPTS and spent > 1.5 * self.patience.silence
-            if hopeless or spent > self.patience.deadline:
-                raise self.end(f"one request to {replica.url} failed {failures} times", fault, "Check the server's log")
-            if fault.retry_after > self.patience.rate_limit:
-                raise self.end(f"{replica.url} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long")
+            self._end_if_hopeless(replica, fault, failures, spent=monotonic() - began)
             await asyncio.sleep(fault.retry_after + pause)
 
-    async def _attempt(self, replica: Replica, content: bytes, watched: tuple[float, int, int]) -> Reply:
+    async def _attempt(self, replica: Replica, content: bytes, attempt: Attempt) -> Reply:
+        """The reply to one request, which the stall watch may cut off. Raises Fault."""
         waiting = self.stalls.waiting
         try:
             async with asyncio.timeout(None) as timeout:
-                waiting[timeout] = watched
+                waiting[timeout] = attempt
                 try:
                     response = await self.transport.send(replica.endpoint, content)
                 finally:
                     del waiting[timeout]
         except TimeoutError:
-            raise Fault("stalled", f"no reply in {monotonic() - watched[0]:.0f} s") from None
+            raise Fault("stalled", f"no reply in {monotonic() - attempt.start:.0f} s") from None
         return read_response(*response)
 
+    def _note_success(self, replica: Replica, attempt: Attempt, reply: Reply) -> None:
+        self._answered_at = monotonic()
+        self.stalls.record(self._answered_at - attempt.start, reply.completion_tokens)
+        replica.failures = replica.outages = 0
+        self._failing_since = None
+        self._busy_share *= 0.9
+
+    def _end_if_hopeless(self, replica: Replica, fault: Fault, failures: int, spent: float) -> None:
+        """End the run if a request that has failed for `spent` seconds is not worth another attempt."""
+        patience = self.patience
+        never_reached = not (self._answered_at or self._server or len(self.replicas) > 1)
+        if never_reached and fault.kind == "unreachable" and spent > patience.unreachable:
+            raise self.end(f"cannot reach {replica.url}", fault, "Check the URL and the network")
+        keeps_failing = fault.kind != "busy" and failures >= _ATTEMPTS and spent > 1.5 * patience.silence
+        if keeps_failing or spent > patience.deadline:
+            raise self.end(f"one request to {replica.url} failed {failures} times", fault, "Check the server's log")
+        if fault.retry_after > patience.rate_limit:
+            raise self.end(f"{replica.url} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long")
+
     def _pause(self, failures: int, longest: float) -> float:
+        """The seconds to wait after so many failures: doubling, with jitter."""
         full = min(self.patience.first_pause * 2.0 ** min(failures - 1, 30), longest)
         return full * self._jitter.uniform(0.5, 1)
 
     def _back_off(self, fault: Fault, failures: int) -> float:
+        """The seconds to wait for a busy server. Ends the run once it has been busy for too long."""
         now = monotonic()
         if self._failing_since is not None and now - self._failing_since > self.patience.rate_limit:
             raise self.end(
@@ -155,9 +178,15 @@ class Sender:
             self._paused_until = max(self._paused_until, now + shared)
         return pause
 
-    async def _recover(self, replica: Replica, fault: Fault) -> None:
-        if replica.failed(fault) and len(self.replicas) > 1:
+    def note_failure(self, replica: Replica, fault: Fault) -> None:
+        """Count a replica's failure, and say so if that takes it out of service."""
+        went_down = replica.failed(fault)
+        if went_down and len(self.replicas) > 1:
             self._notify(f"{replica.url} is down ({self.quote(fault)}). The other replicas take its work.")
+
+    async def _recover(self, replica: Replica, fault: Fault) -> None:
+        """Restart a managed server that died. After a long silence, end the run unless the server is alive."""
+        self.note_failure(replica, fault)
         if self._server is not None:
             before = monotonic()
             await self._server.revive()
@@ -189,8 +218,9 @@ class Sender:
 
         count = len(self.replicas)
         checks = [asyncio.create_task(check(self.replicas[i % count])) for i in range(max(_CHECKS, count))]
+        seconds = self.stalls.fixed or max(self.stalls.usual_limit() / 2, self.patience.stall)
         try:
-            async with asyncio.timeout(self.stalls.fixed or max(self.stalls.usual_limit() / 2, self.patience.stall)):
+            async with asyncio.timeout(seconds):
                 for finished in asyncio.as_completed(checks):
                     if await finished:
                         return True
@@ -213,10 +243,13 @@ class Sender:
         return copy(self._ended)
 
     def scrub(self, text: str) -> str:
-        text = text.replace(self._key, "[key]") if len(self._key) >= 4 else text
+        """The text without our key, or anything that looks like one."""
+        if len(self._key) >= 4:
+            text = text.replace(self._key, "[key]")
         return re.sub(r"\bsk-[\w*.-]{8,}", "[key]", text)  # services echo a key with its middle starred
 
     def quote(self, fault: Fault) -> str:
         """A server's words, on one short line that is safe to print."""
-        line = " ".join("".join(c if c.isprintable() else " " for c in self.scrub(fault.text)).split())
+        printable = "".join(each if each.isprintable() else " " for each in self.scrub(fault.text))
+        line = " ".join(printable.split())
         return line[:400].rstrip(".")

@@ -4,10 +4,22 @@ import asyncio
 from collections import deque
 from collections.abc import Sequence
 from time import monotonic
+from typing import NamedTuple
 
-from pytest_humanbench.models.http.replies import Fault
+from pytest_humanbench.models.http.faults import Fault
 
 LONGEST_WAIT = 600.0
+
+_FAILURES_TO_MOVE = 4  # of one request, before it leaves its replica
+_FAILURES_TO_GO_DOWN = 8  # of one replica, in a row
+
+
+class Attempt(NamedTuple):
+    """A request in flight."""
+
+    start: float
+    token_limit: int
+    earlier_stalls: int
 
 
 class StallWatch:
@@ -17,12 +29,14 @@ class StallWatch:
     """
 
     def __init__(self, floor: float, fixed: float | None) -> None:
-        self.floor, self.fixed = floor, fixed
-        self.waiting: dict[asyncio.Timeout, tuple[float, int, int]] = {}  # start, token limit, earlier stalls
+        self.floor = floor
+        self.fixed = fixed  # the user's own limit, in place of the learnt one
+        self.waiting: dict[asyncio.Timeout, Attempt] = {}
         self._latencies: deque[float] = deque(maxlen=256)
         self._seconds_per_token = 0.0
 
     def record(self, seconds: float, tokens: int) -> None:
+        """Learn from a reply of `tokens` that took `seconds`."""
         self._latencies.append(seconds)
         if tokens >= 32:  # in shorter replies, the time is not spent on tokens
             self._seconds_per_token += 0.2 * (seconds / tokens - self._seconds_per_token)
@@ -35,9 +49,11 @@ class StallWatch:
         self._seconds_per_token = seconds_per_token
 
     def usual_limit(self) -> float:
+        """The seconds that a short request is given."""
         return max(self.floor, 4 * max(self._latencies, default=0.0))
 
     async def run(self) -> None:
+        """Cut off overdue requests, until cancelled."""
         tick = min(0.5, (self.fixed or self.floor) / 4)
         while True:
             before = monotonic()
@@ -46,11 +62,18 @@ class StallWatch:
             if now - before > tick + 1:  # this process was held up, and replies may be waiting
                 continue
             usual = self.usual_limit()
-            for timeout, (start, tokens, stalls) in self.waiting.items():
-                expected = max(usual, 1.5 * self._seconds_per_token * tokens)
-                limit = self.fixed or min(expected * 2**stalls, max(usual, LONGEST_WAIT))
-                if now - start > limit and timeout.when() is None:
+            for timeout, attempt in self.waiting.items():
+                overdue = now - attempt.start > self._limit(attempt, usual)
+                if overdue and timeout.when() is None:
                     timeout.reschedule(0)
+
+    def _limit(self, attempt: Attempt, usual: float) -> float:
+        """The seconds that an attempt is given: more for a long reply, and double after each stall."""
+        if self.fixed:
+            return self.fixed
+        expected = max(usual, 1.5 * self._seconds_per_token * attempt.token_limit)
+        doubled: float = expected * 2**attempt.earlier_stalls
+        return min(doubled, max(usual, LONGEST_WAIT))
 
 
 class Replica:
@@ -67,7 +90,7 @@ class Replica:
         """Count a failure; true if the replica has just gone down."""
         self.failures += 1
         now = monotonic()
-        if now < self.down_until or (fault.kind != "unreachable" and self.failures < 8):
+        if now < self.down_until or (fault.kind != "unreachable" and self.failures < _FAILURES_TO_GO_DOWN):
             return False
         self.down_until = now + min(10 * 2**self.outages, 300)
         self.outages += 1
@@ -81,10 +104,14 @@ def choose(replicas: Sequence[Replica], conversation: int, failures: int) -> Rep
         return replicas[0]
     now = monotonic()
     own = replicas[conversation % count]
-    if own.down_until <= now and failures < 4:
+    stays = failures < _FAILURES_TO_MOVE
+    if stays and own.down_until <= now:
         return own
     live = [each for each in replicas if each.down_until <= now] or replicas
-    return live[(conversation // count if failures < 4 else conversation + failures - 3) % len(live)]
+    if stays:
+        return live[conversation // count % len(live)]
+    moves = failures - _FAILURES_TO_MOVE + 1
+    return live[(conversation + moves) % len(live)]
 
 
 class TruncationWatch:
@@ -98,6 +125,7 @@ class TruncationWatch:
         self._lengths: dict[int, int] = {}  # conversation: its first prompt at the peak
 
     def cut(self, conversation: int, characters: int, tokens: int, window: int | None) -> bool:
+        """Note the server's count of a prompt's `tokens`; true if it shows that prompts are being cut."""
         if not tokens:
             return False
         self._first = self._first or tokens
@@ -108,7 +136,9 @@ class TruncationWatch:
         if tokens == window or characters > 12 * tokens:
             return True
         if tokens > self._peak:
-            self._peak, self._shortest, self._lengths = tokens, characters, {}
+            self._peak = tokens
+            self._shortest = characters
+            self._lengths = {}
         if tokens < self._peak:
             return False
         if len(self._lengths) > 4096:
@@ -116,5 +146,7 @@ class TruncationWatch:
         grown = characters - self._lengths.setdefault(conversation, characters)
         spread = abs(characters - self._shortest)
         self._shortest = min(self._shortest, characters)
+        if grown > max(100, characters / 20):
+            return True
         # Two conversations may share a count by chance, but hardly a round one at such different lengths.
-        return grown > max(100, characters / 20) or (tokens % 512 == 0 and spread > characters / 8)
+        return tokens % 512 == 0 and spread > characters / 8

@@ -7,10 +7,6 @@ from msgspec import Meta, Struct
 from pytest_humanbench.models.exchange import Form
 
 
-class BadRequest(Exception):
-    """The body cannot be served; the message says why."""
-
-
 class Message(Struct, frozen=True):
     role: Literal["system", "user", "assistant"]
     content: str
@@ -26,7 +22,7 @@ class ResponseFormat(Struct, frozen=True):
 
 
 class Body(Struct, frozen=True, forbid_unknown_fields=True):
-    """Unknown fields are refused: a setting that is silently ignored would be reported as applied."""
+    """A request. Unknown fields are refused: a setting that is silently ignored would be reported as applied."""
 
     messages: Annotated[tuple[Message, ...], Meta(min_length=1)]
     model: str | None = None
@@ -63,6 +59,8 @@ class Body(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Completion(Struct, frozen=True):
+    """The engine's reply to a body."""
+
     text: str
     finish: Literal["stop", "length"]
     prompt_tokens: int

@@ -10,13 +10,15 @@ from typing import Any, Protocol
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 
-from pytest_humanbench.models.local.body import BadRequest, Body, Completion
-from pytest_humanbench.models.local.lru import Lru
-from pytest_humanbench.models.local.reader import Prompt, Reader, Result, Work
+from pytest_humanbench.models.exchange import BadRequest
+from pytest_humanbench.models.local.body import Body, Completion
+from pytest_humanbench.models.local.reader import EncodedPrompt, LogitCache, Reader, T, Work
 from pytest_humanbench.models.local.sampler import Row
-from pytest_humanbench.models.local.vocabulary import Tokens, Vocabulary
+from pytest_humanbench.models.local.vocabulary import Vocabulary
 from pytest_humanbench.models.local.writer import Writer
+from pytest_humanbench.models.tokens import Tokens
 
 LOGIT_ROWS = 512
 PROMPT_TOKENS = 200_000
@@ -45,25 +47,37 @@ class Passes(Protocol):
 
 @dataclass(eq=False)
 class _Job:
+    """One request on its way through the engine."""
+
     body: Body
     start: Callable[[Body, Reader], Work[Any]]
     future: Future[Any] = field(default_factory=Future)
     arrived: float = field(default_factory=time.monotonic)
     prompt: Tokens = ()
-    work: Any = None
-    context: Any = None
-    paths: Sequence[Tokens] = ()
+    work: Any = None  # the generator that `start` gives
+    context: Any = None  # from `Passes.open`
+    paths: Sequence[Tokens] = ()  # whose logits the work is waiting for
+
+    def finish(self, value: object) -> None:
+        if self.future.set_running_or_notify_cancel():
+            self.future.set_result(value)
+
+    def fail(self, error: Exception) -> None:
+        if self.future.set_running_or_notify_cancel():
+            self.future.set_exception(error)
 
 
 class Engine:
+    """Answers bodies from any thread. A request waits until it is admitted, then runs in every pass until it ends."""
+
     def __init__(self, passes: Passes, vocabulary: Vocabulary, context_length: int) -> None:
         self.passes = passes
         self.vocabulary = vocabulary
         self.context_length = context_length
         self.writer = Writer(vocabulary, context_length)
         self.pass_count = 0
-        self._logits: Lru[Row] = Lru(LOGIT_ROWS * 4 * len(vocabulary.texts))
-        self._prompts: Lru[Prompt] = Lru(PROMPT_TOKENS)
+        self._logits: LogitCache = LRUCache(LOGIT_ROWS)
+        self._prompts: LRUCache[bytes, EncodedPrompt] = LRUCache(PROMPT_TOKENS, lambda prompt: len(prompt.tokens))
         self._arrivals: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._waiting: list[_Job] = []
         self._running: list[_Job] = []
@@ -72,10 +86,11 @@ class Engine:
         self._thread.start()
 
     def complete(self, body: Body) -> Future[Completion]:
-        """Cancelling the future drops the request."""
+        """The reply to `body`, in a future. Cancelling the future drops the request."""
         return self.submit(body, self.writer.reply)
 
-    def submit(self, body: Body, start: Callable[[Body, Reader], Work[Result]]) -> Future[Result]:
+    def submit(self, body: Body, start: Callable[[Body, Reader], Work[T]]) -> Future[T]:
+        """The result of any work on the body's prompt, in a future."""
         job = _Job(body, start)
         self._arrivals.put(job)
         return job.future
@@ -85,15 +100,20 @@ class Engine:
         self._thread.join()
 
     def _serve(self) -> None:
-        while True:
-            while not (self._arrivals.empty() and (self._waiting or self._running)):
-                if (job := self._arrivals.get()) is None:
-                    return
-                if self._advance(job, None):
-                    self._waiting.append(job)
+        while self._take_arrivals():
             self._admit()
             if self._running:
                 self._pass()
+
+    def _take_arrivals(self) -> bool:
+        """Start the new requests, waiting for one if there is nothing else to do. False once the engine is closed."""
+        while not (self._arrivals.empty() and (self._waiting or self._running)):
+            job = self._arrivals.get()
+            if job is None:
+                return False
+            if self._advance(job, None):
+                self._waiting.append(job)
+        return True
 
     def _admit(self) -> None:
         """Start waiting requests, up to the first that has a prompt to read: the next may share it."""
@@ -103,9 +123,7 @@ class Engine:
         overdue = time.monotonic() - PATIENCE_SECONDS
         unread = {job: self.passes.unread(job.prompt) for job in self._waiting}
         for job in sorted(self._waiting, key=lambda job: unread[job] if job.arrived > overdue else -1):
-            held = sum(map(len, {other.prompt for other in (job, *self._running)}))
-            full = len(self._running) >= self.passes.most_requests or held > self.passes.most_tokens
-            if self._running and (full or self._reading):
+            if self._running and (self._reading or not self._has_room_for(job)):
                 return
             self._waiting.remove(job)
             if self._advance(job, []):
@@ -113,8 +131,16 @@ class Engine:
                 self._running.append(job)
                 self._reading = unread[job] > 0 or len(job.paths) > 1
 
+    def _has_room_for(self, job: _Job) -> bool:
+        prompts = {each.prompt for each in (job, *self._running)}
+        tokens = sum(map(len, prompts))
+        return len(self._running) < self.passes.most_requests and tokens <= self.passes.most_tokens
+
     def _pass(self) -> None:
-        jobs, self._running, self._reading = self._running, [], False
+        """Compute what the running requests wait for, and take each of them a step further."""
+        jobs = self._running
+        self._running = []
+        self._reading = False
         self.pass_count += 1
         try:
             results = self.passes.run([(job.context, job.paths) for job in jobs])
@@ -122,12 +148,14 @@ class Engine:
                 raise FloatingPointError("The model's logits are not finite. Try the dtype float32.")
         except Exception as error:
             for job in jobs:
-                if job.future.set_running_or_notify_cancel():
-                    job.future.set_exception(error)
+                job.fail(error)
             return
-        self._reading = any(rows is None for rows in results)
-        pairs = zip(jobs, results, strict=True)
-        self._running = [job for job, rows in pairs if rows is None or self._advance(job, rows)]
+        for job, rows in zip(jobs, results, strict=True):
+            if rows is None:  # more of its prompt is still to be read
+                self._reading = True
+                self._running.append(job)
+            elif self._advance(job, rows):
+                self._running.append(job)
 
     def _advance(self, job: _Job, rows: list[Row] | None) -> bool:
         """Run a request until it needs logits; False once it is over."""
@@ -136,24 +164,25 @@ class Engine:
         try:
             if job.work is None:
                 prompt = self._prompt(job.body)
-                job.prompt, job.work = prompt.tokens, job.start(job.body, Reader(prompt, self._logits))
+                job.prompt = prompt.tokens
+                job.work = job.start(job.body, Reader(prompt, self._logits))
             job.paths = job.work.send(rows)
         except StopIteration as end:
-            if job.future.set_running_or_notify_cancel():
-                job.future.set_result(end.value)
+            job.finish(end.value)
         except Exception as error:
-            if job.future.set_running_or_notify_cancel():
-                job.future.set_exception(error)
+            job.fail(error)
         else:
             return True
         job.context = None
         return False
 
-    def _prompt(self, body: Body) -> Prompt:
+    def _prompt(self, body: Body) -> EncodedPrompt:
         key = msgspec.json.encode((body.messages, body.chat_template_kwargs))
-        if (prompt := self._prompts.get(key)) is None:
-            prompt = Prompt(self.vocabulary.prompt(body.messages, body.chat_template_kwargs or {}))
+        prompt = self._prompts.get(key)
+        if prompt is None:
+            prompt = EncodedPrompt(self.vocabulary.prompt(body.messages, body.chat_template_kwargs or {}))
             if not prompt.tokens:
                 raise BadRequest("The messages are empty.")
-            self._prompts.put(key, prompt, len(prompt.tokens))
+            if len(prompt.tokens) <= self._prompts.maxsize:  # the cache refuses a longer one with an error
+                self._prompts[key] = prompt
         return prompt

@@ -67,8 +67,10 @@ def load(
 
 
 def _device(name: str) -> Any:
+    """The torch device, once it has been seen to work."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+        name = next(kind for kind, there in available.items() if there)
     try:
         return torch.zeros(1, device=name).device
     except Exception as error:
@@ -82,30 +84,38 @@ def _engine(model: Any, tokenizer: Any, cache_bytes: int | None) -> Engine:
         on_gpu = model.device.type == "cuda"
         cache_bytes = torch.cuda.mem_get_info(model.device)[0] // 3 if on_gpu else CPU_CACHE_BYTES
     plain = PlainPasses(model)
-    size = len(plain.logits(plain.open((0,)), ()))
+    size = len(plain.logits(plain.open((0,)), ()))  # may differ from the tokenizer's
     packs = _attends_fully(config, context_length) and _switch_to_packed(model, size)
     passes: Passes = PackedPasses(model, cache_bytes) if packs else plain
-    stops: set[int] = set()
-    for owner in (tokenizer, config, model.generation_config):
-        ids = getattr(owner, "eos_token_id", None)
-        stops.update([ids] if isinstance(ids, int) else ids or ())
+    stops = _stop_tokens(tokenizer, config, model.generation_config)
     vocabulary = Vocabulary(tokenizer, size, (stop for stop in stops if stop < size))
     if not vocabulary.decode(vocabulary.encode("1")).strip():
         raise ValueError("its tokenizer files are missing")
     return Engine(passes, vocabulary, context_length)
 
 
+def _stop_tokens(*owners: Any) -> set[int]:
+    """Every token that any of these says ends a turn."""
+    stops: set[int] = set()
+    for owner in owners:
+        ids = getattr(owner, "eos_token_id", None)
+        stops.update([ids] if isinstance(ids, int) else ids or ())
+    return stops
+
+
 def _attends_fully(config: Any, context_length: int) -> bool:
-    """Rules out what only goes wrong in long texts, where the trial pass would not see it."""
-    if (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope"):
+    """Whether every token sees all before it, at any length. A short trial pass would not show that."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") in ("dynamic", "longrope"):
         return False
     if kinds := getattr(config, "layer_types", None):
         return set(kinds) == {"full_attention"}
-    return (getattr(config, "sliding_window", None) or context_length) >= context_length
+    window = getattr(config, "sliding_window", None)
+    return not window or window >= context_length
 
 
 def _switch_to_packed(model: Any, size: int) -> bool:
-    """Keep packed attention only if a trial gives the logits of plain passes."""
+    """Give the model packed attention, if a trial gives the logits of plain passes. Returns whether it did."""
     prompt = tuple(size * index // 13 for index in range(1, 13))
     rounds = [[(), prompt[:2], prompt[4:7]], [prompt[:3]]]
     plain = PlainPasses(model)
@@ -126,9 +136,12 @@ def _switch_to_packed(model: Any, size: int) -> bool:
 
 
 def _explain(source: str, revision: str | None, error: BaseException) -> str:
-    causes = [error]
-    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-        causes.append(cause)
+    """Why a model did not load, and the fix. transformers wraps the hub's errors in its own."""
+    causes = []
+    link: BaseException | None = error
+    while link is not None and link not in causes:
+        causes.append(link)
+        link = link.__cause__ or link.__context__
 
     def caused_by(*kinds: type) -> bool:
         return any(isinstance(cause, kinds) for cause in causes)

@@ -15,10 +15,12 @@ from transformers import AttentionInterface
 
 from pytest_humanbench.models.local.prefixes import PrefixCache, States
 from pytest_humanbench.models.local.sampler import Row
-from pytest_humanbench.models.local.vocabulary import Tokens
+from pytest_humanbench.models.tokens import Tokens
 
 ATTENTION = "humanbench_packed"
 PROMPT_CHUNK = 384  # bounds the memory of a pass
+
+_NO_SLOT = -1
 
 
 @dataclass
@@ -28,10 +30,10 @@ class _Segment:
     past: list[States]
     tokens: list[int]
     positions: list[int]
-    visible: Any  # booleans: new tokens by past and new tokens
     prompt_tokens: int  # how many of the new tokens are the prompt's
+    visible: Any = None  # booleans: new tokens by past and new tokens
     wanted: list[int] = field(default_factory=list)  # the new tokens whose logits are needed
-    mask: Any = None
+    mask: Any = None  # `visible` as attention takes it, made in the first layer
     fresh: list[Any] = field(default_factory=list)  # filled layer by layer
 
 
@@ -41,22 +43,26 @@ _segments: ContextVar[Sequence[_Segment]] = ContextVar("segments")
 def _attend(
     module: Any, query: Any, key: Any, value: Any, mask: Any, scaling: float | None = None, **options: Any
 ) -> tuple[Any, None]:
+    """One layer's attention over the packed row, segment by segment. It notes each one's new keys and values."""
     if any(options.get(name) is not None for name in ("softcap", "s_aux", "position_bias")):
         raise NotImplementedError("attention with capped scores, sinks or a position bias")
-    heads, groups = query.shape[1], query.shape[1] // key.shape[1]
+    heads = query.shape[1]
+    groups = heads // key.shape[1]
     states = torch.cat([key, value])
-    outputs, start = [], 0
+    outputs = []
+    start = 0
     for segment in _segments.get():
-        count, layer = len(segment.tokens), len(segment.fresh)
+        count = len(segment.tokens)
+        layer = len(segment.fresh)
         segment.fresh.append(states[:, :, start : start + count])
-        seen = torch.cat([*(past[layer] for past in segment.past), segment.fresh[-1]], dim=2)
+        seen_keys, seen_values = torch.cat([*(past[layer] for past in segment.past), segment.fresh[-1]], dim=2).split(1)
         if segment.mask is None and not segment.visible.all():
             hidden = torch.from_numpy(~segment.visible).to(query.device).repeat(groups, 1)
             segment.mask = query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)[None, None]
         # Heads that share their keys are stacked as further queries, so that no key is copied for each.
         queries = query[:, :, start : start + count].reshape(1, heads // groups, groups * count, -1)
         output = torch.nn.functional.scaled_dot_product_attention(
-            queries, seen[:1], seen[1:], attn_mask=segment.mask, scale=scaling
+            queries, seen_keys, seen_values, attn_mask=segment.mask, scale=scaling
         )
         outputs.append(output.reshape(1, heads, count, -1).transpose(1, 2))
         start += count
@@ -80,29 +86,51 @@ class PackedContext:
 
     def extend(self, paths: Sequence[Tokens]) -> _Segment:
         """The next chunk of the prompt and, if that is its last, the nodes that `paths` add to the tree."""
-        end = min(len(self._prompt) - 1, self._done + PROMPT_CHUNK)
-        tokens, positions = list(self._prompt[self._done : end]), list(range(self._done, end))
-        chunk, old, wanted = len(tokens), len(self._ancestors), []
-        for path in paths if end == len(self._prompt) - 1 else ():
-            slot = -1
-            for depth, token in enumerate((self._prompt[-1], *path)):
-                parent, slot = slot, self._slots.get((slot, token), -1)
-                if slot < (old if depth == len(path) else 0):  # new, or its logits are wanted again
-                    slot = len(self._ancestors)
-                    self._slots.setdefault((parent, token), slot)
-                    self._ancestors.append((self._ancestors[parent] if depth else 0) | 1 << slot)
-                    tokens.append(token)
-                    positions.append(end + depth)
-            wanted.append(chunk + slot - old)
-        # The tree only starts in the pass that ends the prompt, so keys always come in this order.
+        trunk_length = len(self._prompt) - 1
+        end = min(trunk_length, self._done + PROMPT_CHUNK)
+        segment = _Segment(
+            past=self._trunk + self._branches,
+            tokens=list(self._prompt[self._done : end]),
+            positions=list(range(self._done, end)),
+            prompt_tokens=end - self._done,
+        )
+        old_slots = len(self._ancestors)
+        if end == trunk_length:
+            for path in paths:
+                slot = self._grow(segment, path, old_slots)
+                segment.wanted.append(segment.prompt_tokens + slot - old_slots)
+        segment.visible = self._visible(segment, end, old_slots)
+        return segment
+
+    def _grow(self, segment: _Segment, path: Tokens, old_slots: int) -> int:
+        """Add the nodes that `path` lacks to the tree and the segment, and return the slot of its last."""
+        slot = _NO_SLOT
+        for depth, token in enumerate((self._prompt[-1], *path)):
+            parent = slot
+            slot = self._slots.get((parent, token), _NO_SLOT)
+            wanted_again = depth == len(path) and slot < old_slots  # an earlier pass kept its keys, not its logits
+            if slot == _NO_SLOT or wanted_again:
+                slot = len(self._ancestors)
+                self._slots.setdefault((parent, token), slot)
+                inherited = self._ancestors[parent] if depth else 0
+                self._ancestors.append(inherited | 1 << slot)
+                segment.tokens.append(token)
+                segment.positions.append(len(self._prompt) - 1 + depth)
+        return slot
+
+    def _visible(self, segment: _Segment, end: int, old_slots: int) -> Any:
+        """What each new token sees: a prompt's token those before it, a node the prompt and its own ancestors."""
+        # The tree only starts in the pass that ends the prompt, so the prompt's `end` keys always come first.
         slots = len(self._ancestors)
-        visible = np.tri(len(tokens), end + slots, self._done, dtype=bool)
-        for row, bits in zip(visible[chunk:], self._ancestors[old:], strict=True):
+        visible = np.tri(len(segment.tokens), end + slots, self._done, dtype=bool)
+        for row, bits in zip(visible[segment.prompt_tokens :], self._ancestors[old_slots:], strict=True):
             packed = np.frombuffer(bits.to_bytes(slots // 8 + 1, "little"), np.uint8)
-            row[:end], row[end:] = True, np.unpackbits(packed, count=slots, bitorder="little")
-        return _Segment(self._trunk + self._branches, tokens, positions, visible, chunk, wanted)
+            row[:end] = True
+            row[end:] = np.unpackbits(packed, count=slots, bitorder="little")
+        return visible
 
     def keep(self, segment: _Segment) -> None:
+        """Take in the keys and values that a pass computed, and share the prompt's with other requests."""
         chunk = segment.prompt_tokens
         if chunk:
             self._trunk.append(torch.stack([layer[:, :, :chunk] for layer in segment.fresh]))
@@ -117,7 +145,7 @@ class PackedContext:
 
 
 class PackedPasses:
-    """For models whose every layer is full causal attention. The model's attention must be `ATTENTION`."""
+    """Passes for a model whose every layer is full causal attention, and whose attention is set to `ATTENTION`."""
 
     name = "packed"
     most_requests = 16
@@ -140,7 +168,8 @@ class PackedPasses:
     def run(self, needs: Sequence[tuple[PackedContext, Sequence[Tokens]]]) -> list[list[Row] | None]:
         segments = [context.extend(paths) for context, paths in needs]
         tokens: list[int] = []
-        positions, wanted = [], []
+        positions = []
+        wanted = []
         for segment in segments:
             wanted += [len(tokens) + index for index in segment.wanted]
             tokens += segment.tokens

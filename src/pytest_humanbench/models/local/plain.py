@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from pytest_humanbench.models.local.sampler import Row
-from pytest_humanbench.models.local.vocabulary import Tokens
+from pytest_humanbench.models.tokens import Tokens
 
 
 @dataclass
@@ -41,12 +41,17 @@ class PlainPasses:
         return [[self.logits(context, path) for path in paths] for context, paths in needs]
 
     def logits(self, context: PlainContext, path: Tokens) -> Row:
-        tokens, options = context.prompt + path, dict(self._options)
-        if self._cache_name and context.cache is not None and path and path[:-1] == context.last:
-            tokens, options[self._cache_name] = path[-1:], context.cache
+        """The logits after the context's prompt and `path`."""
+        tokens = context.prompt + path
+        options = dict(self._options)
+        adds_one_token = bool(path) and path[:-1] == context.last
+        if self._cache_name and context.cache is not None and adds_one_token:
+            tokens = path[-1:]
+            options[self._cache_name] = context.cache
         with torch.inference_mode():
             ids = torch.tensor([tokens], device=self._model.device)
             output = self._model(input_ids=ids, use_cache=bool(self._cache_name), **options)
-        context.last, context.cache = path, output.get(self._cache_name)
+        context.last = path
+        context.cache = output.get(self._cache_name)
         row: Row = output.logits[0, -1].float().cpu().numpy().copy()
         return row

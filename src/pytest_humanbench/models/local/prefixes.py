@@ -2,20 +2,27 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from pytest_humanbench.models.local.vocabulary import Tokens, common_length
+from pytest_humanbench.models.tokens import Tokens, common_length
 
 # A tensor of shape (layers, keys or values, heads, tokens, head size), never written to again.
 States: TypeAlias = Any
 
 
 @dataclass(eq=False)
-class _Run:
+class _Stretch:
+    """Tokens that follow the parent's with no branch among them."""
+
     tokens: Tokens
     states: States
-    parent: "_Run | None"
-    children: dict[int, "_Run"] = field(default_factory=dict)
+    parent: "_Stretch | None"
+    children: dict[int, "_Stretch"] = field(default_factory=dict)
+
+
+class _Match(NamedTuple):
+    stretch: _Stretch
+    length: int  # how many of its tokens match
 
 
 class PrefixCache:
@@ -24,64 +31,77 @@ class PrefixCache:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.used = 0
-        self._root = _Run((), None, None)
-        self._by_age: OrderedDict[_Run, None] = OrderedDict()
+        self._root = _Stretch((), None, None)
+        self._by_age: OrderedDict[_Stretch, None] = OrderedDict()
 
     def known(self, tokens: Tokens) -> int:
         """How many leading tokens are held."""
-        return sum(length for _, length in self._match(tokens))
+        return sum(match.length for match in self._matches(tokens))
 
     def take(self, tokens: Tokens) -> list[States]:
         """The states of those tokens, in order."""
-        matched = self._match(tokens)
-        if matched:
-            self._touch(matched[-1][0])
-        return [run.states[..., :length, :] for run, length in matched]
+        matches = self._matches(tokens)
+        if matches:
+            self._touch(matches[-1].stretch)
+        return [match.stretch.states[..., : match.length, :] for match in matches]
 
     def add(self, tokens: Tokens, states: States) -> None:
         """Keep `states`, which belong to the last of `tokens`."""
-        matched = self._match(tokens)
-        held = sum(length for _, length in matched)
+        matches = self._matches(tokens)
+        held = sum(match.length for match in matches)
         start = len(tokens) - states.shape[-2]
         if not start <= held < len(tokens):  # its beginning was dropped meanwhile, or it is there already
             return
-        parent = self._split(*matched[-1]) if matched else self._root
-        run = _Run(tokens[held:], states if held == start else states[..., held - start :, :].clone(), parent)
-        parent.children[run.tokens[0]] = run
-        self.used += run.states.nbytes
-        self._touch(run)
+        if held > start:
+            states = states[..., held - start :, :].clone()
+        parent = self._split(matches[-1]) if matches else self._root
+        added = _Stretch(tokens[held:], states, parent)
+        parent.children[added.tokens[0]] = added
+        self.used += states.nbytes
+        self._touch(added)
         while self.used > self.budget:
-            oldest, _ = self._by_age.popitem(last=False)
-            assert oldest.parent
-            del oldest.parent.children[oldest.tokens[0]]
-            self.used -= oldest.states.nbytes
+            self._drop_oldest()
 
-    def _match(self, tokens: Tokens) -> list[tuple[_Run, int]]:
-        matched, run, at = [], self._root, 0
-        while at < len(tokens) and (child := run.children.get(tokens[at])):
+    def _matches(self, tokens: Tokens) -> list[_Match]:
+        """The stretches along the longest held beginning of `tokens`."""
+        matches = []
+        parent = self._root
+        at = 0
+        while at < len(tokens) and tokens[at] in parent.children:
+            child = parent.children[tokens[at]]
             length = common_length(child.tokens, tokens[at : at + len(child.tokens)])
-            matched.append((child, length))
+            matches.append(_Match(child, length))
             if length < len(child.tokens):
                 break
-            run, at = child, at + length
-        return matched
+            parent = child
+            at += length
+        return matches
 
-    def _split(self, run: _Run, length: int) -> _Run:
-        """The run that ends after `length` of this one's tokens."""
-        if length == len(run.tokens):
-            return run
-        assert run.parent
-        head = _Run(run.tokens[:length], run.states[..., :length, :].clone(), run.parent)
-        run.parent.children[head.tokens[0]] = head
-        run.tokens, run.states, run.parent = run.tokens[length:], run.states[..., length:, :].clone(), head
-        head.children[run.tokens[0]] = run
-        if not run.children:  # most often last round's question, which nobody will ask again
-            self._by_age.move_to_end(run, last=False)
+    def _split(self, match: _Match) -> _Stretch:
+        """The stretch that ends where the match does, cut from the front of a longer one if need be."""
+        tail, length = match
+        if length == len(tail.tokens):
+            return tail
+        assert tail.parent
+        head = _Stretch(tail.tokens[:length], tail.states[..., :length, :].clone(), tail.parent)
+        tail.parent.children[head.tokens[0]] = head
+        tail.tokens = tail.tokens[length:]
+        tail.states = tail.states[..., length:, :].clone()
+        tail.parent = head
+        head.children[tail.tokens[0]] = tail
+        if not tail.children:  # most often last round's question, which nobody will ask again
+            self._by_age.move_to_end(tail, last=False)
         return head
 
-    def _touch(self, run: _Run) -> None:
-        """Parents stay younger than their children, so the oldest run is always a leaf."""
-        while run.parent:
-            self._by_age[run] = None
-            self._by_age.move_to_end(run)
-            run = run.parent
+    def _touch(self, stretch: _Stretch) -> None:
+        """Mark a stretch as used, and then its parents, so that the oldest stretch is always a leaf."""
+        while stretch.parent:
+            self._by_age[stretch] = None
+            self._by_age.move_to_end(stretch)
+            stretch = stretch.parent
+
+    def _drop_oldest(self) -> None:
+        oldest, _ = self._by_age.popitem(last=False)
+        assert oldest.parent
+        del oldest.parent.children[oldest.tokens[0]]
+        self.used -= oldest.states.nbytes

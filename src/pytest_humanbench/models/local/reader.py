@@ -9,50 +9,62 @@ from array import array
 from collections.abc import Generator, Iterable, Sequence
 from typing import TypeAlias, TypeVar
 
-from pytest_humanbench.models.local.lru import Lru
+from cachetools import LRUCache
+
 from pytest_humanbench.models.local.sampler import Row
-from pytest_humanbench.models.local.vocabulary import Tokens
+from pytest_humanbench.models.tokens import Tokens
 
-Result = TypeVar("Result")
-Work: TypeAlias = Generator[Sequence[Tokens], list[Row], Result]
+T = TypeVar("T")
+Work: TypeAlias = Generator[Sequence[Tokens], list[Row], T]
+LogitCache: TypeAlias = LRUCache[tuple[bytes, Tokens], Row]  # by a prompt's digest, and a path
 
 
-class Prompt:
+class EncodedPrompt:
+    """A prompt's tokens, with a digest that is far cheaper to use as a key."""
+
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
         self.digest = hashlib.blake2b(array("q", tokens), digest_size=16).digest()
 
 
 class Reader:
-    def __init__(self, prompt: Prompt, logits: Lru[Row]) -> None:
+    """Gets one request its logits: from the cache that all requests share, or else from a pass."""
+
+    def __init__(self, prompt: EncodedPrompt, logits: LogitCache) -> None:
         self.prompt = prompt
         self._logits = logits
         self._admitted = False
 
     def rows(self, paths: Sequence[Tokens], likely: Iterable[Tokens] = ()) -> Work[list[Row]]:
         """Logits after each path. If that takes a pass, the `likely` paths are computed and kept too."""
-        found = {path: self._kept(path) for path in paths}
-        if not self._admitted and any(row is None for row in found.values()):
-            yield ()  # wait for a turn, by when an equal request may have done the work
-            self._admitted = True
-            found = {path: self._kept(path) for path in paths}
-        rows = {path: row for path, row in found.items() if row is not None}
-        if missing := [path for path in found if path not in rows]:
-            missing += [path for path in dict.fromkeys(likely) if path not in found and not self.has(path)]
-            for path, row in zip(missing, (yield missing), strict=True):
-                self._logits.put((self.prompt.digest, path), row, row.nbytes)
+        wanted = dict.fromkeys(paths)
+        rows = self._kept(wanted)
+        if len(rows) < len(wanted) and not self._admitted:
+            yield from self._wait_for_turn()
+            rows = self._kept(wanted)  # an equal request may have done the work meanwhile
+        missing = [path for path in wanted if path not in rows]
+        if missing:
+            extras = [path for path in dict.fromkeys(likely) if path not in wanted]
+            kept_extras = self._kept(extras)
+            missing += [path for path in extras if path not in kept_extras]
+            computed = yield missing
+            for path, row in zip(missing, computed, strict=True):
+                self._logits[self.prompt.digest, path] = row
                 rows[path] = row
         return [rows[path] for path in paths]
 
     def row_once(self, path: Tokens) -> Work[Row]:
         """Logits that are not worth keeping: those of freely generated text."""
         if not self._admitted:
-            yield ()
-            self._admitted = True
-        return (yield [path])[0]
+            yield from self._wait_for_turn()
+        [row] = yield [path]
+        return row
 
-    def has(self, path: Tokens) -> bool:
-        return self._kept(path) is not None
+    def _wait_for_turn(self) -> Work[None]:
+        yield ()
+        self._admitted = True
 
-    def _kept(self, path: Tokens) -> Row | None:
-        return self._logits.get((self.prompt.digest, path))
+    def _kept(self, paths: Iterable[Tokens]) -> dict[Tokens, Row]:
+        """The rows that the cache has for any of these paths."""
+        found = {path: self._logits.get((self.prompt.digest, path)) for path in paths}
+        return {path: row for path, row in found.items() if row is not None}

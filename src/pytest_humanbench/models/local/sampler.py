@@ -25,7 +25,8 @@ class Sampler(NamedTuple):
             greedy[logits.argmax()] = 1
             return greedy
         weights: Row = np.exp((logits - logits.max()) * np.float32(1 / self.temperature))
-        if floor := max(self._lightest_kept(weights), self.min_p):  # the heaviest weight is 1
+        floor = max(self._lightest_kept(weights), self.min_p)  # the heaviest weight is 1
+        if floor:
             weights *= weights >= floor
         return weights
 
@@ -36,6 +37,7 @@ class Sampler(NamedTuple):
         return int((self.weights(logits) / waits).argmax())
 
     def _lightest_kept(self, weights: Row) -> float:
+        """The least weight that top-k and top-p keep; 0 if they cut nothing."""
         cut_by_count = 0 < self.top_k < len(weights)
         if cut_by_count:
             weights = np.partition(weights, -self.top_k)[-self.top_k :]
@@ -43,4 +45,5 @@ class Sampler(NamedTuple):
             return float(weights.min()) if cut_by_count else 0.0
         falling = np.sort(weights)[::-1]
         running = np.cumsum(falling, dtype=np.float64)
-        return float(falling[np.searchsorted(running, self.top_p * running[-1])])
+        last_kept = np.searchsorted(running, self.top_p * running[-1])
+        return float(falling[last_kept])

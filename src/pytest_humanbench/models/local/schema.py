@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from pytest_humanbench.models.local.body import BadRequest
-from pytest_humanbench.models.local.numerals import Numerals
+from pytest_humanbench.models.exchange import BadRequest
+from pytest_humanbench.models.numerals import Numerals
 
 DEFAULT_DECIMALS = 6
 
 
 class Property(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+    """The schema of one field."""
+
     type: Literal["integer", "number", "string"] = "string"
     minimum: int | float | None = None
     maximum: int | float | None = None
@@ -23,12 +25,14 @@ class Property(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
     description: str = ""
 
     def numerals(self) -> Numerals:
+        """The numbers that a numeric field allows."""
         if self.minimum is None or self.maximum is None:
             raise BadRequest("The local engine needs a minimum and a maximum for every number in a schema.")
         step = str(self.multiple_of) if self.multiple_of else None
         decimals = 0 if self.type == "integer" else DEFAULT_DECIMALS
         if step and decimals:
-            decimals = max(0, -int(Decimal(step).normalize().as_tuple().exponent))
+            exponent = Decimal(step).normalize().as_tuple().exponent
+            decimals = max(0, -int(exponent))
         return Numerals.between(str(self.minimum), str(self.maximum), decimals, step)
 
 
@@ -38,6 +42,7 @@ class _FlatObject(Struct):
 
 
 def properties(schema: dict[str, Any]) -> dict[str, Property]:
+    """The schema's fields by name, in its order."""
     try:
         return msgspec.convert(schema, _FlatObject).properties
     except msgspec.ValidationError as error:

@@ -11,13 +11,13 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from pytest_humanbench.models.local.lru import Lru
 from pytest_humanbench.models.local.reader import Reader, Work
 from pytest_humanbench.models.local.sampler import Row, Sampler
-from pytest_humanbench.models.local.trees import Tree
-from pytest_humanbench.models.local.vocabulary import Tokens, TokenSet
+from pytest_humanbench.models.tokens import Tokens, TokenSet
+from pytest_humanbench.models.trees import Tree
 
 TOP_NODES = 32  # scored with the prompt, in one pass
 POPULAR_NODES = 128  # scored together once a prompt has come back
@@ -29,6 +29,8 @@ Weights: TypeAlias = NDArray[np.float64]
 
 
 class Arrival(NamedTuple):
+    """The first arrival of a finished answer, if `ended`, or else of the subtree under `path`."""
+
     time: float
     path: Tokens
     ended: bool
@@ -40,65 +42,76 @@ class Top(NamedTuple):
 
     paths: list[Tokens]
     probabilities: Weights
-    ended: int
+    ended: int  # how many of the paths are finished answers
 
 
 class Draw(NamedTuple):
-    path: Tokens | None
+    path: Tokens | None  # None: the sampler leaves no allowed answer, or the race gave up
     allowed_mass: float
+
+
+class Remembered(NamedTuple):
+    """What scorers share: a count of visits, a node's step or a tree's top."""
+
+    value: Any
+    size: int  # in bytes, with its key
+
+
+Memo: TypeAlias = LRUCache[Hashable, Remembered]
 
 
 class Scorer:
     """The distribution of one blank that follows the tokens `before`. `memo` is shared between requests."""
 
     def __init__(
-        self, reader: Reader, before: Tokens, tree: Tree, ends: TokenSet, sampler: Sampler, memo: Lru[Any]
+        self, reader: Reader, before: Tokens, tree: Tree, ends: TokenSet, sampler: Sampler, memo: Memo
     ) -> None:
-        self._reader, self._tree, self._ends, self._sampler, self._memo = reader, tree, ends, sampler, memo
+        self._reader = reader
+        self._tree = tree
+        self._ends = ends
+        self._sampler = sampler
+        self._memo = memo
         self._start = before + tree.stem
         self._key: Hashable = (reader.prompt.digest, before, tree)
         self._opened: dict[Tokens, list[Arrival]] = {}
-        self._remember(self._key, (memo.get(self._key) or 0) + 1, 0)
+        self._remember(self._key, self._visits() + 1, 0)
 
     def draw(self, rng: np.random.Generator) -> Work[Draw]:
+        """One allowed answer, drawn by its probability."""
         top = yield from self._top()
-        with np.errstate(divide="ignore", over="ignore"):
-            times = rng.standard_exponential(len(top.paths)) / top.probabilities
-        ended, under = top.probabilities[: top.ended], top.probabilities[top.ended :]
-        # Nothing after the first answer can win; the first subtree is needed for the allowed mass.
-        firsts = [part.min(initial=np.inf) for part in (times[: top.ended], times[top.ended :])]
-        queue = [
-            Arrival(float(times[index]), top.paths[index], index < top.ended, float(top.probabilities[index]))
-            for index in np.flatnonzero((times <= firsts[0]) | (times == firsts[1])).tolist()
-            if times[index] < np.inf
-        ]
-        heapq.heapify(queue)
-        mass = float(ended.sum()) + float(under.sum()) * (yield from self._share_allowed(queue, rng))
+        queue = _contenders(top, rng)
+        finished_mass = float(top.probabilities[: top.ended].sum())
+        subtree_mass = float(top.probabilities[top.ended :].sum())
+        allowed_share = yield from self._share_allowed(queue, rng)
+        mass = min(finished_mass + subtree_mass * allowed_share, 1.0)
         while queue and len(self._opened) < MOST_OPENED:
             arrival = heapq.heappop(queue)
             if arrival.ended:
-                return Draw(arrival.path, min(mass, 1.0))
-            for later in (yield from self._open(arrival, queue, rng)):
+                return Draw(arrival.path, mass)
+            within = yield from self._open(arrival, queue, rng)
+            for later in within:
                 heapq.heappush(queue, later)
         return Draw(None, 0.0)
 
     def steps(self, paths: list[Tokens], likely: Iterator[Tokens] | None = None) -> Work[list[Weights]]:
         """For each node, the probability of an allowed end, of each child, and of anything else."""
-        keys = [(self._key, self._sampler, path) for path in paths]
-        steps = [self._memo.get(key) for key in keys]
-        missing = [index for index, step in enumerate(steps) if step is None]
+        keys = {path: (self._key, self._sampler, path) for path in paths}
+        steps = {path: self._recall(key) for path, key in keys.items()}
+        missing = [path for path in paths if steps[path] is None]
         if missing:
             further = (self._start + path for path in chain(likely or (), self._popular(paths[-1])))
-            rows = yield from self._reader.rows([self._start + paths[index] for index in missing], further)
-            for index, row in zip(missing, rows, strict=True):
-                steps[index] = step = self._step(paths[index], row)
-                self._remember(keys[index], step, step.nbytes)
-        return [step for step in steps if step is not None]
+            rows = yield from self._reader.rows([self._start + path for path in missing], further)
+            for path, row in zip(missing, rows, strict=True):
+                steps[path] = self._step(path, row)
+                self._remember(keys[path], steps[path], steps[path].nbytes)
+        return [steps[path] for path in paths]
 
     def _step(self, path: Tokens, row: Row) -> Weights:
-        if not path and self._tree.opening is not None:
-            row, whole = np.full_like(row, -np.inf), row
-            row[self._tree.opening] = whole[self._tree.opening]
+        opening = self._tree.opening
+        if not path and opening is not None:  # only tokens that finish the prefix can come first
+            masked = np.full_like(row, -np.inf)
+            masked[opening] = row[opening]
+            row = masked
         weights = self._sampler.weights(row)
         node = self._tree.node(path)
         end = 0.0 if node.answer is None else weights[self._ends].sum(dtype=np.float64)
@@ -107,13 +120,15 @@ class Scorer:
         return step
 
     def _top(self) -> Work[Top]:
+        """The tree's top levels, which are scored whole."""
         key = (self._key, self._sampler)
-        top: Top | None = self._memo.get(key)
+        top: Top | None = self._recall(key)
         if top is None:
             paths = self._tree.top(TOP_NODES)
+            steps = yield from self.steps(paths)
             ended: dict[Tokens, float] = {}
             under: dict[Tokens, float] = {(): 1.0}
-            for path, step in zip(paths, (yield from self.steps(paths)), strict=True):
+            for path, step in zip(paths, steps, strict=True):
                 end, *children, _ = (under.pop(path) * step).tolist()
                 ended[path] = end
                 under.update(zip(self._children(path), children, strict=True))
@@ -158,13 +173,43 @@ class Scorer:
 
     def _popular(self, path: Tokens) -> Iterator[Tokens]:
         """Nodes that other units with this prompt will need."""
-        if (self._memo.get(self._key) or 0) >= POPULAR_FROM:
+        if self._visits() >= POPULAR_FROM:
             yield from self._tree.top(POPULAR_NODES)
-            if path and len(siblings := self._children(path[:-1])) <= TOP_NODES:
+            siblings = self._children(path[:-1]) if path else []
+            if len(siblings) <= TOP_NODES:
                 yield from siblings
 
     def _children(self, path: Tokens) -> list[Tokens]:
         return [(*path, child) for child in self._tree.node(path).children]
 
+    def _visits(self) -> int:
+        """How many requests have come to this blank."""
+        return self._recall(self._key) or 0
+
+    def _recall(self, key: Hashable) -> Any:
+        """The value that was remembered, or None."""
+        try:
+            return self._memo[key].value  # `get` would hash the key once more, on every draw
+        except KeyError:
+            return None
+
     def _remember(self, key: Hashable, value: Any, size: int) -> None:
-        self._memo.put(key, value, size + 500 + 8 * len(self._start))
+        key_size = 500 + 8 * len(self._start)
+        self._memo[key] = Remembered(value, size + key_size)
+
+
+def _contenders(top: Top, rng: np.random.Generator) -> list[Arrival]:
+    """The start of a race: a heap of the arrivals at the top that still matter."""
+    with np.errstate(divide="ignore", over="ignore"):
+        times = rng.standard_exponential(len(top.paths)) / top.probabilities
+    first_answer = times[: top.ended].min(initial=np.inf)
+    first_subtree = times[top.ended :].min(initial=np.inf)
+    # Nothing after the first answer can win; the first subtree is needed for the allowed mass.
+    matters = (times <= first_answer) | (times == first_subtree)
+    queue = [
+        Arrival(float(times[index]), top.paths[index], index < top.ended, float(top.probabilities[index]))
+        for index in np.flatnonzero(matters).tolist()
+        if times[index] < np.inf
+    ]
+    heapq.heapify(queue)
+    return queue

@@ -11,13 +11,15 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from pytest_humanbench.models.local.body import BadRequest, Body
+from pytest_humanbench.models.exchange import BadRequest
+from pytest_humanbench.models.local.body import Body, Completion
 from pytest_humanbench.models.local.engine import Engine
 
 log = logging.getLogger(__name__)
 
 
 def application(engine: Engine, name: str, versions: dict[str, str], key: str | None) -> web.Application:
+    """The routes that serve `engine` as the model `name`. Those under /v1 need the `key`, if there is one."""
     decoder = msgspec.json.Decoder(Body)
 
     @web.middleware
@@ -56,22 +58,7 @@ def application(engine: Engine, name: str, versions: dict[str, str], key: str | 
         except Exception as error:
             log.exception("A request failed")
             return _error(500, "InternalServerError", f"{type(error).__name__}: {error}")
-        message = {"role": "assistant", "content": completion.text}
-        response = {
-            "id": f"chatcmpl-{uuid.uuid4().hex}",
-            "object": "chat.completion",
-            "created": int(time.time()),
-            "model": name,
-            "choices": [{"index": 0, "message": message, "finish_reason": completion.finish}],
-            "usage": {
-                "prompt_tokens": completion.prompt_tokens,
-                "completion_tokens": completion.completion_tokens,
-                "total_tokens": completion.prompt_tokens + completion.completion_tokens,
-            },
-        }
-        if completion.allowed_mass is not None:
-            response["allowed_mass"] = completion.allowed_mass
-        return _json(response)
+        return _json(_response(name, completion))
 
     app = web.Application(middlewares=[require_key], client_max_size=16 * 2**20)
     app.router.add_get("/health", health)
@@ -79,6 +66,25 @@ def application(engine: Engine, name: str, versions: dict[str, str], key: str | 
     app.router.add_get("/v1/models", models)
     app.router.add_post("/v1/chat/completions", chat)
     return app
+
+
+def _response(name: str, completion: Completion) -> dict[str, Any]:
+    message = {"role": "assistant", "content": completion.text}
+    response: dict[str, Any] = {
+        "id": f"chatcmpl-{uuid.uuid4().hex}",
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "model": name,
+        "choices": [{"index": 0, "message": message, "finish_reason": completion.finish}],
+        "usage": {
+            "prompt_tokens": completion.prompt_tokens,
+            "completion_tokens": completion.completion_tokens,
+            "total_tokens": completion.prompt_tokens + completion.completion_tokens,
+        },
+    }
+    if completion.allowed_mass is not None:
+        response["allowed_mass"] = completion.allowed_mass
+    return response
 
 
 def _json(content: Any, status: int = 200) -> web.Response:

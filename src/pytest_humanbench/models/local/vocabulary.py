@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import jinja2
 import numpy as np
-from numpy.typing import NDArray
 
-from pytest_humanbench.models.local.body import BadRequest, Message
-
-Tokens: TypeAlias = tuple[int, ...]
-TokenSet: TypeAlias = NDArray[np.intp]
+from pytest_humanbench.models.exchange import BadRequest
+from pytest_humanbench.models.local.body import Message
+from pytest_humanbench.models.tokens import Tokens, TokenSet
 
 # Some templates print today's date, which would make a seeded answer change overnight.
 TEMPLATE_DATE = datetime(2025, 1, 1)
@@ -29,13 +27,14 @@ class Vocabulary:
         # Sentencepiece adds a space at the start of a text, so continuations are read behind another text.
         self._anchors = {anchor: self._encode(anchor) for anchor in ("\n", "a")}
         anchor = self._anchors["a"]
-        skip = len(self._decode(anchor))
+        self._anchor_length = len(self._decode(anchor))
         pairs = [[*anchor, token] for token in range(min(size, len(tokenizer)))]
         texts = tokenizer.batch_decode(pairs, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        self.texts: list[str] = [text[skip:] for text in texts] + [""] * (size - len(texts))
-        self.starting_with = lru_cache(64)(self._starting_with)
+        self.texts: list[str] = [text[self._anchor_length :] for text in texts] + [""] * (size - len(texts))
+        self._starting_with = lru_cache(64)(self._find_starting_with)
 
     def prompt(self, messages: Sequence[Message], template_options: dict[str, Any]) -> Tokens:
+        """The tokens of a chat, up to where the model's reply starts."""
         if not self._tokenizer.chat_template:
             text = "".join(f"{message.content}\n\n" for message in messages)
             return tuple(self._tokenizer.encode(text, verbose=False))
@@ -55,13 +54,17 @@ class Vocabulary:
     def decode(self, tokens: Tokens) -> str:
         """The text of `tokens` in the middle of a reply."""
         anchor = self._anchors["a"]
-        return self._decode(anchor + tokens)[len(self._decode(anchor)) :]
+        return self._decode(anchor + tokens)[self._anchor_length :]
 
-    def _starting_with(self, starts: tuple[str, ...]) -> TokenSet:
+    def starting_with(self, starts: tuple[str, ...]) -> TokenSet:
+        """The tokens whose text has one of these starts."""
+        return self._starting_with(starts)
+
+    def _find_starting_with(self, starts: tuple[str, ...]) -> TokenSet:
         return np.flatnonzero([text.startswith(starts) for text in self.texts])
 
     def _render_keeping_system(self, messages: Sequence[Message], options: dict[str, Any]) -> str:
-        """A system message that the template rejects or drops opens the first user message."""
+        """The chat as text. A system message that the template rejects or drops opens the first user message."""
         first, *rest = messages
         if first.role != "system" or not rest:
             return self._render(messages, options)
@@ -89,11 +92,3 @@ class Vocabulary:
 
     def _decode(self, tokens: Tokens) -> str:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False))
-
-
-def common_length(first: Sequence[int], second: Sequence[int]) -> int:
-    """How many leading tokens two sequences share."""
-    shorter = min(len(first), len(second))
-    if first[:shorter] == second[:shorter]:
-        return shorter
-    return next(index for index in range(shorter) if first[index] != second[index])

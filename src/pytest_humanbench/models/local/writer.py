@@ -7,17 +7,18 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
-from pytest_humanbench.models.exchange import Blank, Form
-from pytest_humanbench.models.local.body import BadRequest, Body, Completion
-from pytest_humanbench.models.local.lru import Lru
-from pytest_humanbench.models.local.numerals import Numerals
+from pytest_humanbench.models.exchange import BadRequest, Blank, Form
+from pytest_humanbench.models.local.body import Body, Completion
 from pytest_humanbench.models.local.reader import Reader, Work
 from pytest_humanbench.models.local.sampler import Sampler
 from pytest_humanbench.models.local.schema import properties
-from pytest_humanbench.models.local.scoring import Scorer
-from pytest_humanbench.models.local.trees import NumberTree, OptionTree, Tree
-from pytest_humanbench.models.local.vocabulary import Tokens, TokenSet, Vocabulary
+from pytest_humanbench.models.local.scoring import Memo, Scorer
+from pytest_humanbench.models.local.vocabulary import Vocabulary
+from pytest_humanbench.models.numerals import Numerals
+from pytest_humanbench.models.tokens import Tokens, TokenSet
+from pytest_humanbench.models.trees import NumberTree, OptionTree, Tree
 
 DEFAULT_MAX_TOKENS = 1024
 MEMO_BYTES = 32 * 2**20
@@ -26,7 +27,7 @@ LINE_END = re.compile(r"(?<=\S)[ \t]*[\r\n]")
 STRING_END = re.compile(r'(?<!\\)"')
 
 
-class Turn(NamedTuple):
+class Draft(NamedTuple):
     """What one request's reply is drawn with."""
 
     reader: Reader
@@ -34,34 +35,60 @@ class Turn(NamedTuple):
     rng: np.random.Generator
     max_tokens: int
 
+    @property
+    def prompt_tokens(self) -> int:
+        return len(self.reader.prompt.tokens)
+
 
 class Passage(NamedTuple):
+    """Freely generated text."""
+
     text: str
     tokens: int
-    finished: bool
+    finished: bool  # False: it ran out of tokens
+
+
+class JsonField(NamedTuple):
+    """One value of a JSON reply, with the text that leads up to it."""
+
+    prefix: str
+    quote: str  # closes a string; empty for a number
+    tree: Tree | None  # None: a free string
+    max_length: int | None
 
 
 class Writer:
+    """Turns bodies into work for the engine. Trees and scores are shared between requests."""
+
     def __init__(self, vocabulary: Vocabulary, context_length: int) -> None:
         self._vocabulary = vocabulary
         self._context_length = context_length
-        self._memo: Lru[Any] = Lru(MEMO_BYTES)
+        self._memo: Memo = LRUCache(MEMO_BYTES, getsizeof=lambda remembered: remembered.size)
         self._tree = lru_cache(256)(self._build_tree)
         self._encode = lru_cache(256)(vocabulary.encode)
-        self._line_ends = np.union1d(vocabulary.starting_with(("\n", "\r\n")), list(vocabulary.stops)).astype(int)
+        line_breaks = vocabulary.starting_with(("\n", "\r\n"))
+        self._line_ends = np.union1d(line_breaks, list(vocabulary.stops)).astype(int)
 
     def reply(self, body: Body, reader: Reader) -> Work[Completion]:
-        temperature = 1.0 if body.temperature is None else body.temperature
-        sampler = Sampler(temperature, max(body.top_k or 0, 0), body.top_p or 1.0, body.min_p or 0.0)
+        """The work that answers `body`."""
+        sampler = Sampler(
+            temperature=1.0 if body.temperature is None else body.temperature,
+            top_k=max(body.top_k or 0, 0),
+            top_p=body.top_p or 1.0,
+            min_p=body.min_p or 0.0,
+        )
         rng = np.random.default_rng(None if body.seed is None else body.seed % 2**64)
         room = self._context_length - len(reader.prompt.tokens)
-        max_tokens = body.max_completion_tokens or body.max_tokens or min(DEFAULT_MAX_TOKENS, max(room // 2, 1))
-        turn = Turn(reader, sampler, rng, max_tokens)
+        default_limit = min(DEFAULT_MAX_TOKENS, max(room // 2, 1))
+        draft = Draft(reader, sampler, rng, body.max_completion_tokens or body.max_tokens or default_limit)
         if body.form:
-            return self._scored(turn, body.form)
-        return self._free(turn) if body.schema is None else self._json(turn, body.schema)
+            return self._scored(draft, body.form)
+        if body.schema is not None:
+            return self._json(draft, body.schema)
+        return self._free(draft)
 
     def scorer(self, reader: Reader, before: Tokens, tree: Tree, sampler: Sampler) -> Scorer:
+        """The distribution of a line's answers after the tokens `before`."""
         return Scorer(reader, before, tree, self._line_ends, sampler, self._memo)
 
     def tree(self, blank: Blank, lead: str = "") -> Tree | None:
@@ -74,95 +101,111 @@ class Writer:
             raise BadRequest("A blank for a number needs both `low` and `high`.")
         return self._tree(lead + blank.prefix, Numerals.between(blank.low, blank.high, blank.decimals))
 
-    def _free(self, turn: Turn) -> Work[Completion]:
-        self._check_room(turn, turn.max_tokens)
-        text, tokens, finished = yield from self._generate(turn, (), turn.max_tokens)
-        return Completion(text, "stop" if finished else "length", len(turn.reader.prompt.tokens), tokens)
+    def _free(self, draft: Draft) -> Work[Completion]:
+        self._check_room(draft, draft.max_tokens)
+        passage = yield from self._generate(draft, (), draft.max_tokens)
+        return Completion(passage.text, "stop" if passage.finished else "length", draft.prompt_tokens, passage.tokens)
 
-    def _scored(self, turn: Turn, form: Form) -> Work[Completion]:
-        prompt_tokens = len(turn.reader.prompt.tokens)
-        longest = turn.max_tokens + 1 if form.reason_first else 0
-        for blank in form.blanks:
-            tree = self.tree(blank)
-            longest += len(self._encode(blank.prefix)) + 1
-            longest += tree.longest if tree else blank.max_tokens or turn.max_tokens
-        self._check_room(turn, longest)
-        lines, masses = [], []
+    def _scored(self, draft: Draft, form: Form) -> Work[Completion]:
+        """A line for each blank. Later blanks see the earlier answers."""
+        self._check_room(draft, self._longest_reply(form, draft.max_tokens))
+        lines = []
+        masses = []
         written: Tokens = ()
         if form.reason_first:
-            reasoning = yield from self._generate(turn, (), turn.max_tokens, MARKER_LINE)
+            reasoning = yield from self._generate(draft, (), draft.max_tokens, MARKER_LINE)
             if text := reasoning.text.rstrip():
                 lines.append(text)
                 written = self._vocabulary.encode(text)
         for blank in form.blanks:
             lead = "\n" if lines else ""
             if tree := self.tree(blank, lead):
-                path, mass = yield from self.scorer(turn.reader, written, tree, turn.sampler).draw(turn.rng)
-                if path is None:
-                    return Completion("", "stop", prompt_tokens, len(written), allowed_mass=0.0)
-                masses.append(mass)
-                lines.append(f"{blank.prefix}{tree.node(path).answer}")
-                written += tree.stem + path
+                scorer = self.scorer(draft.reader, written, tree, draft.sampler)
+                drawn = yield from scorer.draw(draft.rng)
+                if drawn.path is None:
+                    return Completion("", "stop", draft.prompt_tokens, len(written), allowed_mass=0.0)
+                masses.append(drawn.allowed_mass)
+                lines.append(f"{blank.prefix}{tree.node(drawn.path).answer}")
+                written += tree.stem + drawn.path
             else:
                 # The model writes the prefix's last space itself, as part of its first word.
                 start = written + self._encode(lead + blank.prefix.rstrip(" "))
-                passage = yield from self._generate(turn, start, blank.max_tokens or turn.max_tokens, LINE_END)
+                passage = yield from self._generate(draft, start, blank.max_tokens or draft.max_tokens, LINE_END)
                 lines.append(blank.prefix + passage.text.strip())
                 written += self._vocabulary.encode(lead + lines[-1])
-        return Completion("\n".join(lines), "stop", prompt_tokens, len(written), min(masses, default=None))
+        return Completion("\n".join(lines), "stop", draft.prompt_tokens, len(written), min(masses, default=None))
 
-    def _json(self, turn: Turn, schema: dict[str, Any]) -> Work[Completion]:
-        fields = []
-        lead, longest = "{", 2
-        for name, field in properties(schema).items():
-            quote = '"' if field.type == "string" else ""
-            prefix = f"{lead}{json.dumps(name, ensure_ascii=False)}: {quote}"
-            tree = None
-            if not quote:
-                tree = self._tree(prefix, field.numerals())
-            elif field.enum is not None:
-                tree = self._tree(prefix, tuple(map(_escaped, field.enum)))
-            fields.append((prefix, quote, tree, field.max_length))
-            longest += len(self._encode(prefix)) + (tree.longest if tree else 0)
-            lead = f"{quote}, "
-        spare = turn.max_tokens if any(tree is None for _, _, tree, _ in fields) else 0
-        self._check_room(turn, longest + spare)
+    def _longest_reply(self, form: Form, max_tokens: int) -> int:
+        """The most tokens that a filled form can take."""
+        longest = max_tokens + 1 if form.reason_first else 0
+        for blank in form.blanks:
+            tree = self.tree(blank)
+            answer = tree.longest if tree else blank.max_tokens or max_tokens
+            longest += len(self._encode(blank.prefix)) + answer + 1
+        return longest
+
+    def _json(self, draft: Draft, schema: dict[str, Any]) -> Work[Completion]:
+        """An object that fits the schema. We write its keys and punctuation, and the model its values."""
+        fields = self._json_fields(schema)
+        prefix_tokens = sum(len(self._encode(field.prefix)) for field in fields)
+        value_tokens = sum(field.tree.longest for field in fields if field.tree)
+        spare = 0 if all(field.tree for field in fields) else draft.max_tokens  # for the free strings together
+        self._check_room(draft, prefix_tokens + value_tokens + spare + 2)
         text = ""
         written: Tokens = ()
-        for prefix, quote, tree, max_length in fields:
-            if tree:
-                ends = self._vocabulary.starting_with((quote,) if quote else (",", "}", "\n"))
-                path = yield from self._walk(turn, written + tree.stem, tree, ends)
-                text += f"{prefix}{tree.node(path).answer}"
+        for field in fields:
+            if tree := field.tree:
+                ends = self._vocabulary.starting_with((field.quote,) if field.quote else (",", "}", "\n"))
+                path = yield from self._walk(draft, written + tree.stem, tree, ends)
+                text += f"{field.prefix}{tree.node(path).answer}"
                 written += tree.stem + path
             else:
-                passage = yield from self._generate(turn, written + self._encode(prefix), spare, STRING_END)
+                passage = yield from self._generate(draft, written + self._encode(field.prefix), spare, STRING_END)
                 spare -= passage.tokens
-                part = prefix + _escaped(_unescaped(passage.text)[:max_length])
+                value = _unescaped(passage.text)[: field.max_length]
+                part = field.prefix + _escaped(value)
                 text += part
                 written += self._vocabulary.encode(part)
-        return Completion(f"{text}{quote}}}", "stop", len(turn.reader.prompt.tokens), len(written) + 1)
+        return Completion(text + fields[-1].quote + "}", "stop", draft.prompt_tokens, len(written) + 1)
 
-    def _walk(self, turn: Turn, start: Tokens, tree: Tree, ends: TokenSet) -> Work[Tokens]:
-        """Sample token by token among those that the tree allows, as a grammar engine does."""
+    def _json_fields(self, schema: dict[str, Any]) -> list[JsonField]:
+        fields = []
+        lead = "{"
+        for name, wanted in properties(schema).items():
+            quote = '"' if wanted.type == "string" else ""
+            prefix = f"{lead}{json.dumps(name, ensure_ascii=False)}: {quote}"
+            tree = None
+            if wanted.type != "string":
+                tree = self._tree(prefix, wanted.numerals())
+            elif wanted.enum is not None:
+                tree = self._tree(prefix, tuple(map(_escaped, wanted.enum)))
+            fields.append(JsonField(prefix, quote, tree, wanted.max_length))
+            lead = f"{quote}, "
+        return fields
+
+    def _walk(self, draft: Draft, start: Tokens, tree: Tree, ends: TokenSet) -> Work[Tokens]:
+        """A path through the tree, sampled token by token among those it allows, as a grammar engine does."""
         path: Tokens = ()
-        while children := (node := tree.node(path)).children:
-            allowed = [*children, *(() if node.answer is None else ends)]
+        node = tree.node(path)
+        while node.children:
+            allowed = [*node.children, *(() if node.answer is None else ends)]
             index = 0
             if len(allowed) > 1:
                 likely = (start + other for other in tree.top(12) if tree.node(other).children)
-                [row] = yield from turn.reader.rows([start + path], likely)
-                index = turn.sampler.draw(row[allowed], turn.rng)
-            if index >= len(children):
+                [row] = yield from draft.reader.rows([start + path], likely)
+                index = draft.sampler.draw(row[allowed], draft.rng)
+            if index >= len(node.children):  # an end
                 break
-            path += (children[index],)
+            path += (node.children[index],)
+            node = tree.node(path)
         return path
 
-    def _generate(self, turn: Turn, start: Tokens, most: int, until: re.Pattern[str] | None = None) -> Work[Passage]:
+    def _generate(self, draft: Draft, start: Tokens, most: int, until: re.Pattern[str] | None = None) -> Work[Passage]:
         """Free text after `start`, up to the end of the turn or the first match of `until`."""
         tokens: Tokens = ()
         while len(tokens) < most:
-            token = turn.sampler.draw((yield from turn.reader.row_once(start + tokens)), turn.rng)
+            row = yield from draft.reader.row_once(start + tokens)
+            token = draft.sampler.draw(row, draft.rng)
             if token in self._vocabulary.stops:
                 return Passage(self._vocabulary.decode(tokens), len(tokens) + 1, True)
             tokens += (token,)
@@ -175,8 +218,8 @@ class Writer:
             return NumberTree(self._vocabulary, prefix, allowed)
         return OptionTree(self._vocabulary, prefix, allowed)
 
-    def _check_room(self, turn: Turn, reply_tokens: int) -> None:
-        prompt_tokens = len(turn.reader.prompt.tokens)
+    def _check_room(self, draft: Draft, reply_tokens: int) -> None:
+        prompt_tokens = draft.prompt_tokens
         if prompt_tokens + reply_tokens > self._context_length:
             raise BadRequest(
                 f"This model's maximum context length is {self._context_length} tokens. However, you "
@@ -186,6 +229,7 @@ class Writer:
 
 
 def _escaped(text: str) -> str:
+    """The text as the inside of a JSON string."""
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 

@@ -83,7 +83,8 @@ class ServerProcess:
         """The latest part of what this start printed, without terminal codes."""
         try:
             with self._log.open("rb") as log:
-                log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - _READ_BYTES))
+                size = log.seek(0, os.SEEK_END)
+                log.seek(max(self._log_start, size - _READ_BYTES))
                 text = log.read().decode(errors="replace")
         except OSError:
             return ""

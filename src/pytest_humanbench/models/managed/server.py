@@ -3,19 +3,19 @@
 import asyncio
 import secrets
 import socket
-import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 import aiohttp
 
-from pytest_humanbench.errors import HumanbenchError, RunFailure, UsageError
+from pytest_humanbench.errors import HumanbenchError, RunFailure
 from pytest_humanbench.files import file_name
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed import vllm, vllm_log, vllm_weights
+from pytest_humanbench.models.managed import flags, logs, weights
 from pytest_humanbench.models.managed.process import ServerProcess
 
 MAX_RESTARTS = 3
@@ -24,16 +24,32 @@ HEALTH_SECONDS = 20.0  # a server that is silent for this long counts as dead
 
 _POLL_SECONDS = 0.05
 _FIRST_START_ATTEMPTS = 3
-_VLLM_ONLY = ("quantization", "lora", "tensor_parallel", "pipeline_parallel", "data_parallel", "backend")
+
+
+class Launcher(Protocol):
+    """How one program is started. It is a module, which the service's row names."""
+
+    def check(self, entry: ModelEntry) -> None:
+        """Refuse the entry's fields that the program would ignore."""
+
+    def command(self, entry: ModelEntry, source: str, adapter: str | None, port: int, served_name: str) -> list[str]:
+        """The command line, whose flags start at its fourth word."""
+
+    def environment(self, entry: ModelEntry, key: str) -> dict[str, str]:
+        """The variables to add. The key goes here, since a command line is public."""
+
+
+def _launcher(entry: ModelEntry) -> Launcher:
+    module = entry.served_by.launcher
+    assert module, f"a run does not start {entry.service}"
+    return cast(Launcher, import_module(module))
 
 
 def check_entry(entry: ModelEntry) -> None:
-    """Refuse what the entry's server would ignore, and flags that would open it to others."""
-    vllm.refuse_reserved_flags(entry)
-    if entry.service == "vllm" and entry.device:
-        raise UsageError(f"Remove device from {entry.name}: vLLM takes its GPUs from CUDA_VISIBLE_DEVICES.")
-    if entry.service == "local" and (given := [name for name in _VLLM_ONLY if getattr(entry, name)]):
-        raise UsageError(f"The local engine has no {given[0]}. Remove it from {entry.name}, or use vLLM.")
+    """Refuse what a managed entry's server would ignore, and flags that would open it to others."""
+    flags.refuse_reserved_flags(entry)
+    if entry.managed:
+        _launcher(entry).check(entry)
 
 
 class ManagedServer:
@@ -47,9 +63,10 @@ class ManagedServer:
         self.log_path = log_folder / f"{file_name(entry.name)}.log"
         self.restarts = 0
         self._entry = entry
+        self._launcher = _launcher(entry)
         self._notify = notify
-        self._source = vllm_weights.locate(entry.source, "model")
-        self._adapter = vllm_weights.locate(entry.lora, "adapter") if entry.lora else None
+        self._source = weights.locate(entry.source, "model")
+        self._adapter = weights.locate(entry.lora, "adapter") if entry.lora else None
         self._port = _free_port()
         self._command: list[str] = []
         self._process: ServerProcess | None = None
@@ -61,7 +78,7 @@ class ManagedServer:
         return f"http://127.0.0.1:{self._port}/v1"
 
     def log_tail(self) -> str:
-        return vllm_log.tail(self._output())
+        return logs.tail(self._output())
 
     async def revive(self) -> None:
         """Return once the server is healthy. Callers share one check, and one restart if it needs one."""
@@ -77,6 +94,7 @@ class ManagedServer:
             raise RunFailure(self._failure)
 
     async def _start(self) -> None:
+        """Start the server for the first time, and fill `info`."""
         self._notify(f"{self._entry.name}: starting its server (log: {self.log_path})")
         began = time.monotonic()
         self._command = await asyncio.to_thread(self._plan)
@@ -109,23 +127,12 @@ class ManagedServer:
                 await self._process.stop()
 
     def _plan(self) -> list[str]:
-        entry = self._entry
-        if entry.service == "vllm":
-            return vllm.command(entry, self._source, self._adapter, self._port, self.served_name)
-        options = {
-            "--port": self._port,
-            "--served-name": self.served_name,
-            "--revision": entry.revision,
-            "--device": entry.device,
-            "--dtype": entry.dtype,
-        }
-        engine = [sys.executable, "-m", "pytest_humanbench.models.local"]
-        return [*engine, *vllm.as_arguments(options), *entry.server_flags, self._source]
+        return self._launcher.command(self._entry, self._source, self._adapter, self._port, self.served_name)
 
     async def _plan_again(self) -> bool:
         """Whether a failed start taught us a better command: a free port, or the model's fetched shape."""
         log, failed = self._output(), self._command
-        if vllm_log.PORT_TAKEN.casefold() in log.casefold():
+        if logs.PORT_TAKEN.casefold() in log.casefold():
             self._port = _free_port()
         self._command = await asyncio.to_thread(self._plan)
         return self._command != failed
@@ -133,10 +140,11 @@ class ManagedServer:
     async def _launch(self, began: float) -> dict[str, Any]:
         """Run the command, and return the model's card once it is served."""
         entry = self._entry
-        local = entry.service == "local"
-        environment = {"HUMANBENCH_ENGINE_KEY": self.key} if local else vllm.environment(entry, self.key)
-        process = self._process = ServerProcess(self._command, environment, self.log_path)
-        shown, shown_at, looked_at = vllm_log.stage(""), time.monotonic(), 0.0
+        process = ServerProcess(self._command, self._launcher.environment(entry, self.key), self.log_path)
+        self._process = process
+        shown_stage = logs.stage("")
+        shown_at = time.monotonic()
+        looked_at = 0.0
         while process.running:
             left = began + entry.start_timeout - time.monotonic()
             if left <= 0:
@@ -149,17 +157,20 @@ class ManagedServer:
             if card := await self._served_card(min(left, HEALTH_SECONDS)):
                 process.note_descendants()
                 return card
-            if (now := time.monotonic()) - looked_at > 0.5:
+            now = time.monotonic()
+            if now - looked_at > 0.5:
                 looked_at = now
                 process.note_descendants()
-                stage = vllm_log.stage(self._output())
-                if stage != shown or now - shown_at >= PROGRESS_SECONDS:
-                    shown, shown_at = stage, now
+                stage = logs.stage(self._output())
+                if stage != shown_stage or now - shown_at >= PROGRESS_SECONDS:
+                    shown_stage, shown_at = stage, now
                     self._notify(f"{entry.name}: {stage} ({now - began:.0f} s)")
             await asyncio.sleep(_POLL_SECONDS)
-        raise RunFailure(self._explained(f"did not start. {await self._cause_of_exit()}"))
+        cause = await self._cause_of_exit()
+        raise RunFailure(self._explained(f"did not start. {cause}"))
 
     async def _restart_if_dead(self) -> None:
+        """Restart the server unless it answers. A failure is kept for every later caller."""
         assert self._process is not None
         for _ in range(2):  # one dropped connection is not worth minutes of loading
             if self._process.running and await self._served_card(HEALTH_SECONDS / 2):
@@ -191,7 +202,8 @@ class ManagedServer:
         """The model's card, if the server on our port is healthy and is ours."""
         if await self._get("/health", seconds) is None:
             return None
-        listed = (await self._get("/v1/models", seconds) or {}).get("data")
+        listing = await self._get("/v1/models", seconds) or {}
+        listed = listing.get("data")
         cards = [card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else []
         if not any(card.get("id") == self.served_name for card in cards):
             return None
@@ -208,23 +220,26 @@ class ManagedServer:
             ):
                 if reply.status == 200:
                     with suppress(ValueError):
-                        if isinstance(body := await reply.json(content_type=None), dict):
+                        body = await reply.json(content_type=None)
+                        if isinstance(body, dict):
                             return body
                     return {}
         return None
 
     def _weights(self) -> str:
-        model = vllm_weights.identity(self._source, vllm.revision(self._entry))
-        return f"{model} + {vllm_weights.identity(self._adapter)}" if self._adapter else model
+        """The identity of what is served: the model, and any adapter."""
+        model = weights.identity(self._source, flags.revision(self._entry))
+        return f"{model} + {weights.identity(self._adapter)}" if self._adapter else model
 
     def _output(self) -> str:
         return self._process.output().replace(self.key, "[key]") if self._process else ""
 
     async def _cause_of_exit(self) -> str:
+        """Stop what is left of the server, and say why it failed."""
         assert self._process is not None
         exited = not self._process.running
         code = await self._process.stop()
-        return vllm_log.cause(self._output(), code if exited else None, self._entry.source, self._entry.service)
+        return logs.cause(self._output(), code if exited else None, self._entry.source, self._entry.service)
 
     def _explained(self, problem: str) -> str:
         tail = self.log_tail() or "(it printed nothing)"

@@ -5,55 +5,25 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
 
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed.vllm_weights import read_config
+from pytest_humanbench.models.managed.flags import as_arguments, flag_value, revision
+from pytest_humanbench.models.managed.weights import read_config
 
 _LORA_RANKS = (16, 32, 64, 128, 256, 320, 512)  # what --max-lora-rank takes, from its default upwards
 
-_OWN_ADDRESS = "the server speaks HTTP on a loopback port. For one of your own, use --humanbench-url"
-_REFUSED_FLAGS = {
-    **dict.fromkeys(("--host", "--port", "--uds", "--ssl-keyfile", "--ssl-certfile"), _OWN_ADDRESS),
-    **dict.fromkeys(("--headless", "--grpc", "--grpc-port"), _OWN_ADDRESS),
-    **dict.fromkeys(("--served-model-name", "--served-name"), "each launch gets a name of its own"),
-    "--api-key": "each launch gets a key of its own",
-    "--hf-token": "a command line is public. Set HF_TOKEN",
-    "--model": "the entry's source names the model",
-    "--lora-modules": "the entry's lora names the adapter",
-    "--config": "a file could change the address or the key. List its flags in server_flags",
-}
 
-
-def refuse_reserved_flags(entry: ModelEntry) -> None:
-    for flag in map(_flag_name, entry.server_flags):
-        for reserved, reason in _REFUSED_FLAGS.items():
-            # vLLM takes any unambiguous beginning of a flag for the flag.
-            if flag.startswith("--") and reserved.startswith(flag):
-                raise UsageError(f"Remove {flag} from the server_flags of {entry.name}: {reason}.")
-
-
-def _flag_name(argument: str) -> str:
-    return argument.partition("=")[0].replace("_", "-")
-
-
-def flag_value(flags: Sequence[str], *names: str) -> str | None:
-    """The last value given to any of `names`, as `--name value` or `--name=value`."""
-    found = None
-    for argument, following in zip(flags, [*flags[1:], ""], strict=False):
-        if _flag_name(argument) in names:
-            found = argument.partition("=")[2] or following
-    return found
-
-
-def revision(entry: ModelEntry) -> str | None:
-    return flag_value(entry.server_flags, "--revision") or entry.revision
+def check(entry: ModelEntry) -> None:
+    if entry.device:
+        raise UsageError(f"Remove device from {entry.name}: vLLM takes its GPUs from CUDA_VISIBLE_DEVICES.")
 
 
 def executable() -> str:
+    """The path of the vllm program."""
     if named := os.environ.get("HUMANBENCH_VLLM"):
         if found := shutil.which(os.path.expanduser(named)):
             return os.path.abspath(found)
@@ -71,6 +41,7 @@ def executable() -> str:
 
 
 def visible_gpus() -> int:
+    """How many GPUs a server that we start could use."""
     for variable in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
         if (listed := os.environ.get(variable)) is not None:
             # CUDA stops at the first entry that names no device, and shows a process one MIG slice only.
@@ -86,19 +57,23 @@ def visible_gpus() -> int:
 
 def tensor_parallel_size(gpus: int, config: Mapping[str, Any]) -> int:
     """The most of `gpus` that the heads split over: a power of two, as other sizes must divide too."""
-    text = config.get("text_config")
-    config = text if isinstance(text, dict) else config
-    heads, shared = config.get("num_attention_heads"), config.get("num_key_value_heads")
+    if isinstance(config.get("text_config"), dict):
+        config = config["text_config"]
+    heads = config.get("num_attention_heads")
+    shared = config.get("num_key_value_heads")
 
     def fits(size: int) -> bool:
         if isinstance(heads, int) and heads % size:
             return False
         return not isinstance(shared, int) or shared < 1 or shared % size == 0 or size % shared == 0
 
-    return max(filter(fits, (1 << power for power in range(max(gpus, 1).bit_length()))))
+    powers_of_two = [1 << power for power in range(max(gpus, 1).bit_length())]
+    return max(filter(fits, powers_of_two))
 
 
 def _parallel_flags(entry: ModelEntry, source: str) -> dict[str, object]:
+    """How the model is spread over GPUs. Unless the user says, tensor parallelism takes all that it can."""
+
     def size(own: int | None, *names: str) -> int | None:
         given = flag_value(entry.server_flags, *names) or ""
         return int(given) if given.isdecimal() else own
@@ -108,8 +83,10 @@ def _parallel_flags(entry: ModelEntry, source: str) -> dict[str, object]:
     data = size(entry.data_parallel, "--data-parallel-size", "-dp")
     if tensor is None:
         chosen = flag_value(entry.server_flags, "--device-ids")
-        share = (len(chosen.split(",")) if chosen else visible_gpus()) // ((pipeline or 1) * (data or 1))
-        tensor = tensor_parallel_size(share, read_config(source, revision(entry), "config.json"))
+        gpus = len(chosen.split(",")) if chosen else visible_gpus()
+        groups = (pipeline or 1) * (data or 1)
+        config = read_config(source, revision(entry), "config.json")
+        tensor = tensor_parallel_size(gpus // groups, config)
     return {
         "--tensor-parallel-size": tensor,
         "--pipeline-parallel-size": pipeline,
@@ -123,12 +100,13 @@ def _lora_flags(adapter: str, served_name: str) -> list[str]:
     flags = ["--enable-lora", "--lora-modules", f"{served_name}={adapter}"]
     rank = read_config(adapter, None, "adapter_config.json").get("r")
     if isinstance(rank, int):
-        flags += ["--max-lora-rank", str(next((each for each in _LORA_RANKS if each >= rank), rank))]
+        allowed_rank = min((each for each in _LORA_RANKS if each >= rank), default=rank)
+        flags += ["--max-lora-rank", str(allowed_rank)]
     return flags
 
 
 def command(entry: ModelEntry, source: str, adapter: str | None, port: int, served_name: str) -> list[str]:
-    """The entry's own flags come last, where they win."""
+    """The command that serves `source`. The entry's own flags come last, where they win."""
     options = {
         "--host": "127.0.0.1",
         "--port": port,
@@ -149,10 +127,6 @@ def command(entry: ModelEntry, source: str, adapter: str | None, port: int, serv
         "--disable-uvicorn-access-log",  # a line for every request would push the cause out of the log's tail
         *entry.server_flags,
     ]
-
-
-def as_arguments(options: Mapping[str, object]) -> list[str]:
-    return [part for flag, value in options.items() if value is not None for part in (flag, str(value))]
 
 
 def environment(entry: ModelEntry, key: str) -> dict[str, str]:

@@ -26,7 +26,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def is_alive(process: psutil.Process) -> bool:
-    """False too for a zombie, and for a stranger that was given the same id."""
+    """Whether the process runs. False too for a zombie, and for a stranger that was given the same id."""
     try:
         # A zombie's other threads may still hold its memory and its port.
         return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
@@ -60,6 +60,7 @@ def _adopt_orphans() -> None:
 
 
 def _end(server: "subprocess.Popen[bytes]", tree: Descendants) -> None:
+    """End the server and all below it: by asking, and then by force."""
     # The server is asked first, so that it can release shared memory and any workers on other nodes.
     tree.alive()
     server.terminate()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_humanbench.models.local.body import BadRequest
-from pytest_humanbench.models.local.numerals import Numerals
-from pytest_humanbench.models.local.vocabulary import Tokens, TokenSet, Vocabulary, common_length
+from pytest_humanbench.models.exchange import BadRequest
+from pytest_humanbench.models.numerals import Numerals
+from pytest_humanbench.models.tokens import Lexicon, Tokens, TokenSet, common_length
 
 NUMERIC_TOKEN = re.compile(r" *[-0-9.]*")
 
@@ -21,7 +21,10 @@ class Node(NamedTuple):
 
 
 class Tree(ABC):
-    """Paths start after `stem`, the tokens of the prefix that no answer can merge with."""
+    """The allowed answers to one blank.
+
+    Paths start after `stem`, the tokens of the prefix that no answer can merge with.
+    """
 
     stem: Tokens
     longest: int  # no path is longer
@@ -43,20 +46,21 @@ class Tree(ABC):
 class OptionTree(Tree):
     """Each option as the tokenizer writes it behind the prefix."""
 
-    def __init__(self, vocabulary: Vocabulary, prefix: str, options: Sequence[str]) -> None:
-        spelt = {vocabulary.encode(prefix + option): option for option in options}
+    def __init__(self, lexicon: Lexicon, prefix: str, options: Sequence[str]) -> None:
+        spelt = {lexicon.encode(prefix + option): option for option in options}
         if not spelt or len(spelt) < len(set(options)):
             raise BadRequest(f"Give at least one option, and none that the tokenizer confuses: {options!r}.")
-        whole = vocabulary.encode(prefix)
-        self.stem = whole[: min(common_length(whole, tokens) for tokens in spelt)]
+        whole = lexicon.encode(prefix)
+        unmerged = min(common_length(whole, tokens) for tokens in spelt)
+        self.stem = whole[:unmerged]
         self._answers = {tokens[len(self.stem) :]: option for tokens, option in spelt.items()}
         self._children: dict[Tokens, set[int]] = {}
         for path in self._answers:
             for depth, token in enumerate(path):
                 self._children.setdefault(path[:depth], set()).add(token)
         self.longest = max(map(len, self._answers))
-        if rest := vocabulary.decode(whole[len(self.stem) :]):
-            self.opening = np.union1d(vocabulary.starting_with((rest,)), self.node(()).children)
+        if rest := lexicon.decode(whole[len(self.stem) :]):
+            self.opening = np.union1d(lexicon.starting_with((rest,)), self.node(()).children)
 
     def node(self, path: Tokens) -> Node:
         return Node(tuple(sorted(self._children.get(path, ()))), self._answers.get(path))
@@ -65,42 +69,48 @@ class OptionTree(Tree):
 class NumberTree(Tree):
     """Every run of tokens that spells an allowed number, however the tokenizer groups digits."""
 
-    def __init__(self, vocabulary: Vocabulary, prefix: str, numerals: Numerals) -> None:
-        self._texts = vocabulary.texts
+    def __init__(self, lexicon: Lexicon, prefix: str, numerals: Numerals) -> None:
+        self._texts = lexicon.texts
         self._numerals = numerals
-        self._pieces = _numeric_tokens(vocabulary)
+        self._pieces = _numeric_tokens(lexicon)
         self._node = lru_cache(2048)(self._build)
         self.longest = numerals.longest + 1
-        whole = vocabulary.encode(prefix)
+        whole = lexicon.encode(prefix)
         self.stem = whole
         self._space = ""  # what is left of the prefix after the stem
         if not prefix.endswith(" ") or self._texts[whole[-1]] != " ":
             return
-        joins_digit, joins_minus = (vocabulary.encode(prefix + start)[: len(whole)] != whole for start in "1-")
+        joins_digit = lexicon.encode(prefix + "1")[: len(whole)] != whole
+        joins_minus = lexicon.encode(prefix + "-")[: len(whole)] != whole
         if joins_digit or (joins_minus and numerals.low < 0):
-            self.stem, self._space = whole[:-1], " "
+            self.stem = whole[:-1]
+            self._space = " "
             # Where digits never join the space, a bare space already means that a number follows, as it
             # does in a range without negative numbers. The first token then only picks the sign.
             signs = np.flatnonzero([text in (" ", " -") for text in self._texts])
-            self.opening = vocabulary.starting_with((" ",)) if joins_digit else signs
-            self.opening = np.union1d(self.opening, self.node(()).children)
+            spaces = lexicon.starting_with((" ",)) if joins_digit else signs
+            self.opening = np.union1d(spaces, self.node(()).children)
 
     def node(self, path: Tokens) -> Node:
         return self._node("".join(self._texts[token] for token in path))
 
     def _build(self, text: str) -> Node:
-        skip = len(self._space)
-        children = tuple(
-            token
-            for token, piece in self._pieces
-            if (longer := text + piece).startswith(self._space) and self._numerals.begins(longer[skip:])
-        )
-        return Node(children, text[skip:] if self._numerals.spells(text[skip:]) else None)
+        """The node of every path that spells `text`."""
+        children = tuple(token for token, piece in self._pieces if self._begins(text + piece))
+        number = text[len(self._space) :]
+        return Node(children, number if self._numerals.spells(number) else None)
+
+    def _begins(self, text: str) -> bool:
+        return text.startswith(self._space) and self._numerals.begins(text[len(self._space) :])
 
 
 @lru_cache(1)
-def _numeric_tokens(vocabulary: Vocabulary) -> list[tuple[int, str]]:
-    """Tokens that can be part of a number; of two with one text (a byte fallback), the usual one."""
-    found = [(token, text) for token, text in enumerate(vocabulary.texts) if NUMERIC_TOKEN.fullmatch(text)]
-    usual = {text: vocabulary.encode(text) for _, text in found}
-    return [(token, text) for token, text in found if text and (len(usual[text]) > 1 or token in usual[text])]
+def _numeric_tokens(lexicon: Lexicon) -> list[tuple[int, str]]:
+    """Tokens that can be part of a number, with their texts. Of two with one text (a byte fallback), the usual one."""
+    found = []
+    for token, text in enumerate(lexicon.texts):
+        if text and NUMERIC_TOKEN.fullmatch(text):
+            usual = lexicon.encode(text)
+            if len(usual) > 1 or token in usual:
+                found.append((token, text))
+    return found

@@ -59,12 +59,14 @@ def identity(source: str, revision: str | None = None) -> str:
 
 
 def _cache_folder(hub_id: str) -> Path:
+    """Where the hub's library keeps a model."""
     home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
     cache = os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE") or Path(home, "hub")
     return Path(os.path.expanduser(cache), "models--" + hub_id.replace("/", "--"))
 
 
 def _commit(hub_id: str, revision: str | None) -> str | None:
+    """The commit that a revision stood for when it was last fetched."""
     if revision and _COMMIT.fullmatch(revision):
         return revision
     try:
@@ -74,7 +76,10 @@ def _commit(hub_id: str, revision: str | None) -> str | None:
 
 
 def _file_digest(path: Path) -> bytes:
-    """Small files count in full. Large ones are sampled: evenly, and from the middle of every tensor."""
+    """A hash of a file's content.
+
+    Small files count in full. Large ones are sampled: evenly, and from the middle of every tensor.
+    """
     size = path.stat().st_size
     digest = sha256(str(size).encode())
     with path.open("rb") as file:
@@ -91,6 +96,7 @@ def _file_digest(path: Path) -> bytes:
 
 
 def _tensor_middles(file: BinaryIO) -> list[int]:
+    """The offset of the middle of each tensor in a safetensors file."""
     length = int.from_bytes(file.read(8), "little")
     try:
         header = json.loads(file.read(min(length, _WHOLE_FILE_BYTES)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from pytest_humanbench.models.local.body import BadRequest
+from pytest_humanbench.models.exchange import BadRequest
 
 NUMERAL = re.compile(r"(-?)(?:(0|[1-9][0-9]*)(?:(\.)([0-9]*))?)?")
 MOST_DECIMALS = 100
@@ -27,14 +27,17 @@ class Numerals:
     @classmethod
     @lru_cache(256)
     def between(cls, low: str, high: str, decimals: int, step: str | None = None) -> "Numerals":
+        """The numerals from `low` to `high`, which like `step` are decimal strings, to stay exact."""
         if not 0 <= decimals <= MOST_DECIMALS:
             raise BadRequest(f"A number can have 0 to {MOST_DECIMALS} decimal places, not {decimals}.")
         scale = 10**decimals
         try:
-            bounds = math.ceil(Fraction(low) * scale), math.floor(Fraction(high) * scale)
+            least = math.ceil(Fraction(low) * scale)
+            most = math.floor(Fraction(high) * scale)
         except (ValueError, ZeroDivisionError):
             raise BadRequest(f"The bounds {low!r} and {high!r} must be decimal numbers.") from None
-        numerals = cls(*bounds, decimals, (Fraction(step) * scale).numerator if step else 1)
+        scaled_step = (Fraction(step) * scale).numerator if step else 1
+        numerals = cls(least, most, decimals, scaled_step)
         if not numerals.begins(""):
             raise BadRequest(f"No allowed number lies between {low} and {high}.")
         return numerals
@@ -45,6 +48,7 @@ class Numerals:
         return len(str(max(abs(self.low), abs(self.high)))) + self.decimals + 2
 
     def spells(self, text: str) -> bool:
+        """Whether `text` is a whole allowed spelling."""
         match = NUMERAL.fullmatch(text)
         if not match or not text[-1:].isdigit() or not self.begins(text):
             return False
@@ -54,7 +58,8 @@ class Numerals:
 
     def begins(self, text: str) -> bool:
         """Whether `text` is an allowed spelling or the start of one."""
-        if not (match := NUMERAL.fullmatch(text)):
+        match = NUMERAL.fullmatch(text)
+        if not match:
             return False
         sign, whole, point, places = match.groups("")
         largest = max(abs(self.low), abs(self.high))
@@ -62,7 +67,9 @@ class Numerals:
             return self._holds("-", 0, largest) or (not sign and self._holds("", 0, largest))
         if point and (not self.decimals or len(places) > self.decimals):
             return False
-        digits, width = int(whole + places), 10 ** (self.decimals - len(places))
+        # The numbers that start with these digits fill one span for each count of further digits before the point.
+        digits = int(whole + places)
+        width = 10 ** (self.decimals - len(places))
         while digits * width <= largest:
             if self._holds(sign, digits * width, (digits + 1) * width - 1):
                 return True
@@ -75,4 +82,5 @@ class Numerals:
         """Whether an allowed number has this sign and a size from `least` to `most`."""
         if sign:
             least, most = -most, -max(least, 1)
-        return min(most, self.high) // self.step * self.step >= max(least, self.low)
+        highest_multiple = min(most, self.high) // self.step * self.step
+        return highest_multiple >= max(least, self.low)

@@ -72,11 +72,13 @@ _CAUSES = {
 
 
 def stage(log: str) -> str:
+    """The furthest stage of a start that the log shows."""
     reached = [name for name, pattern in _STAGES.items() if re.search(pattern, log)]
     return reached[-1] if reached else "loading"
 
 
 def tail(log: str) -> str:
+    """The log's last lines, short enough to print."""
     lines = [line.rstrip()[:_LINE_LENGTH] for line in log.splitlines() if line.strip()]
     return "\n".join(lines[-_TAIL_LINES:])
 
@@ -84,10 +86,11 @@ def tail(log: str) -> str:
 def cause(log: str, exit_code: int | None, source: str, service: str) -> str:
     """Why a server failed, and the way out. It has no `exit_code` if it had to be stopped."""
     # Our own programs say it themselves, though a library may add a warning on the way out.
-    if said := re.findall(r"^error: (.+)", "\n".join(log.splitlines()[-5:]), re.MULTILINE):
+    lines = log.splitlines()
+    if said := re.findall(r"^error: (.+)", "\n".join(lines[-5:]), re.MULTILINE):
         return str(said[-1])
     # A healthy start warns of many things that it then does without.
-    errors = "\n".join(line for line in log.splitlines() if not re.search(r"\b(INFO|WARNING)\b", line))
+    errors = "\n".join(line for line in lines if not re.search(r"\b(INFO|WARNING)\b", line))
     for pattern, advice in _CAUSES.items():
         if found := re.search(pattern, errors):
             return advice.format(source=source, service=service, found=found[0][:_LINE_LENGTH])

@@ -1,0 +1,31 @@
+"""The command line and environment of the local engine."""
+
+import sys
+
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.managed.flags import as_arguments
+
+_UNKNOWN_FIELDS = ("quantization", "lora", "tensor_parallel", "pipeline_parallel", "data_parallel", "backend")
+
+
+def check(entry: ModelEntry) -> None:
+    for name in _UNKNOWN_FIELDS:
+        if getattr(entry, name):
+            raise UsageError(f"The local engine has no {name}. Remove it from {entry.name}, or use vLLM.")
+
+
+def command(entry: ModelEntry, source: str, adapter: str | None, port: int, served_name: str) -> list[str]:
+    options = {
+        "--port": port,
+        "--served-name": served_name,
+        "--revision": entry.revision,
+        "--device": entry.device,
+        "--dtype": entry.dtype,
+    }
+    engine = [sys.executable, "-m", "pytest_humanbench.models.local"]
+    return [*engine, *as_arguments(options), *entry.server_flags, source]
+
+
+def environment(entry: ModelEntry, key: str) -> dict[str, str]:
+    return {"HUMANBENCH_ENGINE_KEY": key}
