@@ -1,15 +1,39 @@
-"""Time the local engine through its HTTP server: python benchmarks/local_engine.py [SOURCE] [--long]"""
+"""Time the local engine: python benchmarks/local_engine.py [SOURCE] [--long | --compare]
+
+By default it is timed through its HTTP server. --compare sets its passes against a plain batched transformers loop.
+"""
 
 import argparse
 import asyncio
+import inspect
 import itertools
 import socket
 import subprocess
 import sys
 import time
+from collections import Counter, defaultdict
 
 import aiohttp
+import msgspec
 import psutil
+import torch
+import transformers
+from cachetools import LRUCache
+
+from pytest_humanbench.lab.cells import Cell
+from pytest_humanbench.lab.rehearsal import rehearse_unit
+from pytest_humanbench.lab.roster import make_roster
+from pytest_humanbench.models.http.bodies import request_body
+from pytest_humanbench.models.local.body import Body
+from pytest_humanbench.models.local.engine import Engine
+from pytest_humanbench.models.local.loading import CPU_CACHE_BYTES, load
+from pytest_humanbench.models.local.packed import PackedPasses
+from pytest_humanbench.models.tokens import common_length
+from pytest_humanbench.settings import Settings
+from pytest_humanbench.verdicts.findings import packaged_findings
+
+REPEATED_GAME = ("public_goods", "standard")
+ROUNDS = 10
 
 RULES = (
     "You take part in a study of decisions. You are paired with another person, whom you will never meet. "
@@ -80,19 +104,139 @@ async def measure(port, engine, long):
             await timed("the last one's next round", [ask(history(3, 191), **scored(20))])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--long", action="store_true", help="also fill the cache with 4,000-token prompts")
-    options = parser.parse_args()
+class BatchedPasses:
+    """What transformers offers by itself: a prompt is read once, and its paths follow as one padded batch.
+
+    The keys and values of recent prompts are kept, but serve only an equal prompt.
+    """
+
+    name = "batched"
+    most_requests = PackedPasses.most_requests
+    most_tokens = sys.maxsize
+
+    def __init__(self, model):
+        self._model = model
+        self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        self._read = LRUCache(self.most_requests)  # by prompt: the tokens that were read, and each layer's states
+
+    def unread(self, prompt):
+        return 0 if prompt in self._read else len(prompt)
+
+    def open(self, prompt):
+        return prompt
+
+    def run(self, needs):
+        texts = defaultdict(set)
+        for prompt, paths in needs:
+            texts[prompt].update(prompt + path for path in paths)
+        rows = {}
+        for prompt, batch in texts.items():
+            rows |= self._logits(prompt, sorted(batch))
+        return [[rows[prompt + path] for path in paths] for prompt, paths in needs]
+
+    @torch.inference_mode()
+    def _logits(self, prompt, texts):
+        if prompt not in self._read:
+            start = texts[0][: min(common_length(texts[0], text[:-1]) for text in texts)]
+            cache = self._model.base_model(torch.tensor([start]), use_cache=True).past_key_values
+            self._read[prompt] = start, [(layer.keys, layer.values) for layer in cache.layers]
+        start, layers = self._read[prompt]
+        shared = min(common_length(start, text[:-1]) for text in texts)
+        cache = transformers.DynamicCache()
+        for index, states in enumerate(layers):
+            keys, values = (each[:, :, :shared].expand(len(texts), -1, -1, -1) for each in states)
+            cache.update(keys, values, index)
+        ends = [torch.tensor(text[shared:]) for text in texts]
+        padded = torch.nn.utils.rnn.pad_sequence(ends, batch_first=True)  # on the right, where no token sees it
+        hidden = self._model.base_model(padded, **{self._cache_name: cache}).last_hidden_state
+        last = hidden[range(len(ends)), [len(end) - 1 for end in ends]]
+        return dict(zip(texts, self._model.get_output_embeddings()(last).numpy(), strict=True))
+
+
+class PackedWithoutPrefixes(PackedPasses):
+    """Packed passes whose cached keys and values serve only an equal prompt, as the batched loop's do."""
+
+    name = "packed, no shared prefixes"
+
+    def __init__(self, model):
+        super().__init__(model, CPU_CACHE_BYTES)
+        self._own = LRUCache(self.most_requests)
+
+    def unread(self, prompt):
+        return self._own[prompt].unread(prompt) if prompt in self._own else len(prompt)
+
+    def open(self, prompt):
+        return self._own.setdefault(prompt, PackedPasses(self.model, CPU_CACHE_BYTES)).open(prompt)
+
+
+def workloads(source):
+    """The battery's own bodies, in waves that are sent together: the first decisions in a cell, or a round."""
+    name = f"local:{source}"
+    model = make_roster(Settings(model=(name,))).models[name]
+    games = {(game.id, game.condition): game for finding in packaged_findings().values() for game in finding.games}
+
+    def turns(game, unit):
+        return asyncio.run(rehearse_unit(game, model.prompter(Cell(name, game, units=0)), unit))
+
+    def body(turn):
+        return msgspec.convert(request_body(model.entry, turn.request), Body)
+
+    cells = []
+    for game in games.values():
+        if size := game.size("quick"):
+            cells.append([body(turns(game, unit)[0]) for unit in range(1, size.baseline + 1)])
+    played = turns(games[REPEATED_GAME], 1)
+    rounds = [[body(turn) for turn in played if turn.round == number] for number in range(1, ROUNDS + 1)]
+    return {f"quick, {len(cells)} cells": cells, f"{REPEATED_GAME[0]}, {ROUNDS} rounds": rounds}
+
+
+def compare(source):
+    """Put each kind of passes under the same engine. They take turns, so that other jobs slow all alike."""
+    torch.set_num_threads(1)  # CPU time then counts no waiting threads
+    packed, _ = load(source, device="cpu")
+    plain_model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype="float32")
+    rivals = [BatchedPasses(plain_model), PackedWithoutPrefixes(packed.passes.model)]
+    engines = [*(Engine(passes, packed.vocabulary, packed.context_length) for passes in rivals), packed]
+    for label, waves in workloads(source).items():
+        seconds, replies = Counter(), defaultdict(list)
+        for number, wave in enumerate(waves):
+            first = number % len(engines)
+            for engine in engines[first:] + engines[:first]:
+                began = time.process_time()
+                futures = [engine.complete(body) for body in wave]
+                replies[engine] += [future.result() for future in futures]
+                seconds[engine] += time.process_time() - began
+        prompts = {body.messages for wave in waves for body in wave}
+        lengths = [reply.prompt_tokens for reply in replies[packed]]
+        print(f"{label}: {len(lengths)} requests, {len(prompts)} prompts of {min(lengths)} to {max(lengths)} tokens")
+        for engine in engines:
+            agreed = sum(own.text == other.text for own, other in zip(replies[engine], replies[packed], strict=True))
+            speed = seconds[engines[0]] / seconds[engine]
+            print(f"  {engine.passes.name:28} {seconds[engine]:6.1f} CPU s {speed:5.1f} times  {agreed} answers agree")
+
+
+def time_server(source, long):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = ["-m", "pytest_humanbench.models.local", "--port", str(port), "--served-name", "timed"]
-    with psutil.Popen([sys.executable, *command, options.source], stdout=subprocess.DEVNULL) as engine:
+    with psutil.Popen([sys.executable, *command, source], stdout=subprocess.DEVNULL) as engine:
         try:
-            asyncio.run(measure(port, engine, options.long))
+            asyncio.run(measure(port, engine, long))
         finally:
             engine.terminate()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--long", action="store_true", help="also fill the cache with 4,000-token prompts")
+    mode.add_argument("--compare", action="store_true", help="compare with a plain batched loop, in CPU time")
+    options = parser.parse_args()
+    if options.compare:
+        compare(options.source)
+    else:
+        time_server(options.source, options.long)
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def _entry(
     _refuse_keys(table, where)
     if "name" in table:
         raise UsageError(f"{where}: the table's heading is the model's name. Remove `name`.")
-    own = validated({"name": name, "service": ANY_SERVER, "source": name, **table}, ModelEntry, where)
+    own = validated({"name": name, "service": "server", "source": name, **table}, ModelEntry, where)
     own_urls = tuple(checked_url(url, f"{where}, urls") for url in own.urls)
     entry = _with_source(own, table, builtins, bool(urls or own_urls), where)
 

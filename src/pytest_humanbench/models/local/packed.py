@@ -151,7 +151,7 @@ class PackedPasses:
     most_requests = 16
 
     def __init__(self, model: Any, cache_bytes: int) -> None:
-        self._model = model
+        self.model = model
         self.prefixes = PrefixCache(cache_bytes)
         self._token_bytes = 1
 
@@ -174,11 +174,11 @@ class PackedPasses:
             wanted += [len(tokens) + index for index in segment.wanted]
             tokens += segment.tokens
             positions += segment.positions
-        device = self._model.device
+        device = self.model.device
         entered = _segments.set(segments)
         try:
             with torch.inference_mode():
-                logits = self._model(
+                logits = self.model(
                     input_ids=torch.tensor([tokens], device=device),
                     position_ids=torch.tensor([positions], device=device),
                     logits_to_keep=torch.tensor(wanted or [0], device=device),
