@@ -1,76 +1,95 @@
-"""Progress with the time left: a live line on a terminal, and a plain line now and then elsewhere."""
+"""Progress with the time left: a live line in a terminal or a notebook, and a plain line now and then elsewhere."""
 
+import io
 import os
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+from rich.cells import set_cell_size
+from rich.console import Console
+from rich.control import Control
+from rich.segment import ControlType
 
 from pytest_humanbench.lab.scheduler import Lab
 from pytest_humanbench.reports.text import one_line
 
 LIVE_SECONDS, PLAIN_SECONDS = 0.25, 15.0
 RATE_WINDOW_SECONDS = 120.0
-# Make room below pytest's own line, draw there, and come back.
-_BELOW = "\x1bD\x1b[A\x1b7\x1b[B\r\x1b[K{}\x1b8"
-_ERASE = "\x1b[J"
+_ERASE_TO_END = Control((ControlType.ERASE_IN_LINE, 0))
 
 
 class Progress:
-    def __init__(self) -> None:
-        # pytest captures descriptor 1 while a test waits.
-        self._descriptor: int | None = os.dup(1)
-        self._live = os.isatty(self._descriptor) and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+    """Shows how far a lab has come, on standard output. Any thread may notify.
+
+    `column` tells how wide the line is that someone else, such as pytest, has begun in the terminal. Without it,
+    the live line ends any line that was begun under `hidden`.
+    """
+
+    def __init__(self, column: Callable[[], int] | None = None) -> None:
+        self._screen = _screen(column)
         self._lock = threading.RLock()
         self._closed = threading.Event()
-        self._mid_line = False
+        self._thread: threading.Thread | None = None
         self._readings: deque[tuple[float, float]] = deque()
 
     def watch(self, lab: Lab) -> None:
-        threading.Thread(target=self._show, args=(lab,), name="humanbench-progress", daemon=True).start()
+        """Show the lab's status until `close`."""
+        self._screen.open()
+        self._thread = threading.Thread(target=self._follow, args=(lab,), name="humanbench-progress", daemon=True)
+        self._thread.start()
 
     def notify(self, message: str) -> None:
+        """Print a line that stays."""
         with self._lock:
-            opening = (_ERASE if self._live else "") + ("\n" if self._mid_line else "")
-            self._write(f"{opening}humanbench: {one_line(message)}\n")
-            self._mid_line = False
+            if not self._closed.is_set():
+                self._screen.say(one_line(message))
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
-        """While someone else writes to the terminal."""
+        """Keep the live line away while someone else writes to the terminal."""
         with self._lock:
-            if self._live:
-                self._write(_ERASE)
+            self._screen.make_way()
             yield
-            self._mid_line = True
 
     def close(self) -> None:
-        self._closed.set()
-        with self.hidden():
-            if self._descriptor is not None:
-                os.close(self._descriptor)
-            self._descriptor = None
+        """Remove the live line and stop its thread. Nothing is shown after this."""
+        with self._lock:
+            if not self._closed.is_set():
+                self._closed.set()
+                self._screen.close()
+        if self._thread:
+            self._thread.join()
 
-    def _show(self, lab: Lab) -> None:
-        while not self._closed.wait(LIVE_SECONDS if self._live else PLAIN_SECONDS):
-            if not (status := self._status(lab)):
-                continue
-            if self._live:
-                with self._lock:
-                    self._write(_BELOW.format(one_line(status)[: self._columns() - 1]))
-            else:
-                self.notify(status)
+    def _follow(self, lab: Lab) -> None:
+        while not self._closed.wait(LIVE_SECONDS if self._screen.live else PLAIN_SECONDS):
+            status = self._status(lab)
+            with self._lock:
+                if status and not self._closed.is_set():
+                    self._screen.show(one_line(status))
 
     def _status(self, lab: Lab) -> str | None:
+        """The share done, the time left, the counts and the model in play. None while there is nothing to tell."""
         runs = [run for run in lab.runs.values() if not run.stopped]
         cells = [(run.model.name, state) for run in runs for state in list(run.cells.values())]
-        if not (unfinished := [name for name, state in cells if not state.played_units]):
+        unfinished = [name for name, state in cells if not state.played_units]
+        if not unfinished:
             return None
         left = sum(state.decisions_left for _, state in cells)
         total = max(1, sum(state.planned.decisions[1] for _, state in cells))
-        if not self._live and left == total and not lab.budget.calls:
+        if not self._screen.live and left == total and not lab.budget.calls:
             return None  # a server that is starting prints its own progress
+        rate = self._rate(left)
+        time_left = f"about {duration(left / rate)} left" if rate > 0 else "estimating the time left"
+        done = f"{len(cells) - len(unfinished)}/{len(cells)} cells, {lab.budget.calls:,} calls"
+        return f"{1 - left / total:.0%}, {time_left}; {done}; {unfinished[0]}"
+
+    def _rate(self, left: float) -> float:
+        """Decisions a second over the latest readings, of which `left` becomes the last."""
         now = time.monotonic()
         if self._readings and self._readings[-1][1] == self._readings[0][1] == left:
             self._readings.clear()  # loading a model is not its speed
@@ -78,25 +97,160 @@ class Progress:
         while len(self._readings) > 2 and now - self._readings[0][0] > RATE_WINDOW_SECONDS:
             self._readings.popleft()
         then, left_then = self._readings[0]
-        rate = (left_then - left) / (now - then) if now > then else 0
-        time_left = f"about {duration(left / rate)} left" if rate > 0 else "estimating the time left"
-        done = f"{len(cells) - len(unfinished)}/{len(cells)} cells, {lab.budget.calls:,} calls"
-        return f"{1 - left / total:.0%}, {time_left}; {done}; {unfinished[0]}"
+        return (left_then - left) / (now - then) if now > then else 0
 
-    def _columns(self) -> int:
-        """Of the terminal itself: a line that wraps would push the cursor's saved place out of step."""
-        with suppress(OSError):
-            if self._descriptor is not None:
-                return os.get_terminal_size(self._descriptor).columns or 80
+
+class _PlainScreen:
+    """A pipe, a file or a CI log, where each status is a line of its own."""
+
+    live = False
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._mid_line = False
+
+    def open(self) -> None:
+        pass
+
+    def show(self, status: str) -> None:
+        self.say(status)
+
+    def say(self, message: str) -> None:
+        self._end_line()
+        self._write(f"humanbench: {message}\n")
+
+    def make_way(self) -> None:
+        self._mid_line = True
+
+    def close(self) -> None:
+        if isinstance(self._stream, _StdoutCopy):
+            with suppress(OSError):
+                self._stream.close()
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            self._write("\n")
+        self._mid_line = False
+
+    def _write(self, *parts: str | Control) -> None:
+        # A reader that has gone must not end the run, as it would in rich's own console.
+        with suppress(OSError, ValueError):
+            self._stream.write("".join(map(str, parts)))
+            self._stream.flush()
+
+
+class _TerminalScreen(_PlainScreen):
+    """The status stands on the line below the cursor.
+
+    rich's `Live` takes the cursor's own line, where pytest is still adding dots.
+    """
+
+    live = True
+
+    def __init__(self, stream: TextIO, column: Callable[[], int] | None) -> None:
+        super().__init__(stream)
+        self._column = column
+        self._drawn = False
+
+    def show(self, status: str) -> None:
+        if self._column is None:
+            self._end_line()
+        # A line that wraps would take the cursor one line too far.
+        self._drawn = self._write_below(set_cell_size(status, self._width() - 1).rstrip())
+
+    def say(self, message: str) -> None:
+        self._erase()
+        self._end_line()
+        # Whoever began the line above goes on from the same column, so that its own count stays right.
+        column = self._cursor() or 0
+        self._write(Control.move(x=-column))
+        super().say(message)
+        self._write(Control.move(x=column))
+
+    def make_way(self) -> None:
+        self._erase()
+        super().make_way()
+
+    def close(self) -> None:
+        self._erase()
+        super().close()
+
+    def _erase(self) -> None:
+        if self._drawn:
+            self._write_below("")
+        self._drawn = False
+
+    def _write_below(self, text: str) -> bool:
+        """Whether `text` replaced the line below the cursor, which takes knowing the way back."""
+        column = self._cursor()
+        if column is None:
+            return False
+        # A print may have moved the cursor onto an old status, so its own line is cleared too.
+        self._write(_ERASE_TO_END, "\n", text, _ERASE_TO_END, Control.move_to_column(column, y=-1))
+        return True
+
+    def _cursor(self) -> int | None:
+        """The cursor's column. None if the line has no known width, or ends just where the terminal wraps."""
+        written = self._column() if self._column else 0
+        column = written % self._width()
+        return None if written < 0 or (written and not column) else column
+
+    def _width(self) -> int:
+        """The terminal's columns. rich would ask the standard descriptors, which pytest captures."""
+        with suppress(OSError, ValueError):
+            return os.get_terminal_size(self._stream.fileno()).columns or 80
         return 80
 
-    def _write(self, text: str) -> None:
-        if self._descriptor is not None:
-            with suppress(OSError):
-                os.write(self._descriptor, text.encode())
+
+class _NotebookScreen(_PlainScreen):
+    """The status is one output of the cell, updated in place. rich's `Live` would need ipywidgets."""
+
+    live = True
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__(stream)
+        self._output: Any = None
+
+    def open(self) -> None:
+        from IPython.display import display
+
+        # Made in the cell's thread, the output belongs to that cell whichever thread updates it.
+        self._output = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def show(self, status: str) -> None:
+        if self._output:
+            self._output.update({"text/plain": status}, raw=True)
+
+    def close(self) -> None:
+        self.show("")
+
+
+class _StdoutCopy(io.TextIOWrapper):
+    """Standard output under a descriptor of its own, since pytest captures descriptor 1 while a test waits."""
+
+    def __init__(self) -> None:
+        sys.stdout.flush()
+        super().__init__(os.fdopen(os.dup(1), "wb"), sys.stdout.encoding, errors="backslashreplace")
+
+
+def _screen(column: Callable[[], int] | None) -> _PlainScreen:
+    """The screen that suits where standard output goes."""
+    console = Console()
+    if console.is_jupyter:
+        return _NotebookScreen(sys.stdout)
+    try:
+        stream = _StdoutCopy() if sys.stdout.fileno() == 1 else None
+    except (AttributeError, OSError, ValueError):  # it has no descriptor
+        stream = None
+    if stream is None:
+        return _PlainScreen(sys.stdout or io.StringIO())
+    if stream.isatty() and not console.is_dumb_terminal and not os.environ.get("CI"):
+        return _TerminalScreen(stream, column)
+    return _PlainScreen(stream)
 
 
 def duration(seconds: float) -> str:
+    """A rounded length of time, such as `40 s` or `3 h`."""
     for size, name in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 1.5 * size:
             return f"{seconds / size:.0f} {name}"
