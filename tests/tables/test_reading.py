@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.files import read_text
 from pytest_humanbench.tables import columns, rows
 from pytest_humanbench.tables.answers import Query, read_answers
 from pytest_humanbench.tables.filters import Filter
@@ -64,6 +65,20 @@ def test_labels_survive_each_encoding(tmp_path_factory, letters, encoding):
     path.write_bytes(f"city,offer\nx{letters}x,1\nother,2\n".encode(encoding))
     query = Query(path, "offer", (0, 5), where=[Filter("city", "=", f"x{letters}x")])
     assert read_answers(query).values.tolist() == [1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "€", "é", "x€x", "city,offer\nxÉx,1\nother,2\n", "# charset=windows-1252\nKöln"])
+def test_tiny_texts_survive_each_encoding(tmp_path, text, encoding):
+    (tmp_path / "tiny.txt").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "tiny.txt") == text
+
+
+@pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0", b"a\x81", "a = 1".encode("utf-16-le")])
+def test_what_is_not_text_is_refused(tmp_path, data):
+    (tmp_path / "study.toml").write_bytes(data)
+    with pytest.raises(UsageError, match=r"study\.toml holds no plain text"):
+        read_text(tmp_path / "study.toml")
 
 
 def test_another_encoding_can_be_named(read):

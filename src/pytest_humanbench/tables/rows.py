@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pytest_humanbench.errors import UsageError, suggestion, unknown_name
-from pytest_humanbench.files import read_bytes, unicode_encoding
+from pytest_humanbench.files import read_bytes, text_encoding
 from pytest_humanbench.tables.names import positions, round_positions
 
 MAX_BYTES = 500 * 2**20
@@ -37,7 +37,9 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None, encoding: s
         return _open_workbook(path, data, wanted, sheet)
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + MAX_TITLE_ROWS:
         raise too_many_rows(path)
-    encoding = encoding or _encoding(path, data)
+    encoding = encoding or text_encoding(data)
+    if encoding is None:
+        raise _not_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     # On a tie the first wins, so that a lone column keeps its decimal commas.
     tops = {mark: list(islice(_text_rows(path, data, encoding, mark, False), MAX_TITLE_ROWS)) for mark in "\t;,|"}
@@ -52,15 +54,8 @@ def too_many_rows(path: Path) -> UsageError:
     return UsageError(f"{path} has more than {MAX_ROWS:,} rows, the limit. Save the rows that you need, or a sample.")
 
 
-def _encoding(path: Path, data: bytes) -> str:
-    """Unicode, or else what Excel writes on Windows. Statistical detectors misread a lone euro sign in UTF-8."""
-    try:
-        if "\0" not in data.decode(unicode_encoding(data)):
-            return unicode_encoding(data)
-    except UnicodeDecodeError:
-        if b"\0" not in data:
-            return "cp1252"
-    raise UsageError(
+def _not_text(path: Path) -> UsageError:
+    return UsageError(
         f"{path} is not a CSV, TSV or xlsx file in UTF-8, UTF-16 or Windows-1252. "
         "Save it as one of these, without a password, or name its encoding with --encoding."
     )
