@@ -17,7 +17,6 @@ LEVELS = ["forecasting.level_stable", "forecasting.level_unstable"]
 
 @pytest.mark.parametrize(("game", "best"), [(STABLE, 0), (UNSTABLE, 0.94)])
 def test_the_best_smoothing_has_the_least_error(game, best):
-    assert game.best_alpha == pytest.approx(best, abs=0.005)
     rng = Random(0)
     demands = np.array([list(islice(game.demands(rng), 80)) for _ in range(500)])
     alphas = np.linspace(0, 1, 51)[:, None]

@@ -104,11 +104,8 @@ def test_a_missing_arm_gives_nan(arm):
     assert math.isnan(exact_mann_whitney_p(arm, [0, 1]).p_value)
 
 
-def test_holm_matches_statsmodels():
-    from statsmodels.stats.multitest import multipletests
-
-    p_values = [0.04, 0.001, 0.03, 0.6, 0.01, 0.01, 0.7]
-    assert holm(p_values) == approx(list(multipletests(p_values, method="holm")[1]))
+def test_holm_multiplies_each_by_the_number_left_and_keeps_their_order():
+    assert holm([0.04, 0.001, 0.03, 0.6, 0.01, 0.01, 0.7]) == approx([0.12, 0.007, 0.12, 1, 0.06, 0.06, 1])
 
 
 def test_undefined_and_deselected_contrasts_stay_in_the_family():

@@ -11,7 +11,6 @@ from pytest_humanbench.stats.equivalence import (
     difference,
     padded_interval,
     plain_tost,
-    pool,
     proportion_interval,
     summary_interval,
     t_interval,
@@ -133,14 +132,6 @@ def test_only_plain_tost_passes_a_constant_on_the_margin():
 @pytest.mark.parametrize("values", [[], [0.5], [0.5, math.nan]])
 def test_plain_tost_needs_two_values(values):
     assert plain_tost(values, 0.5, 0.1) == "inconclusive"
-
-
-def test_pooling_summaries_equals_summarising_the_joined_samples():
-    samples = [np.array([1.0, 2, 6]), np.array([4.0, 9, 9, 20]), np.array([-3.0, 0])]
-    joined = np.concatenate(samples)
-    pooled = pool([(sample.mean(), sample.std(ddof=1), sample.size) for sample in samples])
-    assert pooled == approx((joined.mean(), joined.std(ddof=1), 9))
-    assert pool([]) == approx((math.nan, math.nan, 0), nan_ok=True)
 
 
 @pytest.mark.parametrize(("margin", "mid_scale", "at_a_bound"), [(0.05, 29, 59), (0.1, 14, 29), (0.15, 9, 19)])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,14 +30,23 @@ def permutation_p(a: Values, b: Values, seed: int = 0) -> float:
 
 def holm(p_values: Sequence[float], family_size: int | None = None) -> list[float]:
     """Holm's adjusted p-values, in the order given. NaN, and members of the family not given, count as 1."""
-    size = len(p_values) if family_size is None else family_size
-    if size < len(p_values):
-        raise ValueError(f"a family of {size} cannot hold {len(p_values)} p-values")
-    raw = np.nan_to_num(as_floats(p_values), nan=1.0)
-    order = np.argsort(raw)
-    adjusted = np.empty_like(raw)
-    adjusted[order] = np.maximum.accumulate(raw[order] * (size - np.arange(raw.size)))
-    return [min(1.0, float(p_value)) for p_value in adjusted]
+    given = len(p_values)
+    size = given if family_size is None else family_size
+    if size < given:
+        raise ValueError(f"a family of {size} cannot hold {given} p-values")
+    if not given:
+        return []
+    family = np.ones(size)
+    family[:given] = np.nan_to_num(as_floats(p_values), nan=1.0)
+    return list(_adjusted(tuple(family))[:given])
+
+
+@lru_cache(maxsize=256)
+def _adjusted(family: tuple[float, ...]) -> tuple[float, ...]:
+    """statsmodels' adjustment. Each member of a family asks for it, and each call runs the garbage collector."""
+    from statsmodels.stats.multitest import multipletests
+
+    return tuple(multipletests(family, method="holm")[1].tolist())
 
 
 def cliffs_delta(a: Values, b: Values) -> float:

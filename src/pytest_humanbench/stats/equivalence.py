@@ -6,7 +6,6 @@ An end that cannot be computed is NaN, which makes the verdict inconclusive.
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from pytest_humanbench.stats.arrays import ROUNDING, Floats, Values, as_floats, is_constant, is_usable, scaled
@@ -98,18 +97,6 @@ def plain_tost(values: Values, anchor_mean: float, margin: float) -> Equivalence
         return "inconclusive"
     gap = summary_interval(_mean(sample) - anchor_mean, float(sample.std(ddof=1)), sample.size)
     return three_way(gap, margin * (1 + ROUNDING))
-
-
-def pool(samples: Sequence[tuple[float, float, int]]) -> tuple[float, float, int]:
-    """The (mean, SD, n) that these (mean, SD, n) samples would have as one."""
-    present = [(mean, sd, n) for mean, sd, n in samples if n > 0]
-    total = int(sum(n for _, _, n in present))
-    if total == 0:
-        return math.nan, math.nan, 0
-    grand_mean = float(sum(mean * n for mean, _, n in present) / total)
-    within = sum((n - 1) * sd**2 for _, sd, n in present if n > 1)
-    between = sum(n * (mean - grand_mean) ** 2 for mean, _, n in present)
-    return grand_mean, math.sqrt((within + between) / (total - 1)) if total > 1 else math.nan, total
 
 
 def units_needed(sd: float, margin: float, anchor_half_width: float = 0.0, power: float = 0.8) -> int | None:

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import sqrt
 from random import Random
 from typing import Literal
 
@@ -35,11 +34,6 @@ class Forecasting(Game):
     @property
     def change_sd(self) -> int:
         return self.unstable_change_sd if self.environment == "unstable" else 0
-
-    @property
-    def best_alpha(self) -> float:
-        """The share of her last error by which the best forecaster moves."""
-        return 2 / (1 + sqrt(1 + 4 * (self.noise_sd / self.change_sd) ** 2)) if self.change_sd else 0.0
 
     def demands(self, rng: Random) -> Iterator[int]:
         level = float(self.first_level)
