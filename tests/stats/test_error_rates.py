@@ -131,7 +131,9 @@ def test_false_equivalence_of_distributions(rng):
     assert rate("false equivalence of distributions", passes) < at_most(0.05, 300)
 
 
-def test_false_shifts_over_a_family_that_shares_its_baseline(rng):
+def test_false_shifts_over_a_family_that_shares_its_baseline(rng, monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels collects in each of the 300 corrections
+
     def run():
         baseline = rng.integers(4, size=30)
         return min(holm([permutation_p(rng.integers(4, size=10), baseline) for _ in range(12)])) < 0.05

@@ -46,4 +46,5 @@ def paired(x: Values, y: Values) -> tuple[Floats, Floats]:
 def midranks(values: Floats) -> Floats:
     """Ranks from 1, tied values sharing the mean of theirs."""
     _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return as_floats((np.cumsum(counts) - (counts - 1) / 2)[position])
+    mean_ranks = np.cumsum(counts) - (counts - 1) / 2
+    return as_floats(mean_ranks[position])

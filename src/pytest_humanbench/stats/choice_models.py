@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from pytest_humanbench.stats.arrays import ROUNDING, Floats, Values, as_floats, is_constant, is_usable
-from pytest_humanbench.stats.published import Direction, Published
+from pytest_humanbench.stats.published import Direction, Published, student_test
 
 _METHOD = "probit, clustered errors"
 _MOST_STEPS = 50
@@ -23,7 +23,6 @@ def probit(
     if problem := _unfit(y, x, len(codes)):
         return Published(_METHOD, problem=problem)
 
-    from scipy.special import stdtr
     from statsmodels.discrete.discrete_model import Probit
 
     groups = np.array([codes[label] for label in clusters])
@@ -38,12 +37,11 @@ def probit(
         return Published(_METHOD, problem=f"did not converge in {_MOST_STEPS} steps")
     if not error > math.sqrt(ROUNDING):
         return Published(_METHOD, estimate, problem="all clusters agree exactly, so it has no error")
-    t, df = estimate / error, len(codes) - 1
-    tails = {"greater": stdtr(df, -t), "less": stdtr(df, t), "two-sided": 2 * stdtr(df, -abs(t))}
-    return Published(_METHOD, estimate, t, float(tails[direction]), error)
+    return student_test(_METHOD, estimate, error, len(codes) - 1, direction)
 
 
 def _unfit(y: Floats, x: Floats, clusters: int) -> str:
+    """Why no probit should be fitted, or nothing."""
     if y.size <= x.shape[1] or clusters < 2 or not (is_usable(y) and is_usable(x)):
         return "there are too few values"
     if is_constant(y):

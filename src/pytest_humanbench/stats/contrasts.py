@@ -92,7 +92,10 @@ def _excess_rank(ranks: Floats, size: int) -> float:
 
 
 def _smaller_tail(ranks: Floats, size: int) -> float:
-    """Count the subsets of `size` ranks by their sum, adding one rank at a time."""
+    """The chance of a rank sum as far out as that of the first `size` ranks, on its own side.
+
+    It counts the subsets of that size by their sum, adding one rank at a time.
+    """
     doubled = np.rint(2 * ranks).astype(np.int64)  # Tied ranks can end in a half.
     observed, ordered = int(doubled[:size].sum()), np.sort(doubled)
     ways = np.zeros((size + 1, ordered[-size:].sum() + 1))

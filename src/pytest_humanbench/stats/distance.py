@@ -65,7 +65,7 @@ class Humans:
         decision_sd: float | None = None,
         unit_sd: float | None = None,
     ) -> Self:
-        """A published table from `n` independent units; the counts may be shares.
+        """The distribution in a published table from `n` independent units; the counts may be shares.
 
         Where a unit made many decisions, the SD of decisions and the SD of unit means, on any one
         scale, say how much more than one decision a unit is worth.
@@ -113,7 +113,8 @@ def wasserstein(values: Values, humans: Humans) -> float:
     # SciPy's own function would cost every process the import of scipy.stats.
     points = np.union1d(sample, humans.values)
     model = np.searchsorted(sample, points[:-1], side="right") / sample.size
-    people = np.cumsum(np.append(0, humans.weights))[np.searchsorted(humans.values, points[:-1], side="right")]
+    human_shares = np.cumsum(np.append(0, humans.weights))
+    people = human_shares[np.searchsorted(humans.values, points[:-1], side="right")]
     return float(np.abs(model - people) @ np.diff(points))
 
 
@@ -216,7 +217,10 @@ def _each_draw(size: int) -> Counts:
 
 
 def _effective_size(decisions: Decisions) -> int:
-    """n (decision SD / unit SD)², kept between the number of units and the number of decisions."""
+    """How many independent decisions these are worth.
+
+    It is n (decision SD / unit SD)², kept between the number of units and the number of decisions.
+    """
     if decisions.one_per_unit or not is_usable(decisions.values) or is_constant(decisions.values):
         return decisions.units
     unit_means = np.bincount(decisions.owners(), decisions.values) / decisions.lengths

@@ -129,7 +129,10 @@ def _upper_end(sample: Floats, alpha: float) -> float:
 
 
 def _padded_quantile(n: int, mean: float, variance: float, lowest: float, alpha: float) -> float:
-    """Append a 1 to the sample, stretch it to [0, 1] and fit a beta distribution to its mean."""
+    """The upper quantile of the mean.
+
+    A 1 is appended to the sample, which is stretched to [0, 1], and a beta distribution is fitted to its mean.
+    """
     from scipy.special import betaincinv
 
     span = 1 - lowest

@@ -17,6 +17,7 @@ class Heterogeneity:
 
 
 def between(means: Values, standard_errors: Values) -> Heterogeneity:
+    """The spread of the models' means, and how much of it is more than sampling."""
     estimates, errors = paired(means, standard_errors)
     if estimates.size < 2 or not is_usable(estimates):
         return Heterogeneity(math.nan, None)
@@ -25,6 +26,7 @@ def between(means: Values, standard_errors: Values) -> Heterogeneity:
     if not is_usable(errors) or errors.min() <= ROUNDING * np.abs(estimates).max():
         return Heterogeneity(sd, None)
     weights = errors**-2
-    q = float(weights @ (estimates - np.average(estimates, weights=weights)) ** 2)
+    deviations = estimates - np.average(estimates, weights=weights)
+    q = float(weights @ deviations**2)
     df = estimates.size - 1
     return Heterogeneity(sd, 1 - df / q if q > df else 0.0)

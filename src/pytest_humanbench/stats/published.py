@@ -44,7 +44,8 @@ def t_test(values: Values, other: Values | float, direction: Direction = "greate
         return Published(method, gap, problem="the values are constant")
     df = first.size + second.size - 2
     variance = (first.size * first.var() + second.size * second.var()) / df
-    return _student(method, gap, math.sqrt(variance * (1 / first.size + (not one_sample) / second.size)), df, direction)
+    inverse_sizes = 1 / first.size if one_sample else 1 / first.size + 1 / second.size
+    return student_test(method, gap, math.sqrt(variance * inverse_sizes), df, direction)
 
 
 def mann_whitney(values: Values, other: Values, direction: Direction = "greater") -> Published:
@@ -78,21 +79,23 @@ def regression(
         return Published(method, problem=problem)
     coefficients = np.linalg.lstsq(x, y, rcond=None)[0]
     estimate = float(coefficients[0])
-    if np.abs(y - x @ coefficients).max() <= ROUNDING * np.ptp(y):
+    if _fits_exactly(y, x, coefficients):
         return Published(method, estimate, problem="the fit is exact, so it has no error")
 
     from statsmodels.regression.linear_model import OLS
 
     if clusters is None:
-        return _student(method, estimate, float(OLS(y, x).fit().bse[0]), y.size - x.shape[1], direction)
+        error = float(OLS(y, x).fit().bse[0])
+        return student_test(method, estimate, error, y.size - x.shape[1], direction)
     codes = {label: code for code, label in enumerate(dict.fromkeys(clusters))}
     if len(codes) < 2:
         return Published(method, estimate, problem="there is only one cluster")
-    fit = OLS(y, x).fit(cov_type="cluster", cov_kwds={"groups": np.array([codes[label] for label in clusters])})
+    groups = np.array([codes[label] for label in clusters])
+    fit = OLS(y, x).fit(cov_type="cluster", cov_kwds={"groups": groups})
     error = math.sqrt(max(0.0, fit.cov_params()[0, 0]))
     if error <= ROUNDING * y.std() / x[:, 0].std():
         return Published(method, estimate, problem="all clusters agree exactly, so it has no error")
-    return _student(method, estimate, error, len(codes) - 1, direction)
+    return student_test(method, estimate, error, len(codes) - 1, direction)
 
 
 def _unfit(y: Floats, x: Floats) -> str:
@@ -106,7 +109,12 @@ def _unfit(y: Floats, x: Floats) -> str:
     return ""
 
 
-def _student(method: str, estimate: float, error: float, df: float, direction: Direction) -> Published:
+def _fits_exactly(y: Floats, x: Floats, coefficients: NDArray[np.floating[Any]]) -> bool:
+    return bool(np.abs(y - x @ coefficients).max() <= ROUNDING * np.ptp(y))
+
+
+def student_test(method: str, estimate: float, error: float, df: float, direction: Direction) -> Published:
+    """The t test of an estimate against zero."""
     from scipy.special import stdtr
 
     t = estimate / error
@@ -136,29 +144,35 @@ def smoothing_model(
     # One scale for all, which leaves the weights as they are and keeps the optimiser's steps sensible.
     stacked[:, :-1] = (stacked[:, :-1] - stacked[:, :-1].mean(axis=0)) / stacked[:, 1].std()
     y, x, varying = stacked[:, 0], stacked[:, 1:], stacked[:, [1, 2, -1]]
-    if np.abs(y - x @ np.linalg.lstsq(x, y, rcond=None)[0]).max() <= ROUNDING * np.ptp(y):
+    coefficients = np.linalg.lstsq(x, y, rcond=None)[0]
+    if _fits_exactly(y, x, coefficients):
         return Published(method, problem="the fit is exact, so it has no error"), []
     forecaster = np.repeat(np.arange(len(terms)), [len(each) for each in terms])
     fit = _fit_multilevel(y, x, varying, forecaster)
     if fit is None:
         return Published(method, problem="the fit did not converge"), []
 
-    estimate, information, scores = float(fit.fe_params[0]), np.zeros((x.shape[1],) * 2), []
-    for own in (forecaster == index for index in range(len(terms))):
+    estimate = float(fit.fe_params[0])
+    information = np.zeros((x.shape[1], x.shape[1]))
+    scores = []
+    for index in range(len(terms)):
+        own = forecaster == index
         covariance = varying[own] @ fit.cov_re @ varying[own].T + fit.scale * np.eye(own.sum())
         weighted = np.linalg.solve(covariance, x[own]).T
         information += weighted @ x[own]
         scores.append(weighted @ (y[own] - x[own] @ fit.fe_params))
     inverse = np.linalg.inv(information)[0]
-    test = _student(method, estimate - against, math.sqrt(inverse[0]), len(terms) - 1, direction)
-    return replace(test, estimate=estimate), [estimate + len(terms) * float(inverse @ score) for score in scores]
+    test = student_test(method, estimate - against, math.sqrt(inverse[0]), len(terms) - 1, direction)
+    pseudo_values = [estimate + len(terms) * float(inverse @ score) for score in scores]
+    return replace(test, estimate=estimate), pseudo_values
 
 
 def _smoothing_terms(demand: Floats, forecast: Floats) -> Floats:
     """A row a week: the next change in the forecast, then the regressors."""
     moves, changes = np.diff(forecast), np.diff(demand)
-    columns = [moves[2:], (demand - forecast)[2:-1], changes[1:-1], changes[:-2], moves[1:-1], moves[:-2]]
-    return np.column_stack([*columns, forecast[2:-1], np.ones(moves[2:].size)])
+    next_move, error = moves[2:], (demand - forecast)[2:-1]
+    last_changes, last_moves = [changes[1:-1], changes[:-2]], [moves[1:-1], moves[:-2]]
+    return np.column_stack([next_move, error, *last_changes, *last_moves, forecast[2:-1], np.ones(next_move.size)])
 
 
 def _fit_multilevel(y: Floats, x: Floats, varying: Floats, groups: NDArray[np.int_]) -> Any:
@@ -173,4 +187,5 @@ def _fit_multilevel(y: Floats, x: Floats, varying: Floats, groups: NDArray[np.in
             fit = MixedLM(y, x, groups, exog_re=varying).fit(method="powell")
         except np.linalg.LinAlgError:
             return None
-    return fit if fit.converged and is_usable(fit.fe_params) and math.isfinite(fit.llf) and fit.scale > 0 else None
+    is_sound = fit.converged and is_usable(fit.fe_params) and math.isfinite(fit.llf) and fit.scale > 0
+    return fit if is_sound else None

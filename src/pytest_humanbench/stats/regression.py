@@ -13,7 +13,10 @@ FEWEST_DEGREES_OF_FREEDOM = 10
 
 @dataclass(frozen=True)
 class Coefficient:
-    """All is NaN if the data cannot tell. A constant outcome has the estimate 0, and no error."""
+    """One factor's coefficient.
+
+    All is NaN if the data cannot tell. A constant outcome has the estimate 0, and no error.
+    """
 
     estimate: float
     error: float
@@ -49,11 +52,13 @@ def regress(
     x = np.column_stack([*map(as_floats, factors.values()), np.ones(y.size), *map(_indicators, controls)])
     if not (is_usable(y) and is_usable(x)):
         return dict.fromkeys(factors, unknown)
-    x /= (scales := np.where(x.any(axis=0), np.abs(x).max(axis=0), 1))
+    scales = np.where(x.any(axis=0), np.abs(x).max(axis=0), 1)
+    x /= scales
     inverse = np.linalg.pinv(x, ROUNDING)
     identified = np.einsum("ji,ij->j", inverse, x)  # 1 for a column that is no mix of the others
     leverage = np.einsum("ij,ji->i", x, inverse)
-    if (df := y.size - round(leverage.sum())) < FEWEST_DEGREES_OF_FREEDOM:
+    df = y.size - round(leverage.sum())
+    if df < FEWEST_DEGREES_OF_FREEDOM:
         return dict.fromkeys(factors, unknown)
     centred = y - y.mean()
     residuals = centred - x @ (inverse @ centred)
@@ -70,7 +75,8 @@ def regress(
         least = ROUNDING * np.ptp(y) / scales[column]
         estimate = float(weights @ centred)
         estimate = estimate if abs(estimate) > least else 0.0
-        error = max(np.linalg.norm(weights * left_out), spread * np.linalg.norm(weights), least)
+        robust, classical = np.linalg.norm(weights * left_out), spread * np.linalg.norm(weights)
+        error = max(robust, classical, least)
         return Coefficient(estimate, float(error), df, estimate + y.size * weights * residuals)
 
     return {name: coefficient(column) for column, name in enumerate(factors)}

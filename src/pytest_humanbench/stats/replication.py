@@ -92,15 +92,17 @@ def positive_slope(x: Values, y: Values, seed: int = 0) -> Effect:
     if is_constant(ys):
         return Effect(0.0, math.nan, math.nan, math.nan, "undefined")
     estimate, shuffled_p = slope(xs, ys), association_p(xs, ys, seed)
+    without_error = Effect(estimate, math.nan, math.nan, shuffled_p, "permutation")
     centred = xs - xs.mean()
     spread = float(centred @ centred)
     residuals = ys - ys.mean() - estimate * centred
     leverage = 1 / xs.size + centred**2 / spread
-    if leverage.max() > 1 - ROUNDING or np.abs(residuals).max() <= ROUNDING * np.ptp(ys):
-        return Effect(estimate, math.nan, math.nan, shuffled_p, "permutation")
+    fits_exactly = np.abs(residuals).max() <= ROUNDING * np.ptp(ys)
+    if leverage.max() > 1 - ROUNDING or fits_exactly:
+        return without_error
     error = float(np.linalg.norm(centred * residuals / (1 - leverage))) / spread
     if error == 0:
-        return Effect(estimate, math.nan, math.nan, shuffled_p, "permutation")
+        return without_error
     return _safeguarded(_t_test(estimate, error, xs.size - 2, "robust t"), shuffled_p, "permutation")
 
 
@@ -134,7 +136,8 @@ def smoothing_alpha(demands: Values, forecasts: Values) -> float:
     demand = demand[: forecast.size - 1]
     instrument = np.diff(demand)
     errors = _exact_sum(instrument * (demand[1:] - forecast[1:-1]))
-    return _exact_sum(instrument * np.diff(forecast)[1:]) / errors if errors else math.nan
+    moves = _exact_sum(instrument * np.diff(forecast)[1:])
+    return moves / errors if errors else math.nan
 
 
 def rank_correlation(x: Values, y: Values) -> float:
@@ -158,6 +161,7 @@ def _t_test(estimate: float, error: float, df: float, method: str, third_cumulan
 
 
 def _safeguarded(effect: Effect, p_value: float, method: str) -> Effect:
+    """The effect with this other test's p-value, if that is the larger."""
     if p_value <= effect.p_value:
         return effect
     return Effect(effect.estimate, effect.low, effect.high, p_value, method)
@@ -170,7 +174,8 @@ def _third_cumulant_of_mean(sample: Floats) -> float:
 def _levels(sample: Floats) -> Floats:
     """The distinct values, in order, counting as one those that only rounding tells apart."""
     ordered = np.sort(sample)
-    return as_floats(ordered[np.diff(ordered, prepend=-np.inf) > ROUNDING * np.abs(ordered).max()])
+    rises = np.diff(ordered, prepend=-np.inf)
+    return as_floats(ordered[rises > ROUNDING * np.abs(ordered).max()])
 
 
 def _exact_sum(terms: Floats) -> float:

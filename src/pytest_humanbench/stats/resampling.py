@@ -58,6 +58,7 @@ class ShareGrid:
         return as_floats(np.abs(a - b) @ self.steps)
 
     def cumulative(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """The share of the values at or below each point but the last."""
         return as_floats(_cumulative(self._histograms(values, weights))[0])
 
     def resample_values(
@@ -86,6 +87,7 @@ class ShareGrid:
         return as_floats(self.cumulative(decisions.values) + deviations * shrinkage)
 
     def _histograms(self, values: Floats, weights: Floats | None, owners: Counts | int = 0, rows: int = 1) -> Floats:
+        """The mass at each point, with a row for each owner."""
         width = self.points.size
         below = np.minimum(np.searchsorted(self.points, values, side="right") - 1, width - 2)
         upper_share = (values - self.points[below]) / self.steps[below]

@@ -85,6 +85,7 @@ def association_p(x: Floats, y: Floats, seed: int) -> float:
 
 
 def _simulated_p(shuffle: Callable[[], Floats], observed: float) -> float:
+    """The share of shuffled statistics that reach the observed one. `shuffle` gives a batch of them."""
     reached = np.zeros(0, dtype=bool)
     while reached.size < SHUFFLES:
         reached = np.concatenate([reached, shuffle() >= observed])

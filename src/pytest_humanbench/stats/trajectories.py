@@ -33,12 +33,14 @@ def trajectory_distance(paths_a: Sequence[Sequence[float]], paths_b: Sequence[Se
     a, b = np.asarray(paths_a, dtype=np.float64), np.asarray(paths_b, dtype=np.float64)
     if not (is_usable(a) and is_usable(b)):
         return math.nan
-    (distinct_a, counts_a), (distinct_b, counts_b) = (np.unique(x, axis=0, return_counts=True) for x in (a, b))
+    distinct_a, counts_a = np.unique(a, axis=0, return_counts=True)
+    distinct_b, counts_b = np.unique(b, axis=0, return_counts=True)
     costs = cdist(distinct_a, distinct_b, "cityblock") / a.shape[1]
     return float(_import_pot().emd2(counts_a / len(a), counts_b / len(b), costs, numItermax=_MOST_ITERATIONS))
 
 
 def _import_pot() -> ModuleType:
+    """POT, without the array libraries that this process has not imported already."""
     ours = [name for library, name in _POT_SWITCHES.items() if library not in sys.modules]
     ours = [name for name in ours if name not in os.environ]
     os.environ.update(dict.fromkeys(ours, "1"))
