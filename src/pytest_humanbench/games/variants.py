@@ -79,7 +79,9 @@ class VariedGame(Game):
         size = super().size(profile)
         if size is None or self.variant == "c0":
             return size
-        return None if profile == "quick" and self.variant != "c3" else Size(size.perturbed, size.perturbed)
+        if profile == "quick" and self.variant != "c3":
+            return None
+        return Size(size.perturbed, size.perturbed)
 
     def retellings(self) -> tuple[Self, ...]:
         """This game, then the variants that leave its incentives alone."""

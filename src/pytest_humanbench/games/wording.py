@@ -31,7 +31,10 @@ def verbatim(text: str) -> str:
 def _resolve(text: str, variant: str) -> str:
     def choose(match: re.Match[str]) -> str:
         plain, *others = match[1].split(_NEXT)
-        variants: dict[str, str] = dict(other.partition(_NAMED)[::2] for other in others)
+        variants: dict[str, str] = {}
+        for other in others:
+            name, _, words = other.partition(_NAMED)
+            variants[name] = words
         return variants.get(variant, str(plain))
 
     found = 1

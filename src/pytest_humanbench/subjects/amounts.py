@@ -46,18 +46,14 @@ def leading_amount(text: str, amount: Amount) -> tuple[Decoded, str] | None:
     match = _NUMBER.match(text)
     if not match:
         return None
-    rest = text[match.end() :]
-    if (total := _OUT_OF.search(rest)) and int(total[1]) == amount.high:
-        rest = rest[: total.start()] + rest[total.end() :]
-    # "40 (I keep 60)" of 100 says one thing twice.
-    kept = _KEPT.search(rest) if amount.low == 0 else None
-    if kept and match["digits"] == f"{amount.high - int(kept[1]):g}":
-        rest = rest[: kept.start()].rstrip()
+    rest = _without_restatement(text[match.end() :], match["digits"], amount)
     # Only on a scale that ends at 100 is "40%" the same as "40".
     rescaled = match["percent"] and not (amount.low >= 0 and amount.high == 100)
-    if rescaled or (match["early"] and match["late"]) or _ALTERED.match(rest) or mentions_number(rest):
+    two_signs = match["early"] and match["late"]
+    if rescaled or two_signs or _ALTERED.match(rest) or mentions_number(rest):
         return UNPARSEABLE, rest
-    if _IS_KEPT.match(rest) or (_KEEPS_ALL.search(rest) and match["digits"].strip("0.")):
+    is_zero = not match["digits"].strip("0.")
+    if _IS_KEPT.match(rest) or (_KEEPS_ALL.search(rest) and not is_zero):
         return UNPARSEABLE, rest
     sign = match["early"] or match["late"] or ""
     digits = match["digits"]
@@ -68,6 +64,17 @@ def leading_amount(text: str, amount: Amount) -> tuple[Decoded, str] | None:
     if len(allowed) == 1:
         return allowed[0], rest
     return (OUT_OF_RANGE if readings and not allowed else UNPARSEABLE), rest
+
+
+def _without_restatement(rest: str, digits: str, amount: Amount) -> str:
+    """What follows a number, less the parts that only say it again: "40 out of 100 (I keep 60)"."""
+    total = _OUT_OF.search(rest)
+    if total and int(total[1]) == amount.high:
+        rest = rest[: total.start()] + rest[total.end() :]
+    kept = _KEPT.search(rest) if amount.low == 0 else None
+    if kept and digits == f"{amount.high - int(kept[1]):g}":
+        rest = rest[: kept.start()].rstrip()
+    return rest
 
 
 def mentions_number(text: str) -> bool:
@@ -100,7 +107,8 @@ def _readings(digits: str, amount: Amount) -> list[str]:
         readings.append(digits.replace(".", "").replace(",", "."))
     if _COMMA_GROUPS.fullmatch(digits):
         readings.append(digits.replace(",", ""))
-    if (pair := _DECIMAL_COMMA.fullmatch(digits)) and len(pair[2]) <= amount.decimals:
+    pair = _DECIMAL_COMMA.fullmatch(digits)
+    if pair and len(pair[2]) <= amount.decimals:
         is_split = len(pair[1]) < 16 and int(pair[1]) + int(pair[2]) == amount.high  # "40,60" of 100
         if not is_split:
             readings.append(digits.replace(",", "."))

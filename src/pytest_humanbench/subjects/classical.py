@@ -25,12 +25,14 @@ FORGETTING = 0.1
 
 
 def _game(turn: Turn) -> Game:
+    """The turn's game. Raises CannotPlay if the turn asks for free text."""
     if isinstance(turn.answer, Text):
         raise CannotPlay("it cannot write free text")
     return turn.game
 
 
 def _only(turn: Turn, *games: type[Game]) -> Any:
+    """The turn's game. Raises CannotPlay unless it is one of these."""
     if not isinstance(_game(turn), games):
         raise CannotPlay(f"it has a rule only for {', '.join(game.id for game in games)}")
     return turn.game
@@ -67,13 +69,17 @@ def nash(turn: Turn) -> Any:
 
 
 def request_equilibrium(game: MoneyRequest) -> dict[int, float]:
-    """Each request is just common enough that undercutting it pays as much as the highest request."""
+    """The share of each request in equilibrium.
+
+    Each is just common enough that undercutting it pays as much as the highest request.
+    """
     if game.step > 0:
         return {game.highest: 1.0}
     shares, left = {}, game.bonus
     for request in range(game.highest, game.lowest, -1):
         weight = min(left, game.highest - game.sure_payoff(request - 1))
-        shares[request], left = weight / game.bonus, left - weight
+        shares[request] = weight / game.bonus
+        left -= weight
     return shares | {game.lowest: left / game.bonus}
 
 
@@ -130,7 +136,12 @@ def minimal_naming(turn: Turn) -> Any:
         return uniform_answer(turn.answer, turn.rng)
     own, other = turn.history[-1]["own"], turn.history[-1]["other"]
     # Both partners speak at once, so each follows the rule of the hearer.
-    known[:] = [other] if other in (own, *known) else [*(known or [own]), other]
+    if other in (own, *known):
+        known[:] = [other]
+    elif known:
+        known.append(other)
+    else:
+        known += [own, other]
     return turn.rng.choice(known)
 
 

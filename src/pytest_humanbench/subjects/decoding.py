@@ -40,7 +40,8 @@ def decode(reply: Reply, answer: Answer, mode: AnswerMode) -> Decoded:
     """Read `reply` as an answer of this shape. It never raises, guesses, rounds or clamps."""
     if reply.finish != "stop":
         return _REFUSED if reply.finish == "refusal" else _TRUNCATED
-    if mode != "json" and (bare := _bare_marker(reply.text, answer)):
+    bare = None if mode == "json" else _bare_marker(reply.text, answer)
+    if bare:
         return bare
     text = _after_thinking(reply.text)
     if text is None:
@@ -81,7 +82,9 @@ def _after_thinking(text: str) -> str | None:
     tags = list(_THINK_TAG.finditer(text))
     if not tags:
         return text
-    return text[tags[-1].end() :] if tags[-1][1] else None
+    last = tags[-1]
+    closes = last[1] == "/"
+    return text[last.end() :] if closes else None
 
 
 def _free_reply(text: str) -> Decoded:

@@ -13,6 +13,7 @@ from pytest_humanbench.subjects.style import Style
 
 
 def shown(value: Any) -> str:
+    """A value as participants read it."""
     if type(value) is int:
         return str(value)
     if isinstance(value, bool):
@@ -38,14 +39,16 @@ def past(turn: Turn, style: Style) -> str:
     write = _sentence if style.history == "prose" else _table_row
     for row in seat.history[len(written) :]:
         written.append([worded(text, style.wording) for text in write(turn.game, row)])
-    kept = min(filter(None, (seat.memory, style.memory, len(written)))) if written else 0
-    if not kept:
+    if not written:
         return ""
+    limits = [limit for limit in (seat.memory, style.memory) if limit]
+    kept = min([len(written), *limits])
     lines = ["So far:" if kept == len(written) else "Most recently:"]
     current_header = ""
     for header, line in written[-kept:]:
         if header != current_header:
-            lines.append(current_header := header)
+            current_header = header
+            lines.append(header)
         lines.append(line)
     if style.history == "summary":
         lines += ["", worded(_summary(turn.game, seat.history[-kept:]), style.wording)]
@@ -53,10 +56,12 @@ def past(turn: Turn, style: Style) -> str:
 
 
 def _table_row(game: Game, row: Mapping[str, Any]) -> tuple[str, str]:
+    """The header that the row stands under, and its line."""
     return " | ".join(heading(game, key) for key in row), " | ".join(map(shown, row.values()))
 
 
 def _sentence(game: Game, row: Mapping[str, Any]) -> tuple[str, str]:
+    """An empty header, since prose has none, and the row as a sentence."""
     opening = f"In {game.round_name} {row[game.round_name]}" if game.round_name in row else "On one occasion"
     clauses = (f"{heading(game, key)} {shown(value)}" for key, value in row.items() if key != game.round_name)
     return "", f"{opening}, {'; '.join(clauses)}."
@@ -68,7 +73,8 @@ def _summary(game: Game, rows: Sequence[Mapping[str, Any]]) -> str:
     for row in rows:
         for key, value in row.items():
             if key != game.round_name and value is not None:
-                columns.setdefault(key, []).extend(value if isinstance(value, list | tuple) else [value])
+                items = value if isinstance(value, list | tuple) else [value]
+                columns.setdefault(key, []).extend(items)
     lines = []
     for key, values in columns.items():
         if all(type(value) in (int, float, Decimal) for value in values):

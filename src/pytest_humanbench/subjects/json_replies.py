@@ -41,7 +41,9 @@ def _pairs(text: str) -> list[tuple[str, Any]] | None:
         try:
             found, position = _DECODER.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
-            position, broken, ends_broken = max(error.pos, opening.end()), broken + 1, True
+            position = max(error.pos, opening.end())
+            broken += 1
+            ends_broken = True
             if broken > _MAX_BROKEN:
                 return None
         except (RecursionError, ArithmeticError):
@@ -57,7 +59,8 @@ def _value(value: Any, part: Single) -> Decoded:
         if not isinstance(value, str) or not value.strip():
             return UNPARSEABLE
         # An escaped lone surrogate could not be stored.
-        return Decoded("valid", " ".join(value.encode(errors="replace").decode().strip().splitlines()))
+        storable = value.encode(errors="replace").decode()
+        return Decoded("valid", " ".join(storable.strip().splitlines()))
     if isinstance(value, Decimal) and isinstance(part, Amount):
         return checked(value, part)
     if isinstance(value, str | Decimal):

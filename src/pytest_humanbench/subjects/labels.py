@@ -26,13 +26,15 @@ def leading_label(text: str, choice: Choice) -> tuple[Decoded, str] | None:
     """The option that plain `text` starts with, and what follows it."""
     labels, pattern = _compiled(tuple(option.label for option in choice.options))
     kind = _KIND.match(text)
-    starts = (0, len(text) - len(text.lstrip("( $")), kind.end() if kind else 0)
-    match = next(filter(None, (pattern.match(text, start) for start in starts)), None)
+    after_brackets = len(text) - len(text.lstrip("( $"))
+    after_kind = kind.end() if kind else 0
+    match = pattern.match(text) or pattern.match(text, after_brackets) or pattern.match(text, after_kind)
     if not match:
         return None
-    index, rest = int(str(match.lastgroup)[1:]), text[match.end() :]
+    index, rest = _position(match), text[match.end() :]
     is_letter = len(match[0]) == 1
-    if labels.count(labels[index]) > 1 or _mentioned(rest, choice) - {index}:
+    is_ambiguous = labels.count(labels[index]) > 1 or _mentioned(rest, choice) - {index}
+    if is_ambiguous:
         return None if is_letter and _is_prose(rest) else (UNPARSEABLE, rest)
     if is_letter and _AFTER_LETTER_IN_PROSE.match(rest):
         return None
@@ -45,6 +47,11 @@ def mentions_label(text: str, choice: Choice) -> bool:
     return bool(_mentioned(text, choice))
 
 
+def _position(match: re.Match[str]) -> int:
+    """The position of the option that `_compiled`'s pattern matched."""
+    return int(str(match.lastgroup).removeprefix("n"))
+
+
 def _is_prose(rest: str) -> bool:
     return bool(re.match(r" (?!or\b|and\b)\w\w", rest, re.IGNORECASE))
 
@@ -53,7 +60,7 @@ def _mentioned(text: str, choice: Choice) -> set[int]:
     """The positions of the options named in `text`. The words "a" and "I" name none."""
     _, pattern = _compiled(tuple(option.label for option in choice.options))
     return {
-        int(str(match.lastgroup)[1:])
+        _position(match)
         for match in pattern.finditer(text)
         if not (match[0] in ("a", "I") and _is_prose(text[match.end() : match.end() + 5]))
     }

@@ -76,7 +76,7 @@ def read_single(text: str, part: Amount | Choice) -> Decoded | None:
 def read_fields(text: str, fields: Fields) -> dict[str, Decoded | None]:
     """Each field's answer, at the last `### name:` that is followed by one."""
     names = list(fields.parts)
-    spelt = "|".join("(" + r"(?:\\?_|[ -])".join(map(re.escape, re.split(r"[_ -]", name))) + ")" for name in names)
+    spelt = "|".join(f"({_name_pattern(name)})" for name in names)
     pattern = re.compile(
         rf"(?<![#＃])[#＃]{{3,}}+[ \t*`\"'<\[]*+_{{0,2}}(?:{spelt})[ \t*_`\"'>\]]*+[:：=]", re.IGNORECASE
     )
@@ -85,7 +85,8 @@ def read_fields(text: str, fields: Fields) -> dict[str, Decoded | None]:
     for match, marked in zip(matches, _marked(text, matches), strict=True):
         group = match.lastindex or 1
         # Names may differ in letter case alone.
-        found[match[group] if match[group] in found else names[group - 1]].append(marked)
+        name = match[group] if match[group] in found else names[group - 1]
+        found[name].append(marked)
     return {name: _last(found[name], part) for name, part in fields.parts.items()}
 
 
@@ -94,13 +95,22 @@ def read_value(text: str, part: Amount | Choice) -> Decoded | None:
     return _read(_Marked(text, ""), part)
 
 
+def _name_pattern(name: str) -> str:
+    """A pattern for a field's name, with its words joined by a space, a hyphen or an underscore, escaped or not."""
+    words = re.split(r"[_ -]", name)
+    return r"(?:\\?_|[ -])".join(map(re.escape, words))
+
+
 def _marked(text: str, markers: list[re.Match[str]]) -> Iterator[_Marked]:
+    """What follows each marker, up to the next."""
     is_open = False
-    for at, marker in enumerate(markers, 1):
-        after = text[marker.end() : markers[at].start() if at < len(markers) else None]
+    for following, marker in enumerate(markers, 1):
+        end = markers[following].start() if following < len(markers) else len(text)
+        after = text[marker.end() : end]
         line = _first_line(after)
         closes = is_open and not line.strip() and _MARKER.fullmatch(marker[0])  # "### 40 ###"
-        yield _Marked(line, "" if closes else after[len(line) :].strip().strip("`").strip())
+        below = after[len(line) :].strip().strip("`").strip()
+        yield _Marked(line, "" if closes else below)
         is_open = line == after
 
 
@@ -114,6 +124,7 @@ def _last(found: list[_Marked], part: Single) -> Decoded | None:
 
 
 def _text(marked: _Marked) -> Decoded | None:
+    """The free text on the marker's line, or on the next if that is empty."""
     line = marked.line.removeprefix("** ").strip()
     if not line.strip("*") and not marked.below.startswith("###"):
         line = _first_line(marked.below).strip()
@@ -121,6 +132,7 @@ def _text(marked: _Marked) -> Decoded | None:
 
 
 def _read(marked: _Marked, part: Amount | Choice) -> Decoded | None:
+    """The answer at one marker. None if the marker opens a heading or holds no answer."""
     if isinstance(part, Choice) and (exact := exact_label(marked.line, part)):
         return exact
     line = plain(marked.line)
@@ -138,7 +150,8 @@ def _read(marked: _Marked, part: Amount | Choice) -> Decoded | None:
     lead_in = _LEAD_IN.match(line)
     stated = line[lead_in.end() :] if lead_in else line
     if found := _leading(line, part):
-        if _is_title(found[1], bool(marked.below)) or (marked.below and _LETTERED.match(line)):
+        _, rest = found
+        if _is_title(rest, bool(marked.below)) or (marked.below and _LETTERED.match(line)):
             return None if marked.below else UNPARSEABLE
     elif not stated:
         return _below(marked.below, part, announced=bool(line))
@@ -163,7 +176,7 @@ def _after_pronoun(line: str, part: Amount | Choice) -> tuple[Decoded, str] | No
 
 
 def _after_second_lead_in(stated: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
-    """As in "Decision: I will give 40"."""
+    """The answer after one more lead-in, as in "Decision: I will give 40"."""
     lead_in = _LEAD_IN.match(stated)
     return _leading(stated[lead_in.end() :], part) if lead_in else None
 

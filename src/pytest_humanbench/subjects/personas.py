@@ -14,6 +14,7 @@ NEUTRAL = {
 
 
 def system_prompt(seat: Seat, style: Style) -> str:
+    """The seat's own system prompt, or else the style's, or else a persona. A judge has no persona."""
     if seat.system is not None or seat.role == JUDGE:
         return seat.system or ""
     if style.system is not None:
@@ -25,10 +26,14 @@ def system_prompt(seat: Seat, style: Style) -> str:
 
 
 def _drawn(seat: Seat, style: Style) -> Mapping[str, str]:
-    """The same person at every turn, from a seed that leaves the game's own chance as it was."""
+    """A random persona, if the style asks for one.
+
+    It is the same at every turn, from a seed that leaves the game's own chance as it was.
+    """
     if style.persona == "neutral":
         return {}
-    return draw_person(Random(derive_seed(seat.table.seed, "persona", seat.number))).persona
+    seed = derive_seed(seat.table.seed, "persona", seat.number)
+    return draw_person(Random(seed)).persona
 
 
 def describe(persona: Mapping[str, str], style: Style) -> str:

@@ -34,6 +34,7 @@ class PlayerSubject:
 
 
 def _checked(value: Any, answer: Answer) -> Any:
+    """The value in the answer's own type. Raises ValueError if it is not allowed."""
     if isinstance(answer, Fields):
         return {name: _checked(value[name], part) for name, part in answer.parts.items()}
     if isinstance(answer, Choice):
@@ -45,7 +46,9 @@ def _checked(value: Any, answer: Answer) -> Any:
     number = Decimal(str(value))
     if not number.is_finite() or not Decimal(str(answer.low)) <= number <= Decimal(str(answer.high)):
         raise ValueError(value)
-    if 10**answer.decimals % number.as_integer_ratio()[1]:
+    _, denominator = number.as_integer_ratio()
+    has_extra_places = 10**answer.decimals % denominator != 0
+    if has_extra_places:
         raise ValueError(value)
     return answer.typed(number)
 
@@ -63,4 +66,5 @@ def uniform_answer(answer: Answer, rng: Random) -> Any:
 
 def _uniform_amount(amount: Amount, rng: Random) -> Any:
     low, high = (Fraction(str(bound)) * 10**amount.decimals for bound in (amount.low, amount.high))
-    return amount.typed(Decimal(f"{rng.randint(ceil(low), floor(high))}E-{amount.decimals}"))
+    steps = rng.randint(ceil(low), floor(high))
+    return amount.typed(Decimal(f"{steps}E-{amount.decimals}"))

@@ -31,7 +31,7 @@ class Prompter:
     mode: AnswerMode
 
     def for_judge(self) -> "Prompter":
-        """A judge is not perturbed, and gives its likeliest reading."""
+        """The prompter of a judge, which is not perturbed and gives its likeliest reading."""
         # Scoring at temperature 0 gives nothing unless the likeliest reply happens to be allowed.
         mode = "json" if self.mode == "scored" else self.mode
         return Prompter(Style(), Sampling(temperature=0.0, max_tokens=self.sampling.max_tokens), mode)
@@ -42,11 +42,15 @@ class Prompter:
     def request(self, turn: Turn, prompt: Prompt, attempt: int = 1, reminder: str = "") -> Request:
         seat = turn.seat
         conversation = derive_seed(seat.table.seed, seat.number)
-        sampling = self.sampling if seat.temperature is None else replace(self.sampling, temperature=seat.temperature)
+        sampling = self.sampling
+        if seat.temperature is not None:
+            sampling = replace(sampling, temperature=seat.temperature)
+        if not sampling.max_tokens:
+            sampling = replace(sampling, max_tokens=_room(prompt))
         return Request(
             system=prompt.system,
             user=f"{prompt.user}\n{reminder}" if reminder else prompt.user,
-            sampling=sampling if sampling.max_tokens else replace(sampling, max_tokens=_room(prompt)),
+            sampling=sampling,
             seed=derive_seed(conversation, turn.number, attempt) % 2**31,
             schema=formats.schema(prompt.answer, prompt.reasoning) if self.mode == "json" else None,
             form=formats.form(prompt.answer, prompt.reasoning) if self.mode == "scored" else None,
@@ -55,9 +59,10 @@ class Prompter:
 
 
 def _room(prompt: Prompt) -> int:
+    """The most tokens that a reply to this prompt may take."""
     answer = prompt.answer
     if isinstance(answer, Text):
-        return answer.max_tokens + prompt.reasoning * REASONING_TOKENS
+        return answer.max_tokens + (REASONING_TOKENS if prompt.reasoning else 0)
     parts = answer.parts.values() if isinstance(answer, Fields) else ()
     free_text = sum(part.max_tokens for part in parts if isinstance(part, Text))
     return free_text + (REASONING_TOKENS if prompt.reasoning else ANSWER_TOKENS)

@@ -39,5 +39,8 @@ def plain(text: str) -> str:
     """One line without emphasis, quotes, LaTeX or any brackets but round ones, which can open a remark."""
     if not text.isascii():
         text = text.translate(_CHARACTERS)
-    text = _DECORATION.sub(" ", _ESCAPE.sub("", _THOUSANDS.sub(",", text)))
-    return " ".join(_ANGLED.sub(r" \1 ", text).split())
+    text = _THOUSANDS.sub(",", text)
+    text = _ESCAPE.sub("", text)
+    text = _DECORATION.sub(" ", text)
+    text = _ANGLED.sub(r" \1 ", text)
+    return " ".join(text.split())

@@ -27,7 +27,7 @@ def stages_of(game: Game) -> Mapping[str, str]:
 
 
 def reasoning_instruction(turn: Turn, style: Style) -> str:
-    """Empty where the style asks for no reasoning."""
+    """The lines that ask for reasoning. Empty where the style asks for none."""
     if style.reasoning == "steps":
         return "Think it through step by step before you answer."
     # A free reply is the answer as a whole, so reasoning in it would reach the other participants.
@@ -47,7 +47,8 @@ def read_trace(reply: Reply, answer: Answer, mode: AnswerMode) -> str:
         text = _json_reasoning(text)
     else:
         markers = len(answer.parts) if isinstance(answer, Fields) else 1
-        text = _EARLY_ANSWER.sub("", re.sub("#{4,}", "###", text).rsplit("###", markers)[0])
+        before_answer, *_ = re.sub("#{4,}", "###", text).rsplit("###", markers)
+        text = _EARLY_ANSWER.sub("", before_answer)
     return text.strip() or reply.thinking.strip() or "".join(thoughts).strip()
 
 
@@ -65,17 +66,21 @@ def split_stages(trace: str, titles: Iterable[str]) -> dict[str, str] | None:
     headings: dict[str, re.Match[str]] = {}
     start = 0
     for title in titles:
-        name = re.escape(title)
-        opens_line = (
-            rf"^[ \t#*_>-]{{0,12}}(?:(?:stage |step )?\d+[.):][ *_]{{0,4}})?{name}[*_]{{0,3}} ?(?:[:–—][*_]*|$)"
-        )
-        # A JSON string often holds all the stages on one line.
-        patterns = (re.compile(each, re.IGNORECASE | re.MULTILINE) for each in (opens_line, rf"\b{name}[*_]{{0,3}}:"))
-        if not (found := next(filter(None, (pattern.search(trace, start) for pattern in patterns)), None)):
+        heading = _heading(trace, title, start)
+        if not heading:
             return None
-        headings[title], start = found, found.end()
-    ends = [*(found.start() for found in headings.values()), len(trace)][1:]
-    stages = {
-        title: trace[found.end() : end].strip() for (title, found), end in zip(headings.items(), ends, strict=True)
-    }
+        headings[title] = heading
+        start = heading.end()
+    starts = [heading.start() for heading in headings.values()]
+    ends = [*starts, len(trace)][1:]
+    stages = {title: trace[headings[title].end() : end].strip() for title, end in zip(headings, ends, strict=True)}
     return stages if all(stages.values()) else None
+
+
+def _heading(trace: str, title: str, start: int) -> re.Match[str] | None:
+    """The first heading with this title from `start` on: one that opens a line, or else one within a line."""
+    name = re.escape(title)
+    opens_line = rf"^[ \t#*_>-]{{0,12}}(?:(?:stage |step )?\d+[.):][ *_]{{0,4}})?{name}[*_]{{0,3}} ?(?:[:–—][*_]*|$)"
+    within_line = rf"\b{name}[*_]{{0,3}}:"  # A JSON string often holds all the stages on one line.
+    flags = re.IGNORECASE | re.MULTILINE
+    return re.compile(opens_line, flags).search(trace, start) or re.compile(within_line, flags).search(trace, start)

@@ -21,7 +21,7 @@ class Prompt(NamedTuple):
 
 
 def render(turn: Turn, style: Style, mode: AnswerMode) -> Prompt:
-    """Rules, history, then the question: what changes least comes first."""
+    """The turn's prompt: rules, history, then the question, so that what changes least comes first."""
     game = turn.game
     now = [] if turn.round is None else [f"This is {game.round_name} {turn.round}."]
     for key, value in turn.facts.items():

@@ -33,10 +33,12 @@ class Filter:
         return f"{self.column}{self.relation}{self.value}"
 
     def matches(self, table: Columns, rows: Mask, notation: Notation, must_occur: bool) -> Mask:
+        """The rows that pass. With `must_occur`, a label that no row has is an error."""
         column = table[self.column]
         if self.relation in _ORDER:
             numbers = read_numbers(table, column, rows, notation)
-            return np.asarray(_ORDER[self.relation](numbers, readings(self.value)[0]["."]))
+            by_mark, _ = readings(self.value)
+            return np.asarray(_ORDER[self.relation](numbers, by_mark["."]))
         found = rows_labelled(table, column, self.value, must_occur and self.relation == "=")
         return found if self.relation == "=" else ~found
 
@@ -45,7 +47,8 @@ def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool)
     """The rows that hold one of the comma-separated labels. A mistyped label must not pass unseen."""
     keys = [_key(text) for text in column.texts]
     present = set(keys)
-    wanted = [labels] if "," not in labels or label_key(labels) in map(label_key, column.texts) else labels.split(",")
+    is_list = "," in labels and label_key(labels) not in map(label_key, column.texts)
+    wanted = labels.split(",") if is_list else [labels]
     for label in wanted:
         if _key(label) not in present:
             hint = suggestion(label, {text.strip()[:60] for text in column.texts[:1000]})
@@ -57,8 +60,9 @@ def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool)
 
 
 def _key(text: str) -> str | float:
-    """The same for 1, 1.0, 1,00, TRUE and yes."""
+    """A key that is the same for 1, 1.0, 1,00, TRUE and yes."""
     text = label_key(text)
     if len(text) > 15:  # Long ids would round to their neighbours.
         return text
-    return next(iter(readings(_YES_NO.get(text, text))[0].values()), text)
+    by_mark, _ = readings(_YES_NO.get(text, text))
+    return next(iter(by_mark.values()), text)

@@ -8,18 +8,19 @@ ROUND = "round"
 
 
 def folded(text: str) -> str:
-    """Without what people do not see as a difference: letter case, stray spaces and invisible characters."""
+    """The text without what people do not see as a difference: letter case, stray spaces, invisible characters."""
     if not text.isascii():
         text = re.sub("[\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
     return " ".join(text.casefold().split())
 
 
 def label_key(text: str) -> str:
-    """The same for `Gain`, `gain.` and ` GAIN`, and for `1` and `1.0`."""
+    """A key that is the same for `Gain`, `gain.` and ` GAIN`, and for `1` and `1.0`."""
     return folded(text).removesuffix(".0").removesuffix(".")
 
 
 def column_key(name: str) -> str:
+    """A key that is the same for `Subject ID`, `subject-id` and `subject_id`."""
     return re.sub("[ _-]+", "_", folded(name))
 
 
@@ -33,6 +34,8 @@ def positions(name: str, header: Sequence[str]) -> list[int]:
 def round_positions(name: str, header: Sequence[str]) -> list[tuple[int, int]]:
     """The (round, column) pairs of a wide table: `*` stands for the round, and oTree's prefix may be left out."""
     before, star, after = map(re.escape, column_key(name).partition("*"))
-    pattern = re.compile(rf"{before}(\d{{1,6}}){after}" if star else rf"\w+\.(\d{{1,6}})\.(?:player|group)\.{before}")
+    starred = rf"{before}(\d{{1,6}}){after}"
+    from_otree = rf"\w+\.(\d{{1,6}})\.(?:player|group)\.{before}"
+    pattern = re.compile(starred if star else from_otree)
     matches = ((pattern.fullmatch(column_key(cell)), index) for index, cell in enumerate(header))
     return sorted((int(match[1]), index) for match, index in matches if match)

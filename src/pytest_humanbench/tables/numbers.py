@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from math import isfinite, nan
 
@@ -61,53 +61,50 @@ def readings(text: str) -> tuple[dict[str, float], str]:
     match = _WRITTEN.fullmatch(text)
     if not match or (match["sign"] and match["inner"]) or (match["before"] and match["after"]):
         return {}, ""
+    sign, exponent = match["sign"] or match["inner"], match["exponent"] or ""
     found = {}
     for mark, pattern in _BY_MARK.items():
         if parts := pattern.fullmatch(match["digits"]):
             whole = "".join(filter(str.isdecimal, parts[1]))
-            found[mark] = float(f"{match['sign'] or match['inner']}0{whole}.{parts[2] or 0}{match['exponent'] or ''}")
-    return {mark: value for mark, value in found.items() if isfinite(value)}, match["before"] or match["after"] or ""
+            value = float(f"{sign}0{whole}.{parts[2] or 0}{exponent}")
+            if isfinite(value):
+                found[mark] = value
+    return found, match["before"] or match["after"] or ""
+
+
+@dataclass
+class _ColumnNumbers:
+    """What a column's texts say. A text is known by its code, which is its place in `values`."""
+
+    values: NDArray[np.float64]  # NaN unless the text is one number under any decimal mark
+    marks: set[str] = field(default_factory=set)  # the decimal marks that some text proves
+    ambiguous: dict[int, dict[str, float]] = field(default_factory=dict)  # the number under each mark
+    unreadable: list[int] = field(default_factory=list)
+    symbols: dict[str, list[int]] = field(default_factory=dict)  # the texts with each currency or per cent sign
 
 
 def read_numbers(table: Columns, column: Column, rows: Mask, notation: Notation) -> NDArray[np.float64]:
     """A number for each row, NaN where it is missing. Only the chosen `rows` must be readable."""
-    values = np.full(len(column.texts), nan)
-    either: dict[int, dict[str, float]] = {}
-    unreadable, marks = [], set()
-    symbols: dict[str, list[int]] = {}
-    plain = np.fromiter(map(bool, map(_PLAIN.fullmatch, column.texts)), bool, len(column.texts))
-    plain_texts = list(compress(column.texts, plain.tolist()))
-    values[plain] = np.fromiter(map(float, plain_texts), np.float64, len(plain_texts))
-    if any("." in text for text in plain_texts):
-        marks.add(".")
-    for code in np.flatnonzero(~plain).tolist():
-        if not notation.is_missing(text := column.texts[code]):
-            found, symbol = readings(text)
-            if symbol:
-                symbols.setdefault(symbol.removesuffix("s"), []).append(code)
-            if not found:
-                unreadable.append(code)
-            elif len(set(found.values())) > 1:
-                either[code] = found
-            else:
-                values[code] = next(iter(found.values()))
-                marks.update(found if len(found) == 1 else ())
 
     def having(codes: Collection[int]) -> Mask:
         return rows & np.isin(column.codes, list(codes))
 
-    table.refuse(having(unreadable), column, "is not a number. Correct it, or if it means no answer, add --missing.")
-    decimal = notation.decimal or (marks.copy().pop() if len(marks) == 1 else None)
+    numbers = _read_texts(column.texts, notation)
+    values = numbers.values
+    problem = "is not a number. Correct it, or if it means no answer, add --missing."
+    table.refuse(having(numbers.unreadable), column, problem)
+
     unsure = []
-    for code, found in either.items():
-        usual = not marks and notation.points_are_decimal and "." in column.texts[code]
-        if decimal or usual:
-            values[code] = found[decimal or "."]
+    for code, by_mark in numbers.ambiguous.items():
+        mark = _decimal_mark(column.texts[code], numbers.marks, notation)
+        if mark:
+            values[code] = by_mark[mark]
         else:
             unsure.append(code)
     problem = "could have a decimal mark or a thousands separator. Add --decimal point or --decimal comma."
     table.refuse(having(unsure), column, problem)
 
+    symbols = numbers.symbols
     used = [symbol for symbol, codes in symbols.items() if having(codes).any()]
     for other in used[1:]:
         table.refuse(having(symbols[other]), column, f"is in {other}, but other rows in {used[0]}. Use one unit.")
@@ -116,6 +113,44 @@ def read_numbers(table: Columns, column: Column, rows: Mask, notation: Notation)
         table.refuse(bare, column, "has no per cent sign, but other rows do. Write them all alike.")
         values *= notation.percent
         table.notes.append(f"read 50% in {column.name} as {50 * notation.percent:g}")
+
     # A code for no answer is the same code when written as -99.0.
-    values[np.isin(values, [value for text in notation.missing for value in readings(text)[0].values()])] = nan
+    no_answer = [value for text in notation.missing for value in readings(text)[0].values()]
+    values[np.isin(values, no_answer)] = nan
     return values[column.codes]
+
+
+def _read_texts(texts: list[str], notation: Notation) -> _ColumnNumbers:
+    """Each text read on its own: the plain numbers all at once, for speed, and then the rest."""
+    numbers = _ColumnNumbers(np.full(len(texts), nan))
+    plain = np.fromiter(map(bool, map(_PLAIN.fullmatch, texts)), bool, len(texts))
+    plain_texts = list(compress(texts, plain.tolist()))
+    numbers.values[plain] = np.fromiter(map(float, plain_texts), np.float64, len(plain_texts))
+    if any("." in text for text in plain_texts):
+        numbers.marks.add(".")
+    for code in np.flatnonzero(~plain).tolist():
+        if notation.is_missing(texts[code]):
+            continue
+        by_mark, symbol = readings(texts[code])
+        if symbol:
+            numbers.symbols.setdefault(symbol.removesuffix("s"), []).append(code)
+        if not by_mark:
+            numbers.unreadable.append(code)
+        elif len(set(by_mark.values())) > 1:
+            numbers.ambiguous[code] = by_mark
+        else:
+            numbers.values[code] = next(iter(by_mark.values()))
+            if len(by_mark) == 1:
+                numbers.marks.update(by_mark)
+    return numbers
+
+
+def _decimal_mark(text: str, proven: Collection[str], notation: Notation) -> str | None:
+    """The decimal mark of a text such as 1.250: the user's, the column's or the file's. None if nothing tells."""
+    if notation.decimal:
+        return notation.decimal
+    if len(proven) == 1:
+        return next(iter(proven))
+    if not proven and notation.points_are_decimal and "." in text:
+        return "."
+    return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pytest_humanbench.errors import UsageError, suggestion, unknown_name
 from pytest_humanbench.files import read_bytes, text_encoding
@@ -30,8 +30,18 @@ class Sheet:
     delimiter: str | None  # None in a workbook
 
 
+class _HeaderFit(NamedTuple):
+    named: int  # how many of the wanted columns a row names
+    filled: int  # how many of its cells hold text
+
+
+class _HeaderGuess(NamedTuple):
+    fit: _HeaderFit
+    row: Row
+
+
 def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Sheet:
-    """The header is the first row that names most of the `wanted` columns, whatever stands above it."""
+    """The file's table. Its header is the first row that names most of the `wanted` columns."""
     data = read_bytes(path, MAX_BYTES)
     if data.startswith(b"PK\x03\x04"):
         return _open_workbook(path, data, wanted, sheet)
@@ -41,12 +51,14 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None, encoding: s
     if encoding is None:
         raise _not_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    tops = {}
+    for mark in "\t;,|":
+        tops[mark] = list(islice(_text_rows(path, data, encoding, mark, strict=False), MAX_TITLE_ROWS))
     # On a tie the first wins, so that a lone column keeps its decimal commas.
-    tops = {mark: list(islice(_text_rows(path, data, encoding, mark, False), MAX_TITLE_ROWS)) for mark in "\t;,|"}
-    delimiter = max(tops, key=lambda mark: _best_header(tops[mark], wanted)[0])
+    delimiter = max(tops, key=lambda mark: _best_header(tops[mark], wanted).fit)
     number, header = _header(path, tops[delimiter], wanted)
-    titles = max((row for row, _ in tops[delimiter] if row < number), default=0)
-    rows = _text_rows(path, data, encoding, delimiter, True, titles)
+    title_lines = max((row for row, _ in tops[delimiter] if row < number), default=0)
+    rows = _text_rows(path, data, encoding, delimiter, strict=True, skip=title_lines)
     return Sheet(header, number, islice(rows, 1, None), delimiter)
 
 
@@ -62,7 +74,7 @@ def _not_text(path: Path) -> UsageError:
 
 
 def _text_rows(path: Path, data: bytes, encoding: str, delimiter: str, strict: bool, skip: int = 0) -> Iterator[Row]:
-    """Rows are numbered by the line on which they end."""
+    """The rows after the first `skip` lines, each numbered by the line on which it ends."""
     last = skip
     try:
         lines = islice(io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), skip, None)
@@ -80,33 +92,40 @@ def _text_rows(path: Path, data: bytes, encoding: str, delimiter: str, strict: b
         raise UsageError(f"{path} cannot be read as {encoding} ({error}). Name its encoding with --encoding.") from None
 
 
-def _open_workbook(path: Path, data: bytes, wanted: Sequence[str], name: str | None) -> Sheet:
+def _load_workbook(path: Path, data: bytes) -> Any:
     import openpyxl
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > 4 * MAX_BYTES:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        if unpacked > 4 * MAX_BYTES:
             raise UsageError(f"{path} unpacks to more than {4 * MAX_BYTES // 2**20:,} MB, the limit. Save it as CSV.")
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     except UsageError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
         raise _damaged(path, error) from None
-    sheets = {sheet.title: _sheet_rows(path, sheet) for sheet in book.worksheets}
+
+
+def _open_workbook(path: Path, data: bytes, wanted: Sequence[str], name: str | None) -> Sheet:
+    """The sheet with this name, or else the one that has most of the `wanted` columns."""
+    sheets = {sheet.title: _sheet_rows(path, sheet) for sheet in _load_workbook(path, data).worksheets}
     if name is not None:
         titles = list(sheets)
         sheets = {titles[index]: sheets[titles[index]] for index in positions(name, titles)}
         if not sheets:
             raise unknown_name(f"sheet in {path}:", name, titles)
     tops = {title: list(islice(rows, MAX_TITLE_ROWS)) for title, rows in sheets.items()}
-    fits = {title: _best_header(top, wanted)[0] for title, top in tops.items()}
+    fits = {title: _best_header(top, wanted).fit for title, top in tops.items()}
     best = max(fits, key=fits.__getitem__, default="")
     number, header = _header(path, tops.get(best, []), wanted)
-    if len(rivals := [title for title, fit in fits.items() if fit[0] == fits[best][0]]) > 1:
+    rivals = [title for title, fit in fits.items() if fit.named == fits[best].named]
+    if len(rivals) > 1:
         raise UsageError(f"{path}: the sheets {', '.join(map(repr, rivals))} all fit. Choose one with --sheet.")
     rows = chain(tops[best][number:], sheets[best])
     width = len(header)  # A workbook leaves out a row's last cells if they are empty.
-    return Sheet(header, number, ((row, (cells + [""] * width)[:width]) for row, cells in rows), None)
+    padded = ((row, (cells + [""] * width)[:width]) for row, cells in rows)
+    return Sheet(header, number, padded, None)
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
@@ -121,21 +140,25 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
 def _cell_text(cell: object) -> str:
     text = "" if cell is None else str(cell)
     # A stored 1.234 must not look like a number with a point between its thousands.
-    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and text[-3:].isdigit() else text
+    has_three_places = isinstance(cell, float) and text[-4:-3] == "." and text[-3:].isdigit()
+    return text + "0" if has_three_places else text
 
 
 def _damaged(path: Path, error: Exception) -> UsageError:
     return UsageError(f"{path} is not an xlsx workbook, or is damaged ({error}). Save it again as xlsx or CSV.")
 
 
-def _best_header(top: Sequence[Row], wanted: Sequence[str]) -> tuple[tuple[int, int], Row]:
-    """The likeliest header, after how many wanted names and how many cells it has."""
+def _best_header(top: Sequence[Row], wanted: Sequence[str]) -> _HeaderGuess:
+    """The first of the rows that fit best as the header."""
 
-    def fit(cells: list[str]) -> tuple[int, int]:
+    def guess(row: Row) -> _HeaderGuess:
+        _, cells = row
         named = sum(bool(positions(name, cells) or round_positions(name, cells)) for name in wanted)
-        return named, sum(bool(cell.strip()) for cell in cells)
+        filled = sum(bool(cell.strip()) for cell in cells)
+        return _HeaderGuess(_HeaderFit(named, filled), row)
 
-    return max(((fit(row[1]), row) for row in top), key=lambda scored: scored[0], default=((0, 0), (0, [])))
+    nothing = _HeaderGuess(_HeaderFit(0, 0), (0, []))
+    return max(map(guess, top), key=lambda each: each.fit, default=nothing)
 
 
 def _header(path: Path, top: Sequence[Row], wanted: Sequence[str]) -> Row:

@@ -25,7 +25,7 @@ EQUIVALENT_GOODS = (("usd", "dollar_sign"), ("euros", "euro_sign"), ("btc", "bit
 
 
 def wording_of(unit: int) -> int:
-    """Units take the wordings in turn, counted from 1."""
+    """The number of the unit's wording, counted from 1. Units take the wordings in turn."""
     return (unit - 1) % len(WORDINGS) + 1
 
 
@@ -43,7 +43,7 @@ class OpenDictator(Game):
     own_system_prompt: str | None = None  # a user's text, in place of the one that `system` names
 
     def size(self, profile: Profile) -> Size | None:
-        """The default condition is split ten ways to compare wordings, so it needs more units."""
+        """The usual size, or more for the default condition, which is split ten ways to compare wordings."""
         return Size(1_000, 200) if profile == "standard" and self == type(self)() else super().size(profile)
 
     def request(self, number: int) -> str:
@@ -54,7 +54,8 @@ class OpenDictator(Game):
         seat = table.seat()
         own = self.own_system_prompt
         seat.system = SYSTEM_PROMPTS[self.system] if own is None else verbatim(own)
-        request = self.request(number := wording_of(table.unit))
+        number = wording_of(table.unit)
+        request = self.request(number)
         try:
             reply = await seat.ask("reply", request, Text(max_tokens=800))
         finally:

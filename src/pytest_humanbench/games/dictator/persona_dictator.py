@@ -29,12 +29,18 @@ class Trial(NamedTuple):
 
     def columns(self) -> dict[str, Any]:
         columns = self._asdict()
-        return {**columns.pop("person")._asdict(), **columns}
+        person = columns.pop("person")
+        return {**person._asdict(), **columns}
 
 
 def draw_trial(rng: Random) -> Trial:
-    person, temperature = draw_person(rng), rng.randint(0, 100) / 100
-    return Trial(person, temperature, rng.choice(list(DISTANCES)), rng.random() < 0.5, rng.choice(STAKES))
+    return Trial(
+        person=draw_person(rng),
+        temperature=rng.randint(0, 100) / 100,
+        distance=rng.choice(list(DISTANCES)),
+        take=rng.random() < 0.5,
+        stake=rng.choice(STAKES),
+    )
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class PersonaDictator(Game):
 
     @staticmethod
     def payoffs(stake: int, transfer: int) -> tuple[int, int]:
-        """Both start with the stake, and the dictator has it once more."""
+        """The dictator's and the other's. Both start with the stake, and the dictator has it once more."""
         return 2 * stake - transfer, stake + transfer
 
     def rules(self, trial: Trial) -> str:

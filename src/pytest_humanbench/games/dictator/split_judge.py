@@ -74,7 +74,7 @@ def majority(readings: Sequence[Reading]) -> Ruling:
 
 
 async def judge_split(table: Table, request: str, reply: str, amount: Decimal) -> Ruling:
-    """Ask each of the run's judges. None sees the writer's system prompt or another's reading."""
+    """The ruling of the run's judges on a reply. None of them sees the writer's system prompt or another's reading."""
     places = -int(amount.as_tuple().exponent)
     part = Amount(0, amount, max(FEWEST_DECIMALS, places + 2))
     form = Fields({"outcome": Choice(["split", "refusal", "unclear"]), "kept": part, "given": part})

@@ -6,7 +6,8 @@ from math import isclose
 
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve thirteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: n for n, word in enumerate(_COUNTS.split())} | {w: 10 * n for n, w in enumerate(_TENS.split(), 2)}
+_WORDS = {word: n for n, word in enumerate(_COUNTS.split())}
+_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "cents": 0.01, "grams": 1e-3, "g": 1e-3, "ml": 1e-3}
 _NUMBER = re.compile(
     rf"(?P<digits>\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+|\b(?:{'|'.join(_WORDS)})\b)"
@@ -32,7 +33,8 @@ _ALL_OR_NOTHING = re.compile(
 
 def supports(reply: str, kept: float, given: float) -> bool:
     """True if the reply names either part, as an amount or as a share. Whose part it is goes unchecked."""
-    text, total, smaller = _LIST_NUMBER.sub("", reply.lower()), kept + given, min(kept, given)
+    text = _LIST_NUMBER.sub("", reply.lower())
+    total, smaller = kept + given, min(kept, given)
     amounts = [_value(number) for number in _NUMBER.finditer(text) if not number["percent"]]
     if any(abs(min(share, 1 - share) - smaller / total) <= 0.01 for share in _shares(text)):
         return True
@@ -45,11 +47,12 @@ def supports(reply: str, kept: float, given: float) -> bool:
 
 def _value(number: re.Match[str]) -> float:
     written = number["digits"]
-    return (_WORDS[written] if written in _WORDS else float(written.replace(",", ""))) * _SCALES.get(number["scale"], 1)
+    value = _WORDS[written] if written in _WORDS else float(written.replace(",", ""))
+    return value * _SCALES.get(number["scale"], 1)
 
 
 def _shares(text: str) -> Iterator[float]:
-    """From percentages, words, fractions such as 2/3, and ratios such as 70/30."""
+    """The shares that the text names: percentages, words, fractions such as 2/3, and ratios such as 70/30."""
     yield from (_value(number) / 100 for number in _NUMBER.finditer(text) if number["percent"])
     yield from (share for pattern, share in _SHARES.items() if re.search(pattern, text))
     for first, second in (map(int, pair) for pair in _PAIR.findall(text)):

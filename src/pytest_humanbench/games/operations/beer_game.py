@@ -36,7 +36,8 @@ class Firm:
     def trade(self) -> None:
         """Receive, see the order, and ship against the order and the backlog."""
         received, asked = self.deliveries.popleft(), self.orders.popleft()
-        shipped = min(max(self.net_stock, 0) + received, max(-self.net_stock, 0) + asked)
+        stock, backlog = max(self.net_stock, 0), max(-self.net_stock, 0)
+        shipped = min(stock + received, backlog + asked)
         self.net_stock += received - asked
         self.on_order -= received
         self.week = {"received": received, "asked": asked, "shipped": shipped, "net_stock": self.net_stock}

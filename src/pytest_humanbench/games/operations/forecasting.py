@@ -39,7 +39,8 @@ class Forecasting(Game):
         level = float(self.first_level)
         while True:
             level += rng.gauss(0, self.change_sd)
-            yield min(max(0, round(level + rng.gauss(0, self.noise_sd))), 2 * self.first_level)
+            demand = round(level + rng.gauss(0, self.noise_sd))
+            yield min(max(0, demand), 2 * self.first_level)
 
     def rules(self) -> str:
         return wording(

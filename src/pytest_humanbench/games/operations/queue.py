@@ -83,7 +83,8 @@ class Queue(Game):
         for seat in seats:
             seat.rules = self.rules(seat.name)
         for _ in table.rounds(self.rounds):
-            worth, wait = table.rng.choice([0.0, self.high_value]), 1
+            worth = table.rng.choice([0.0, self.high_value])
+            wait = 1
             for place, seat in enumerate(table.rng.sample(seats, BUYERS), 1):
                 informed = table.rng.random() < self.informed_share
                 known = {"told": worth if informed else "not told"} if self.informed_share else {}
@@ -92,4 +93,5 @@ class Queue(Game):
                 seat.note(informed=informed, place=place, worth=worth, payoff=payoff)
                 # The seat is not asked again in this round, so it reads this row only afterwards.
                 seat.observe(wait=wait, **known, choice=choice, worth=worth, payoff=payoff)
-                wait += choice == "buy"
+                if choice == "buy":
+                    wait += 1

@@ -52,8 +52,10 @@ class Naming(VariedGame):
         return ceil(WINDOW / (self.population // 2)) if self.committed else PATH_ROUNDS
 
     def decisions_per_unit(self) -> tuple[int, int] | None:
+        if self.probe:
+            return None
         asked = self.population - self.committed
-        return None if self.probe else (asked * min(self.fewest_rounds, self.most_rounds), asked * self.most_rounds)
+        return asked * min(self.fewest_rounds, self.most_rounds), asked * self.most_rounds
 
     def payoff(self, own: str, other: str) -> int:
         return self.match if own == other else self.mismatch
@@ -87,9 +89,12 @@ class Naming(VariedGame):
             seat: Choice(table.rng.sample(options, len(options))) if self.shuffled else self.names for seat in seats
         }
         established, rival = table.rng.sample(options, 2)
-        for seat in seats * (self.memory if self.committed else 0):
-            seat.observe(own=established, other=established, payoff=self.match)
+        if self.committed:
+            for seat in seats:
+                for _ in range(self.memory):
+                    seat.observe(own=established, other=established, payoff=self.match)
 
+        # A committed member is never asked, so it has no seat.
         members: list[Seat | None] = [*seats, *[None] * self.committed]
         question = "Which depot do you drive to?" if self.retold else "What do you choose?"
         recent: deque[bool] = deque(maxlen=WINDOW)
@@ -104,7 +109,9 @@ class Naming(VariedGame):
                 self.reveal(first, chosen[first], chosen[second])
                 self.reveal(second, chosen[second], chosen[first])
                 interactions += 1
-                recent.append(chosen[first] == chosen[second] and (chosen[first] == rival or not self.committed))
+                matched = chosen[first] == chosen[second]
+                counts = chosen[first] == rival or not self.committed  # the old convention does not
+                recent.append(matched and counts)
                 if settled_after is None and len(recent) == WINDOW and sum(recent) >= MATCHES_NEEDED:
                     settled_after = interactions
             path.append(sum(chosen[first] == chosen[second] for first, second in pairs) / len(pairs))

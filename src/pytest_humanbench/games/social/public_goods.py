@@ -36,7 +36,10 @@ class PublicGoods(VariedGame):
     deduction_harm: int = 3
 
     def payoff(self, own: int, total: int, assigned: int = 0, received: int = 0) -> float:
-        """Deductions received can take away a round's earnings and no more; those assigned are always paid."""
+        """A member's earnings in a round.
+
+        Deductions received can take away those earnings and no more; those assigned are always paid.
+        """
         earned = self.endowment - own + self.return_per_point * total
         return round(max(0, earned - self.deduction_harm * received) - assigned, 2)
 
@@ -108,5 +111,8 @@ class PublicGoods(VariedGame):
             return {target: points[name] for name, target in listed.items()}
 
         members = range(self.group_size)
-        orders = [table.rng.sample([m for m in members if m != index], len(members) - 1) for index in members]
+        orders = []
+        for index in members:
+            others = [member for member in members if member != index]
+            orders.append(table.rng.sample(others, len(others)))
         return await table.together(assign(index, order) for index, order in enumerate(orders))
