@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import sqrt
 from random import Random
 from typing import Literal
 
@@ -36,16 +35,12 @@ class Forecasting(Game):
     def change_sd(self) -> int:
         return self.unstable_change_sd if self.environment == "unstable" else 0
 
-    @property
-    def best_alpha(self) -> float:
-        """The share of her last error by which the best forecaster moves."""
-        return 2 / (1 + sqrt(1 + 4 * (self.noise_sd / self.change_sd) ** 2)) if self.change_sd else 0.0
-
     def demands(self, rng: Random) -> Iterator[int]:
         level = float(self.first_level)
         while True:
             level += rng.gauss(0, self.change_sd)
-            yield min(max(0, round(level + rng.gauss(0, self.noise_sd))), 2 * self.first_level)
+            demand = round(level + rng.gauss(0, self.noise_sd))
+            yield min(max(0, demand), 2 * self.first_level)
 
     def rules(self) -> str:
         return wording(
