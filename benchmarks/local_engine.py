@@ -30,7 +30,7 @@ from pytest_humanbench.models.local.loading import CPU_CACHE_BYTES, load
 from pytest_humanbench.models.local.packed import PackedPasses
 from pytest_humanbench.models.tokens import common_length
 from pytest_humanbench.settings import Settings
-from pytest_humanbench.verdicts.findings import packaged_findings
+from pytest_humanbench.studies.loader import packaged_findings
 
 REPEATED_GAME = ("public_goods", "standard")
 ROUNDS = 10

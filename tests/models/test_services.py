@@ -56,7 +56,7 @@ def test_no_code_compares_a_service_with_a_name():
         return isinstance(node, ast.Attribute) and node.attr == "service"
 
     found = []
-    for path in Path(models.__file__).parent.rglob("*.py"):
+    for path in Path(models.__file__).parents[1].rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             compared = isinstance(node, ast.Compare) and reads_service(node.left)
             matched = isinstance(node, ast.Match) and reads_service(node.subject)

@@ -30,7 +30,7 @@ class Model:
 
     @property
     def player(self) -> Player | None:
-        return PLAYERS[self.entry.source] if self.entry.service == "classical" else None
+        return PLAYERS[self.entry.source] if self.entry.classical else None
 
     def prompter(self, cell: Cell) -> Prompter:
         usual = self.entry.sampling.over(Sampling(temperature=cell.game.temperature))
@@ -96,7 +96,7 @@ def _model(
 ) -> Model:
     entry = resolve_model(name, settings.models, urls)
     mode = answers or entry.answers or stored or entry.default_answers
-    if entry.service != "classical":
+    if not entry.classical:
         check_answers(entry, mode)
         if entry.managed:
             from pytest_humanbench.models.managed.server import check_entry

@@ -106,8 +106,8 @@ class Lab:
             raise
 
     def _places(self, entry: ModelEntry) -> asyncio.Semaphore:
-        """Spare units keep the next request ready. The local engine's cache holds too few conversations for that."""
-        return asyncio.Semaphore(self._servers.concurrency(entry) * (1 if entry.service == "local" else 2))
+        """The limit on units in play."""
+        return asyncio.Semaphore(self._servers.concurrency(entry) * entry.units_per_request)
 
     def _open(self, run: ModelRun) -> None:
         run.check_running()

@@ -43,7 +43,14 @@ def _activate_controller(config: pytest.Config) -> bool:
     from pytest_humanbench.runner.resuming import run_settings
     from pytest_humanbench.runner.runner import Runner
 
-    runner = Runner(run_settings(given, folder))
+    def column() -> int:
+        return (
+            config.get_terminal_writer().width_of_current_line
+            if config.pluginmanager.has_plugin("terminalreporter")
+            else 0
+        )
+
+    runner = Runner(run_settings(given, folder), column)
     collection = Collection(runner.session.design, runner.session.anchors)
     controller = Controller(config, runner, collection)
     config.pluginmanager.register(controller, "humanbench-controller")

@@ -1,7 +1,7 @@
 """The runner: it plans a run, has its cells played, and concludes it. Its caller has the cases judged."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -27,8 +27,8 @@ from pytest_humanbench.studies.loader import by_id, check_games, packaged_findin
 class Runner:
     """Call `plan`, then `start`, `add` for each judged case, and `conclude`; and `close` however it ends."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.session = Session(settings)
+    def __init__(self, settings: Settings, column: Callable[[], int] | None = None) -> None:
+        self.session = Session(settings, column)
         with ExitStack() as on_error:
             on_error.callback(self.close)
             for anchor in self.session.anchors.own:

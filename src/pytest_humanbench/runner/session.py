@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,7 +21,8 @@ from pytest_humanbench.settings import Settings
 class Session:
     """Making one raises the usage errors in the options, and starts and writes nothing."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, column: Callable[[], int] | None = None) -> None:
+        """`column` is as for `Progress`."""
         if not settings.model:
             raise UsageError(NO_MODEL)
         self.settings = settings
@@ -29,7 +30,7 @@ class Session:
         self.anchors = Anchors(Path(settings.root))
         self.roster = make_roster(settings)
         self.early_stopping = EarlyStopping(self.anchors) if settings.sequential else None
-        self.progress = Progress()
+        self.progress = Progress(column)
         self.lab = Lab(settings, self.roster, self.progress.notify, self.early_stopping)
         self.thread = LabThread(self.lab)
 

@@ -45,7 +45,7 @@ def graded_run(
         status="stopped" if stop else "complete",
         stop_reason=str(stop) if stop else None,
         family=entry.family,
-        reference=played.model.player is not None,
+        reference=entry.classical,
         tuned_on=list(entry.tuned_on),
         profile=settings.profile,
         units=settings.units,
