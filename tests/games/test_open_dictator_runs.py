@@ -2,8 +2,8 @@
 
 import pytest
 
+import pytest_humanbench as hb
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.findings.cases import Design
 from pytest_humanbench.settings import load_settings
 from support.fake_server import FakeServer, prompt_of
 from support.running import SUITES, options, run_pytest
@@ -51,11 +51,12 @@ def test_a_panel_reads_replies_under_a_users_system_prompt_and_resumes(tmp_path)
         ({"dictionary": "a.txt"}, "is not a LIWC .dic file"),
     ],
 )
-def test_a_bad_file_is_a_usage_error_before_anything_is_played(tmp_path, given, message):
+def test_a_bad_file_is_a_usage_error_before_anything_is_played(tmp_path, given, message, monkeypatch):
     for name, text in {"empty.txt": " \n", "a.txt": "Hello.", "a.md": "Hello."}.items():
         (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match=message):
-        Design.load(load_settings(given, tmp_path))
+        hb.run(model="classical:random", game="persona_dictator", **given)
 
 
 def test_configured_paths_start_from_the_configuration(tmp_path):

@@ -73,8 +73,8 @@ def test_a_newer_format_is_refused(load):
 
 
 def test_precision(load):
-    assert load(SUMMARY).check_precision() == ""
-    assert "over half the margin" in load(SUMMARY.replace("n = 100", "n = 25")).check_precision()
+    assert load(SUMMARY).caution() == ""
+    assert "over half the margin" in load(SUMMARY.replace("n = 100", "n = 25")).caution()
     for figures in (
         SUMMARY.replace("n = 100", "n = 9"),
         SUMMARY.replace("n = 100", "n = 3").replace("sd = 2", "sd = 0"),

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pytest_humanbench.cli import main
 from pytest_humanbench.files import write_json
 from pytest_humanbench.findings.records import ContrastCheck, Diagnostic
-from pytest_humanbench.gate.report import GATE, GateCase, GateReport, GateRow
+from pytest_humanbench.gate.report import GATE, GATE_FILE, GateCase, GateReport, GateRow
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.reports.site.markdown import STEP_SUMMARY_BYTES
 from pytest_humanbench.reports.site.outline import outline
@@ -82,9 +82,10 @@ def gate(folder, **changes):
         detectable=0.11, underpowered=False, units=(40, 40),
     )  # fmt: skip
     report = GateReport(
+        format=GATE_FILE.version,
         baseline="base.json", baseline_model="old", model="new", passed=False, false_alarm_rate=0.01, shuffles=999,
         smallest_change=0.05, target_change=0.15, rows=[row], not_gated=[], notes=[],
-        missing=[GateCase("trust", "trust.level", "baseline", "it was not run")],
+        missing=[GateCase("trust", "trust.level", "baseline", "it was not run", True)],
     )  # fmt: skip
     write_json(folder / GATE, replace(report, **changes))
 

@@ -87,7 +87,7 @@ UNBIASED = {
 def without_multilevel_model():
     """For directions only: the fit takes most of the time, and decides none of them."""
     skipped = Published("multilevel smoothing model", problem="skipped"), []
-    return patch("pytest_humanbench.suites.test_forecasting.cached_model", return_value=skipped)
+    return patch("pytest_humanbench.suites.operations.test_forecasting.cached_model", return_value=skipped)
 
 
 def replications(player, finding_id, runs, units):
