@@ -4,12 +4,17 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+from pytest_humanbench.output import inert
+
 
 class HumanbenchError(Exception):
     """Shown as its message alone, never with a traceback."""
 
     exit_code = 3
     result: Any = None  # what `run()` had stored when it raised this
+
+    def __str__(self) -> str:
+        return inert(super().__str__())
 
     def _render_traceback_(self) -> list[str]:
         """What Jupyter shows in place of a traceback."""

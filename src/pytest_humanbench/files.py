@@ -1,12 +1,14 @@
 """Reading users' TOML files and writing ours, with errors that name the file and the fix."""
 
+import errno
 import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from importlib import resources
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,9 @@ import msgspec
 from pytest_humanbench.errors import RunFailure, UsageError
 
 MAX_TOML_BYTES = 64 * 2**20
+MAX_TOML_DEPTH = 32
+_KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{MAX_TOML_DEPTH}}}", re.MULTILINE)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -56,13 +61,30 @@ def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    too_deep = UsageError(f"{path} nests tables or lists more than {MAX_TOML_DEPTH} deep. Flatten them.")
+    too_large = UsageError(f"{path} holds a whole number of more than 64 bits. Write a smaller one, or quote it.")
+    # The parser's time grows with the square of a key's parts.
+    if _DEEP_KEY.search(text):
+        raise too_deep
     try:
-        return tomllib.loads(text)
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         spaces = " Replace its no-break spaces with plain ones." if "\xa0" in text else ""
         raise UsageError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, and decimals a point.{spaces}"
         ) from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        raise too_large from None
+    level: list[Any] = [document]
+    for _ in range(MAX_TOML_DEPTH):
+        values = [value for each in level for value in (each.values() if isinstance(each, dict) else each)]
+        if any(type(value) is int and value.bit_length() > 64 for value in values):
+            raise too_large
+        if not (level := [value for value in values if isinstance(value, dict | list)]):
+            return document
+    raise too_deep
 
 
 @contextmanager
@@ -71,9 +93,9 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RunFailure(
-            f"Cannot write {path}: {error.strerror}. Free some space, or choose a folder that can be written."
-        ) from None
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = "Free some space" if is_full else "Choose a place that can be written"
+        raise RunFailure(f"Cannot write {path}: {error.strerror}. {advice}.") from None
 
 
 @contextmanager
@@ -94,12 +116,41 @@ def write_file(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def is_replaceable(path: Path, mark: bytes) -> bool:
+    """Whether `path` is free, or opens as the files that we write there do. `mark` is a pattern."""
+    if not path.is_file():
+        return not path.is_dir()
+    with suppress(OSError), path.open("rb") as file:
+        opening = file.read(2000)
+        return not opening or bool(re.search(mark, opening))
+    return False
+
+
+def check_replaceable(path: Path, mark: bytes, kind: str) -> None:
+    if not is_replaceable(path, mark):
+        raise UsageError(f"{path} exists and is not {kind} of ours. Move it, or name another file.")
+
+
+def replace_keeping(path: Path, content: bytes, folder: Path, kind: str) -> Path | None:
+    """Write the file. Other content that it had is kept in `folder`, and that copy is returned."""
+    with writing(path):
+        before = path.read_bytes() if path.is_file() else b""
+    is_other = before not in (b"", content)
+    copy = next(free for n in count(1) if not (free := folder / f"replaced-{kind}-{n}.json").exists())
+    if is_other:
+        write_file(copy, before)
+    write_file(path, content)
+    return copy if is_other else None
+
+
 def write_json(path: Path, value: object, indent: bool = True) -> None:
-    """Write `value` as strict JSON, in which NaN and infinities become null."""
+    write_file(path, as_json(value, indent))
+
+
+def as_json(value: object, indent: bool = True) -> bytes:
+    """Strict JSON, in which NaN and infinities become null."""
     data = msgspec.json.encode(value)
-    if indent:
-        data = msgspec.json.format(data, indent=1)
-    write_file(path, data + b"\n")
+    return (msgspec.json.format(data, indent=1) if indent else data) + b"\n"
 
 
 def file_name(name: str) -> str:

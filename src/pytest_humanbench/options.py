@@ -3,12 +3,16 @@
 Every pytest run imports this module, so it uses the standard library alone.
 """
 
+import re
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 PREFIX = "humanbench_"
+OWN_FILE = "humanbench.toml"
 STUDIES = "studies"  # the folder of a project's own studies
 NO_MODEL = (
     "No model was named. Add --model NAME, for example: --model smollm2-135m --humanbench-profile quick. "
@@ -25,7 +29,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "game": {**_MANY, "metavar": "ID", "help": "only these games (repeatable)"},
     "perturbation": {**_MANY, "metavar": "NAME", "help": "only these (repeatable); also baseline or all"},
     "units": {"type": int, "metavar": "N", "help": "units per cell, in place of the profile's"},
-    "seed": {"type": int, "metavar": "N", "help": "the run's seed (default 0)"},
+    "seed": {"type": int, "metavar": "N", "help": "the run's seed (default 0; a fresh one in a gated run)"},
     "answers": {"metavar": "MODE", "help": "marker, json or scored"},
     "judge": {**_MANY, "metavar": "NAME", "help": "who reads free answers (repeatable; default: the model)"},
     "system_prompt": {**_MANY, "metavar": "FILE", "help": "also play open_dictator under this one (repeatable)"},
@@ -58,20 +62,30 @@ def add_options(parser: ArgumentParser) -> None:
         parser.add_argument(*alias, flag, **keywords)
 
 
+def model_flag_values(arguments: Sequence[str]) -> list[str]:
+    following = [value for flag, value in pairwise(arguments) if flag == "--model"]
+    return following + [each.removeprefix("--model=") for each in arguments if each.startswith("--model=")]
+
+
+def with_own_model_flag(arguments: Iterable[str]) -> list[str]:
+    """The arguments with `--model` spelt as the option that is always ours."""
+    return [
+        f"--humanbench-{each.removeprefix('--')}" if each.partition("=")[0] == "--model" else each for each in arguments
+    ]
+
+
 def given(namespace: object) -> dict[str, Any]:
     values = {name: getattr(namespace, PREFIX + name, None) for name in OPTIONS}
     return {name: value for name, value in values.items() if value is not None}
 
 
-def find_configuration(start: Path) -> Path | None:
-    """The nearest humanbench.toml, or pyproject.toml with a table of ours, at or above `start`."""
+def configuration_candidates(start: Path) -> Iterator[Path]:
+    """The files at and above `start` that may hold settings, the nearest first. None is parsed."""
     for folder in (start, *start.parents):
-        own, shared = folder / "humanbench.toml", folder / "pyproject.toml"
-        try:
+        own, shared = folder / OWN_FILE, folder / "pyproject.toml"
+        with suppress(OSError):
             if own.is_file():
-                return own
-            if shared.is_file():
-                return shared if b"tool.humanbench" in shared.read_bytes() else None
-        except OSError:
-            return None
-    return None
+                yield own
+            # Without NULs, the name is also found in UTF-16.
+            if shared.is_file() and re.search(rb"(?i)human.?bench", shared.read_bytes().replace(b"\0", b"")):
+                yield shared

@@ -1,18 +1,20 @@
 """The options of a run, from the command line over the project's configuration."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import read_toml
+from pytest_humanbench.configuration import Configuration, configurations
+from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.formats import Format, validated
-from pytest_humanbench.options import OPTIONS, find_configuration
 
-Positive = Annotated[int, Meta(ge=1)]
+Positive = Annotated[int, Meta(ge=1, le=10**15)]
 _PATHS = ("out", "baseline", "save_baseline", "system_prompt", "dictionary")
+# What a run must meet, and with the budgets, all that guards it.
+_DEMANDS = ("baseline", "require_tier", "strict")
+_GUARDS = (*_DEMANDS, "max_calls", "max_cost")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,7 +29,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     judge: tuple[str, ...] = ()
     system_prompt: tuple[str, ...] = ()
     dictionary: str | None = None
-    concurrency: Positive | None = None
+    concurrency: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     max_calls: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
     out: str = "reports"
@@ -42,42 +44,66 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     models: dict[str, dict[str, Any]] = {}
     # The project's folder, which may hold anchors/ and perturbations/ of its own.
     root: str = "."
+    configuration: tuple[str, ...] = ()  # the files that were read
+    default_seed: bool = True  # the user named none
+
+    @property
+    def has_demands(self) -> bool:
+        """Whether the run must meet something, or leave a baseline, to pass."""
+        return bool(self.save_baseline) or any(getattr(self, name) for name in _DEMANDS)
 
 
 CONFIGURATION = Format(Settings)
 
 
-def load_settings(options: Mapping[str, Any], start: Path, defaults: Mapping[str, Any] | None = None) -> Settings:
-    """The options, over the configuration, over `defaults`.
+def load_settings(
+    options: Mapping[str, Any], start: Path, defaults: Mapping[str, Any] | None = None, paths: Sequence[Path] = ()
+) -> Settings:
+    """The options, over the configuration nearest to `start`, over `defaults`.
 
     Paths are made absolute: an option's from `start`, the configuration's from its own folder.
+    `paths` are those of the tests to run. A configuration there or further up is not used, and must not hold a guard.
     """
-    path = find_configuration(start)
-    root = path.parent if path else start
-    configured = _anchored(_read_configuration(path), root) if path else {}
+    above = configurations(start)
+    nearest = next(above, None)
+    root = nearest.root if nearest else start
+    configured = _anchored(_checked(nearest), root) if nearest else {}
     for name, value in options.items():
         validated({name: value}, Settings, f"--humanbench-{name.replace('_', '-')}")
-    merged = {"out": str(root / "reports"), **(defaults or {}), **configured, **_anchored(options, start)}
+    chosen = {**configured, **_anchored(options, start)}
+    for other in (*above, *(each for path in paths for each in configurations(path))):
+        _refuse_lost_guards(other, nearest, chosen.keys(), start)
+    if configured.get("dry_run") and "dry_run" not in options and any(map(chosen.get, _DEMANDS)):
+        raise UsageError(
+            f"{nearest} sets dry-run, so the run would pass without the check that it was asked for. "
+            "Remove it there, and give --humanbench-dry-run when you want one."
+        )
+    merged = {"out": str(root / "reports"), **(defaults or {}), **chosen}
     for name, value in merged.items():
         if isinstance(value, list):
             merged[name] = list(dict.fromkeys(value))
-    return validated({**merged, "root": str(root)}, Settings, "The options")
+    found = {
+        "root": str(root),
+        "configuration": list(map(str, nearest.files if nearest else ())),
+        "default_seed": "seed" not in chosen,
+    }
+    return validated({**merged, **found}, Settings, "The options")
 
 
-def _read_configuration(path: Path) -> dict[str, Any]:
-    document = read_toml(path)
-    plain_keys = {} if path.name == "pyproject.toml" else document
-    table = document.get("tool", {}).get("humanbench", plain_keys)
-    if not isinstance(table, dict):
-        raise UsageError(f"{path}: tool.humanbench must be a table, written [tool.humanbench].")
-    table = {key.replace("-", "_"): value for key, value in table.items()}
-    table = CONFIGURATION.migrated({"format": 1, **table}, path)
-    del table["format"]
-    for name, value in table.items():
-        if isinstance(value, str) and OPTIONS.get(name, {}).get("action") == "append":
-            table[name] = [value]
-    validated(table, Settings, path)
-    return table
+def _checked(configuration: Configuration) -> dict[str, Any]:
+    values = CONFIGURATION.migrated({"format": 1, **configuration.values}, configuration.files[0])
+    del values["format"]
+    validated(values, Settings, configuration)
+    return values
+
+
+def _refuse_lost_guards(other: Configuration, used: Configuration | None, chosen: Collection[str], start: Path) -> None:
+    if lost := [name for name in _GUARDS if other.values.get(name) and name not in chosen]:
+        cause = f"{used} is used" if used else f"the working folder, {start}, lies outside its project"
+        raise UsageError(
+            f"{other} sets {listed(lost)}, which would be passed over, since {cause}. "
+            f"Run from {other.root}, or set {'it' if len(lost) == 1 else 'them'} for this run too."
+        )
 
 
 def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:

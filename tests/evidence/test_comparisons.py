@@ -73,6 +73,12 @@ def test_a_reworded_measure_is_still_gated(key):
     assert bool(same.notes) == (not key)
 
 
+def test_a_measure_may_be_given_a_key_and_none_stands_in_for_plain_answers():
+    assert compare(run_of(labelled("given"), 50), run_of(labelled("given", key="new"), 50)).passed
+    plain = run_of(lambda sample: sample.answers("gift"), 50)
+    assert not compare(plain, run_of(labelled("unrelated"), 50)).passed
+
+
 @pytest.mark.parametrize(
     "other", [lambda sample: sample.answers("gift", seat=1), labelled("the gift", (0, 50)), labelled("a", key="b")]
 )

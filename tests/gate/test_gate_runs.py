@@ -120,10 +120,3 @@ def test_options_that_would_lose_something_are_refused(baseline):
     ]:
         with pytest.raises(UsageError, match=words):
             Runner(Settings(**{"model": ("classical:nash",), **chosen}))
-
-
-def test_a_configured_baseline_leaves_a_projects_other_tests_alone(baseline, tmp_path):
-    (tmp_path / "humanbench.toml").write_text(f'model = "classical:nash"\nbaseline = "{baseline}"')
-    (tmp_path / "test_other.py").write_text("def test_other(): assert 1 + 1 == 2")
-    finished = run_pytest(tmp_path, "test_other.py")
-    assert finished.code == 0 and "No finding is selected, so nothing is gated." in finished.output, finished.output

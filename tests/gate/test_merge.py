@@ -40,7 +40,8 @@ def merge(parts, out):
 
 
 def test_the_parts_give_the_unsplit_run(runs, parts):
-    out = parts[0].parent
+    assert merge(parts, parts[0].parent) == 4
+    out = shutil.copytree(parts[0].parent, parts[0].parent.with_name("out"))
     assert merge(parts, out) == 0
     merged, whole = (Finished(0, "", folder) for folder in (out, runs / "whole"))
     times = {"started": None, "finished": None}

@@ -126,14 +126,14 @@ def test_stopping_at_a_failure_is_no_interruption_under_xdist(tmp_path):
 def test_no_valid_answer_fails_and_an_earlier_run_is_kept(tmp_path):
     earlier = tmp_path / "reports" / "fake"
     earlier.mkdir(parents=True)
-    (earlier / "run.json").write_text("an earlier run")
+    (earlier / "run.json").write_text('{"identity": "an earlier run"}')
     with FakeServer(lambda body: "I will think about it.") as server:
         run = run_pytest(tmp_path, DICTATOR, *options(server, units=5, perturbation="baseline"))
     assert run.code == 1
     assert set(run.verdicts().values()) == {"too_few_valid"}
     assert {(row["status"], row["value"]) for row in run.decisions()} == {("unparseable", "")}
     assert len(server.requests) == 15
-    assert (run.out / "earlier" / "fake-1" / "run.json").read_text() == "an earlier run"
+    assert "an earlier run" in (run.out / "earlier" / "fake-1" / "run.json").read_text()
 
 
 def test_an_unreachable_server_exits_3(tmp_path):

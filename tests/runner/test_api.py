@@ -191,3 +191,50 @@ def test_ctrl_c_stops_a_script_with_nothing_lost(server, tmp_path):
     server.latency = 0
     assert run(server, units=None, resume=True).calls == 200
     assert len(server.requests) <= 202
+
+
+STUDY = """
+from pytest_humanbench import assert_above, finding
+from pytest_humanbench.games.social.dictator import Dictator
+from beside_the_study import THRESHOLD
+
+@finding(Dictator())
+def test_above(sample):
+    assert_above(sample.answers("gift"), THRESHOLD)
+
+@finding(Dictator())
+def draft(sample):
+    assert_above(sample.answers("gift"), 0)
+"""
+
+
+def test_it_judges_what_pytest_collects_and_sees_an_edit_beside_the_study(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    (study := tmp_path / "test_own.py").write_text(STUDY)
+    for threshold in (1, 2, 3):
+        (tmp_path / "beside_the_study.py").write_text(f"THRESHOLD = {threshold}")
+        found = run(server, study).findings
+        assert (list(found.id), list(found.anchor)) == (["dictator.above"], [threshold])
+    study.write_text(STUDY + "class TestMore:\n    @finding(Dictator())\n    def test_more(self, sample): ...")
+    with pytest.raises(hb.UsageError, match=r"dictator\.more takes an instance"):
+        run(server, study)
+
+
+def test_a_fixture_that_would_be_passed_over_is_refused(server, tmp_path):
+    (tmp_path / "beside_the_study.py").write_text("THRESHOLD = 1")
+    (tmp_path / "test_own.py").write_text(STUDY + "import pytest\n@pytest.fixture\ndef sample(sample): ...")
+    finished = run_pytest(tmp_path, *options(server, units=5))
+    assert finished.code == 4 and "Your fixture sample" in finished.output, finished.output
+
+
+def test_an_interruption_outside_the_play_is_ours_too(server, monkeypatch):
+    monkeypatch.setattr(
+        "pytest_humanbench.runner.runner.publish_folder", lambda out: signal.raise_signal(signal.SIGINT)
+    )
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(hb.RunInterrupted):
+            run(server)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert hb.load("reports").status == "complete"

@@ -2,14 +2,15 @@
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, TextIO, cast
 
 from pytest_humanbench import __version__
 from pytest_humanbench.errors import HumanbenchError, RunStopped, UsageError, unknown_name
+from pytest_humanbench.output import InertOutlet, Outlet
 
 COMMANDS = {
     "run": "run the packaged suites, or your own, from any folder",
@@ -34,6 +35,7 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, epilog: str | None = None) -> None:
         description = COMMANDS[command.split()[0]]
         super().__init__(f"humanbench {command}", description=description, epilog=epilog, allow_abbrev=False)
+        self.color = False  # its escape codes would be shown as text
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
@@ -43,6 +45,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal has no ±.
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    # pytest writes colours.
+    output, errors = (Outlet if command == "run" else InertOutlet)(sys.stdout), Outlet(sys.stderr)
+    with redirect_stdout(cast(TextIO, output)), redirect_stderr(cast(TextIO, errors)):
+        try:
+            return _run(command, rest)
+        except HumanbenchError as error:
+            print(f"humanbench: {error}", file=sys.stderr)
+            return error.exit_code
+        except KeyboardInterrupt:
+            print("humanbench: interrupted", file=sys.stderr)
+            return RunStopped.exit_code
+        finally:
+            output.flush()
+
+
+def _run(command: str, arguments: Sequence[str]) -> int:
     if command in ("-h", "--help"):
         listed = "\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items())
         print(f"usage: humanbench COMMAND [--help]\n\n{listed}")
@@ -50,19 +68,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if command == "--version":
         print(f"pytest-humanbench {__version__}")
         return 0
-    try:
-        if command not in COMMANDS:
-            raise unknown_name("command", command, COMMANDS)
-        code = int(import_module(f"{__name__}.{command}").main(rest))
-        sys.stdout.flush()
-        return code
-    except HumanbenchError as error:
-        print(f"humanbench: {error}", file=sys.stderr)
-        return error.exit_code
-    except KeyboardInterrupt:
-        print("humanbench: interrupted", file=sys.stderr)
-        return RunStopped.exit_code
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    if command not in COMMANDS:
+        raise unknown_name("command", command, COMMANDS)
+    return int(import_module(f"{__name__}.{command}").main(arguments))

@@ -10,7 +10,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.results.improvements import STRUCTURED
 from pytest_humanbench.tuning.ablation import ablate, planned_work
 from pytest_humanbench.tuning.reasoning_report import publish_ablation
-from pytest_humanbench.tuning.recordings import Recorder, read_manifest
+from pytest_humanbench.tuning.recordings import Recorder, stored_manifest
 from pytest_humanbench.tuning.workbench import open_workbench
 
 
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str]) -> int:
     chosen = parser.parse_intermixed_args(arguments)
     settings = study_settings(chosen)
     if chosen.run:
-        recorded = read_manifest(chosen.run).identity
+        recorded = stored_manifest(chosen.run).identity
         if chosen.humanbench_model not in (None, [recorded["model"]]):
             raise UsageError(f"The traces in {chosen.run} are those of {recorded['model']}. Leave out --model.")
         settings = replace(settings, model=(recorded["model"],), answers=settings.answers or recorded["answers"])

@@ -9,7 +9,7 @@ from pytest_humanbench.gate.baseline_file import save_baseline
 from pytest_humanbench.gate.report import read_gate_report
 from pytest_humanbench.reports.terminal.gate import gate_closing_line
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.results.runs import read_runs
+from pytest_humanbench.results.holding import held_runs
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -17,12 +17,12 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("folder", type=Path, metavar="DIR", help="a model's folder, or an output folder with one run")
     parser.add_argument("file", type=Path, metavar="FILE", help="the baseline to write")
     chosen = parser.parse_args(arguments)
-    run, *others = read_runs([chosen.folder])
-    if others:
-        folders = ", ".join(str(each.folder) for each in (run, *others))
-        raise UsageError(f"A baseline holds one run, and {chosen.folder} has several. Name one of: {folders}.")
-    report = read_gate_report(run.folder)
-    print(one_line(save_baseline(run, chosen.file)))
+    with held_runs([chosen.folder]) as (run, *others):
+        if others:
+            folders = ", ".join(str(each.folder) for each in (run, *others))
+            raise UsageError(f"A baseline holds one run, and {chosen.folder} has several. Name one of: {folders}.")
+        report = read_gate_report(run.folder)
+        print(one_line(save_baseline(run, chosen.file)))
     if report and not report.passed:
         print(f"This accepts a run that failed against {one_line(report.baseline)}. {gate_closing_line(report)}")
     return 0

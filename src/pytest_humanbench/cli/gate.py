@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_humanbench.cli import Parser
-from pytest_humanbench.files import write_file
+from pytest_humanbench.files import check_replaceable, write_file
 from pytest_humanbench.gate.baseline_file import read_baseline
 from pytest_humanbench.gate.gate import Gate
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.site.publish import refresh
 from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
-from pytest_humanbench.results.runs import read_runs
+from pytest_humanbench.results.holding import held_runs
 from pytest_humanbench.settings import load_settings
 
 
@@ -30,15 +30,18 @@ def main(arguments: Sequence[str]) -> int:
     settings = load_settings({}, Path.cwd())
     matching = chosen.matching or settings.gate_matching
     gate = Gate(read_baseline(chosen.baseline), chosen.baseline.name, Anchors(Path(settings.root)), matching)
-    judged = [(gate.judge(run), run.folder) for run in read_runs([chosen.folder])]
-    tests = [test for report, folder in judged for test in game_tests(report, folder)]
     if chosen.junitxml:
-        write_file(chosen.junitxml, junit_xml(tests))
-    for report, folder in judged:
-        print(*gate_lines(report, folder, chosen.verbose), sep="\n")
-    for failure in filter(None, (failure for _, failure in tests)):
-        print(f"FAILED {failure}\n")
-    for line in refresh([folder for _, folder in judged]):
-        print(line)
+        check_replaceable(chosen.junitxml, rb"<testsuite", "a JUnit report")
+    with held_runs([chosen.folder]) as runs:
+        judged = [(gate.judge(run), run.folder) for run in runs]
+        tests = [test for report, folder in judged for test in game_tests(report, folder)]
+        if chosen.junitxml:
+            write_file(chosen.junitxml, junit_xml(tests))
+        for report, folder in judged:
+            print(*gate_lines(report, folder, chosen.verbose), sep="\n")
+        for failure in filter(None, (failure for _, failure in tests)):
+            print(f"FAILED {failure}\n")
+        for line in refresh([folder for _, folder in judged]):
+            print(line)
     print(*(gate_closing_line(report) for report, _ in judged), sep="\n")
     return 0 if all(report.passed for report, _ in judged) else 1

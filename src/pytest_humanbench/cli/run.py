@@ -10,7 +10,7 @@ import pytest
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.options import NO_MODEL, STUDIES, add_options, given
+from pytest_humanbench.options import NO_MODEL, STUDIES, add_options, given, with_own_model_flag
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.studies.battery import suites_folder
 
@@ -38,6 +38,7 @@ def main(arguments: Sequence[str]) -> int:
             *("-o", f"pythonpath={shlex.quote(str(studies))}", "--import-mode=importlib"),
             # This command has imported the plugin before pytest could rewrite it, which it does not need.
             *("-W", "ignore:Module already imported:pytest.PytestAssertRewriteWarning"),
-            *arguments,
+            # A conftest.py may have a --model of its own.
+            *with_own_model_flag(arguments),
         ]
     )

@@ -9,7 +9,7 @@ from pytest_humanbench.cli.studying import study_parser, study_settings
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.results.improvements import STRUCTURED
 from pytest_humanbench.tuning.reasoning_report import trace_lines
-from pytest_humanbench.tuning.recordings import Recorder, read_manifest
+from pytest_humanbench.tuning.recordings import Recorder, stored_manifest
 from pytest_humanbench.tuning.traces import analyse, planned_work
 from pytest_humanbench.tuning.workbench import open_workbench
 
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> int:
     name, *others = settings.perturbation or [STRUCTURED]
     author = None
     if chosen.run:
-        author = read_manifest(chosen.run).identity["model"]
+        author = stored_manifest(chosen.run).identity["model"]
         if chosen.humanbench_model not in (None, [author]):
             raise UsageError(f"The traces in {chosen.run} are those of {author}. Name a judge with --humanbench-judge.")
         # Only judges are called, so the author's server and key are not needed.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import get_args
 
 from pytest_humanbench.cli.studying import study_parser, study_settings
@@ -41,7 +40,7 @@ def main(arguments: Sequence[str]) -> int:
         tuning = bench.play(tuner.prepare, tuner.tune)
     if tuning is None:
         return 0
-    print(*publish_tuning(tuning, bench.folder, Path(bench.settings.root)), f"Results: {bench.file}", sep="\n")
+    print(*publish_tuning(tuning, bench.folder, bench.settings), f"Results: {bench.file}", sep="\n")
     return 1 if tuning.confirmed is None else 0
 
 

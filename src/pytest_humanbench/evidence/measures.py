@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import fmean
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -49,6 +49,15 @@ class Block(Struct, frozen=True, omit_defaults=True):
         """The weighted mean of those numbers; None if they weigh nothing."""
         weights = [weight for weight, values in zip(self.weights, self.units, strict=True) if values]
         return fmean(self.means, weights) if any(weights) else None
+
+
+def _summed(operand: "Operand", start: object) -> "Operand":
+    """`sum` starts from 0."""
+    return operand if start == 0 else _combined(operand, cast("Operand", start), 1)
+
+
+def _scaled(operand: "Operand", factor: object) -> NoReturn:
+    raise UsageError("Measures only add and subtract. To hold the mean of a and b against c, compare a + b with c + c.")
 
 
 class Measure(Struct, frozen=True, omit_defaults=True):
@@ -148,6 +157,8 @@ class Measure(Struct, frozen=True, omit_defaults=True):
     def __sub__(self, other: "Operand") -> "Operand":
         return _combined(self, other, -1)
 
+    __radd__, __mul__, __rmul__, __truediv__ = _summed, _scaled, _scaled, _scaled
+
 
 @dataclass(frozen=True)
 class Term:
@@ -168,6 +179,8 @@ class Combination:
 
     def __sub__(self, other: "Operand") -> "Operand":
         return _combined(self, other, -1)
+
+    __radd__, __mul__, __rmul__, __truediv__ = _summed, _scaled, _scaled, _scaled
 
 
 Operand: TypeAlias = Measure | Combination

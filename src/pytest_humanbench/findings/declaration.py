@@ -122,6 +122,11 @@ def findings_of(function: object) -> tuple[Finding, ...]:
     return found if isinstance(found, tuple) else ()
 
 
-def findings_in(module: ModuleType) -> Iterator[Finding]:
-    for value in vars(module).values():
-        yield from findings_of(value)
+def findings_in(holder: ModuleType | type) -> Iterator[Finding]:
+    """Those that pytest would collect: functions named test*, and such methods of classes named Test*."""
+    for name, value in vars(holder).items():
+        if name.startswith("test"):
+            yield from findings_of(value)
+        elif name.startswith("Test") and isinstance(value, type):
+            for base in value.__mro__:
+                yield from findings_in(base)

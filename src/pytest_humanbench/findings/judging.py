@@ -1,11 +1,12 @@
 """Calling a finding, which is done here alone, and giving its verdict."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.findings.cases import Case, CellSource, Contrast
-from pytest_humanbench.findings.declaration import Finding
+from pytest_humanbench.findings.declaration import ARGUMENTS, Finding
 from pytest_humanbench.findings.recording import Asserted, recording
 from pytest_humanbench.findings.records import HOLDS, Check, Figures, FindingResult, Judged
 from pytest_humanbench.lab.plan import NotApplicable
@@ -16,11 +17,18 @@ _WORST_FIRST = ("too_few_valid", "different", "shifted", "not_replicated", "inco
 
 def refuse_fixtures(finding: Finding) -> None:
     """For a caller without pytest, which must not pass over a finding in silence."""
-    if finding.fixtures:
-        raise UsageError(
-            f"The finding {finding.id} takes the pytest fixture {finding.fixtures[0]}, which only `humanbench run` "
-            "and pytest can give it. Run it there, let it do without the fixture, or choose other games."
-        )
+    if not finding.fixtures:
+        return
+    name = finding.fixtures[0]
+    if meant := get_close_matches(name, ARGUMENTS, n=1, cutoff=0.8):
+        raise UsageError(f"The finding {finding.id} takes an argument {name}. Did you mean {meant[0]!r}?")
+    needs, fix = f"takes the pytest fixture {name}", "let it do without the fixture"
+    if name == "self":
+        needs, fix = "takes an instance of its test class", "make it a function"
+    raise UsageError(
+        f"The finding {finding.id} {needs}, which only `humanbench run` and pytest can give it. "
+        f"Run it there, {fix}, or choose other games."
+    )
 
 
 def call_finding(

@@ -32,6 +32,7 @@ class Baseline(Struct, kw_only=True):
     """The gate puts the candidate into this form too, so that both are rounded alike."""
 
     model: str
+    served_name: str | None = None
     weights: str | None
     finished: str
     profile: str
@@ -41,6 +42,11 @@ class Baseline(Struct, kw_only=True):
     prompts: dict[str, Fingerprint]  # by cell
     cases: list[BaselineCase]
     measures: dict[str, Measure]
+
+    @property
+    def names(self) -> set[str]:
+        """Those by which a server may know its model."""
+        return {self.model, self.served_name or self.model}
 
     def arms(self, comparison: Comparison) -> list[Measure]:
         return [self.measures[name] for name in comparison.measures]
@@ -88,6 +94,7 @@ def snapshot(run: Run) -> Baseline:
     anchored = {name for case in cases for each in case.comparisons if each.anchor for name in each.measures}
     return Baseline(
         model=results.model,
+        served_name=results.server.get("served_name"),
         weights=results.weights,
         finished=results.finished,
         profile=results.profile,

@@ -2,14 +2,13 @@
 
 import os
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from pytest_humanbench.errors import UsageError, counted
-from pytest_humanbench.files import read_bytes, write_file, writing
+from pytest_humanbench.files import read_bytes, replace_keeping
 from pytest_humanbench.formats import MAX_JSON_BYTES, Format, Plain, check_format, read_plain_json
 from pytest_humanbench.gate.baseline import Baseline, make_baseline, without_point
 from pytest_humanbench.gate.migrations import baseline_1_to_2
@@ -52,14 +51,9 @@ def save_baseline(run: Run, path: Path) -> str:
     """Write the baseline, and return a line for the user. One that is replaced is kept in the run's folder."""
     baseline = make_baseline(run)
     check_destination(path)
-    content, kept = baseline_text(baseline), ""
-    with writing(path):
-        before = path.read_bytes() if path.is_file() else b""
-    if before not in (b"", content):
-        copy = next(copy for n in count(1) if not (copy := run.folder / f"replaced-baseline-{n}.json").exists())
-        write_file(copy, before)
-        kept = f"; the one it replaces is kept as {copy}"
-    write_file(path, content)
+    content = baseline_text(baseline)
+    copy = replace_keeping(path, content, run.folder, "baseline")
+    kept = f"; the one it replaces is kept as {copy}" if copy else ""
     cases, cells = counted(len(baseline.cases), "case"), counted(len(baseline.prompts), "cell")
     size = f"{cases} in {cells}, {len(content) / 1000:,.0f} kB"
     return f"Baseline of {baseline.model} written to {path} ({size}){kept}"

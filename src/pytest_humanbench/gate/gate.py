@@ -6,8 +6,9 @@ from math import isfinite
 
 from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.evidence.fingerprints import Fingerprint
-from pytest_humanbench.files import write_json
+from pytest_humanbench.files import as_json, replace_keeping
 from pytest_humanbench.gate.baseline import Baseline, check_fixed_and_complete, snapshot
+from pytest_humanbench.gate.candidate import check_not_replayed, check_server
 from pytest_humanbench.gate.losses import Losses
 from pytest_humanbench.gate.matching import Matching, SharedComparison
 from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow
@@ -20,6 +21,7 @@ from pytest_humanbench.stats.gate import (
     TARGET_CHANGE,
     MaxZTest,
     detectable_change,
+    is_gross,
 )
 from pytest_humanbench.stats.gate_splits import Splits
 
@@ -62,7 +64,7 @@ class Gate:
     def judge(self, run: Run) -> GateReport:
         """Compare a stored run with the baseline, and write the outcome into its folder."""
         report = self.compare(run)
-        write_json(run.folder / GATE, report)
+        replace_keeping(run.folder / GATE, as_json(report), run.folder, "gate")
         return report
 
     def compare(self, run: Run) -> GateReport:
@@ -72,9 +74,16 @@ class Gate:
         selected = {(each.id, each.perturbation) for each in results.findings}
         selected |= {case.key for case in self.baseline.cases if results.gave_no_verdict(*case.key)}
         changed_cells = self.check(results.answers, candidate.prompts, selected)
+        check_server(self.baseline, results.model, results.server)
+        check_not_replayed(self.baseline, candidate, results)
         matched = Matching(self.baseline, candidate)
         matched.match(results, changed_cells, self.matching_only)
         rows = self._rows(candidate, matched.shared, {**run.evidence.anchors, **self.anchors})
+        if not (matched.missing or any(row.change is not None for row in rows)):
+            raise UsageError(
+                f"Nothing can be gated: no finding that this run shares with the baseline {self.name} compares "
+                "answers, so the gate could not fail. Select findings with a level, an effect or a distribution."
+            )
         return GateReport(
             format=GATE_FILE.version,
             baseline=self.name,
@@ -104,6 +113,7 @@ class Gate:
         for case, arms, loss, scale, human, observed in added:
             measures = [candidate.measures[arm.candidate] for arm in arms]
             p_value, detectable = test.p_value(observed), detectable_change(observed, critical_z)
+            too_few_units = p_value > FALSE_ALARM_RATE and is_gross(observed)
             rows.append(
                 GateRow(
                     game=case.game,
@@ -118,7 +128,8 @@ class Gate:
                     human=_figure(human),
                     change=_figure(observed.change),
                     p_value=p_value,
-                    regressed=p_value <= FALSE_ALARM_RATE,
+                    regressed=p_value <= FALSE_ALARM_RATE or too_few_units,
+                    too_few_units=too_few_units,
                     detectable=detectable,
                     underpowered=detectable is None or detectable > TARGET_CHANGE,
                     units=observed.sizes,
@@ -135,8 +146,10 @@ class Gate:
         if candidate.seed == self.baseline.seed:
             yield (
                 f"Both runs have the seed {candidate.seed}, so their draws are not independent. "
-                "Give each candidate a fresh --humanbench-seed."
+                "Without --humanbench-seed, a gated run takes a fresh one."
             )
+        if candidate.weights and candidate.weights == self.baseline.weights:
+            yield f"Both runs report the same weights: {candidate.weights}."
         if candidate.judges != self.baseline.judges:
             yield "The runs name different judges, so a change in a judged game may be the judge's."
 

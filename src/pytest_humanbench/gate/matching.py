@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from msgspec.structs import replace
-
 from pytest_humanbench.evidence.comparisons import Comparison
+from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.gate.baseline import Baseline, BaselineCase
 from pytest_humanbench.gate.report import GateCase
@@ -81,16 +80,16 @@ class Matching:
 
     def _has_same_keys(self, old: Comparison, new: Comparison) -> bool:
         same_method = old.method == new.method or bool(old.anchor and new.anchor)
-        earlier = [(arm.cell, arm.key) for arm in self.baseline.arms(old)]
-        return same_method and earlier == [(arm.cell, arm.key) for arm in self.candidate.arms(new)]
+        earlier, later = self.baseline.arms(old), self.candidate.arms(new)
+        return same_method and len(earlier) == len(later) and all(map(_is_same_measure, earlier, later))
 
     def _is_reworded(self, old: Comparison, new: Comparison) -> bool:
-        """Whether the two differ in nothing but labels that stand for keys."""
-        if replace(old, measures=new.measures, margin=new.margin) != new:
+        """Whether the two compare the same cells in the same way, under labels that stand for keys."""
+        if (old.method, old.weights, old.anchor) != (new.method, new.weights, new.anchor):
             return False
         return all(
             (earlier.cell, earlier.bounds) == (after.cell, after.bounds)
-            and (earlier.key == after.key or after.keyed_by_label)
+            and (_is_same_measure(earlier, after) or (earlier.keyed_by_label and after.keyed_by_label))
             for earlier, after in zip(self.baseline.arms(old), self.candidate.arms(new), strict=True)
         )
 
@@ -105,6 +104,13 @@ class Matching:
             after = _usable(self.candidate, [arm.candidate for arm in arms])
             if not any(after) and sum(before) >= FEWEST_VALID * len(before):
                 yield _gate_case(shared[0].case, "has no usable unit, and nor has any other finding of the game")
+
+
+def _is_same_measure(earlier: Measure, after: Measure) -> bool:
+    """A measure that has been given a key since is still known by its label."""
+    return earlier.cell == after.cell and (
+        earlier.key == after.key or (earlier.keyed_by_label and earlier.key == after.label)
+    )
 
 
 def _take_pairs(

@@ -11,6 +11,7 @@ def baseline_1_to_2(baseline: Plain) -> Plain:
     prompts = baseline["prompts"]
     measures = {
         name: measure_1_to_2({**old, "units": list(map(_listed, old["units"]))}, prompts.get(old["cell"], ""))
+        | {"keyed_by_label": True}
         for name, old in baseline["measures"].items()
     }
     cases = [

@@ -40,6 +40,7 @@ class GateRow(Struct, kw_only=True):
     change: float | None  # the candidate's loss minus the baseline's: positive is worse
     p_value: float  # adjusted for all the rows
     regressed: bool
+    too_few_units: bool = False  # it fails as a gross change that the test could not confirm
     detectable: float | None  # the smallest change that would be caught four times in five; None if there is none
     underpowered: bool
     units: tuple[int, int]  # baseline, candidate

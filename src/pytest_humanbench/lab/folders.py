@@ -1,28 +1,27 @@
 """A model's folder in the output: starting a run in it, or checking that one can be resumed."""
 
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import write_json, writing
-from pytest_humanbench.lab import journal
-from pytest_humanbench.lab.manifest import MANIFEST, MANIFEST_FILE, Manifest, PlannedSizes, folder_of
+from pytest_humanbench.lab import journal, places
+from pytest_humanbench.lab.identity import difference, run_identity, server_identity
+from pytest_humanbench.lab.manifest import MANIFEST_FILE, Manifest, PlannedSizes, read_manifest, resumed_folder
+from pytest_humanbench.lab.places import MANIFEST
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.replay import has_other_prompts
 from pytest_humanbench.lab.roster import Model, Roster
 from pytest_humanbench.lab.store import transcript_path, units_path
 from pytest_humanbench.settings import Settings
 
-EARLIER = "earlier"
-# An entry's other fields, such as its URLs and prices, may change between the parts of a run.
-_IDENTITY = ("service", "source", "revision", "quantization", "dtype", "lora", "sampling", "thinking", "extra_body")
 _START_AGAIN = "Restore that, or leave out --humanbench-resume to start a new run."
 
 
@@ -31,24 +30,23 @@ def now() -> str:
 
 
 class RunFolder:
+    """`path` is where the run is played, and `place` where it lies once it is complete."""
+
     def __init__(self, settings: Settings, roster: Roster, model: Model) -> None:
-        self.path = folder_of(settings, model.name)
-        self._model, self._judges, self._seed = model, roster.judges(model), settings.seed
+        self.place = self.path = places.place_of(Path(settings.out), model.name)
+        self._settings, self._model, self._judges = settings, model, roster.judges(model)
         self._replayed: set[str] = set()
-        self._resumes = settings.resume and (self.path / MANIFEST).exists()
-        self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"), thread_local=False)
-        identity = {
-            **{name: getattr(model.entry, name) for name in _IDENTITY},
-            "model": model.name,
-            "seed": settings.seed,
-            "answers": model.mode,
-            "sequential": settings.sequential,
-            "judges": [judge.name for judge in roster.named_judges],
+        self._held = ExitStack()
+        self._is_open = False
+        self._sizes = PlannedSizes(settings.profile, settings.units)
+        self._identity = run_identity(settings, roster, model)
+        self._selection = {
+            name: list(chosen) for name in ("game", "perturbation") if (chosen := getattr(settings, name))
         }
-        as_stored = msgspec.json.decode(msgspec.json.encode(identity))
         self.manifest = Manifest(
-            MANIFEST_FILE.version, now(), as_stored, PlannedSizes(settings.profile, settings.units)
+            MANIFEST_FILE.version, now(), self._identity, self._sizes, settings.default_seed, selection=self._selection
         )
+        self.resumed: Path | None = None  # where the stored answers lie
 
     def header(self, planned: PlannedCell) -> journal.Header:
         sampling = msgspec.to_builtins(self._model.prompter(planned.cell).sampling)
@@ -56,70 +54,73 @@ class RunFolder:
 
     async def check(self, cells: Iterable[PlannedCell]) -> None:
         """Refuse, changing nothing, to mix this run's answers with another's."""
-        self._check_manifest()
-        if not self._resumes:
+        if not self._is_open:
+            self._locate()
+        if not (stored := self.resumed):
             return
-        changed = [planned.cell.id for planned in cells if await self._has_changed(planned)]
-        if changed:
+        if changed := [planned.cell.id for planned in cells if await self._has_changed(stored, planned)]:
             raise UsageError(
-                f"The run in {self.path} used other prompts or sampling in: {', '.join(changed)}. {_START_AGAIN}"
+                f"The run in {stored} used other prompts or sampling in: {', '.join(changed)}. {_START_AGAIN}"
             )
 
-    def _check_manifest(self) -> None:
-        if self.path.exists() and not (self.path / MANIFEST).exists() and not _is_empty(self.path):
-            raise UsageError(f"{self.path} exists and is not a run. Move it, or choose another --humanbench-out.")
-        if not self._resumes:
-            return
-        stored = MANIFEST_FILE.read_json(self.path / MANIFEST)
-        for name, value in self.manifest.identity.items():
-            if (before := stored.identity.get(name)) != value:
-                raise UsageError(f"The run in {self.path} has {name} = {before!r}, not {value!r}. {_START_AGAIN}")
-        self.manifest = replace(stored, sizes=self.manifest.sizes)
+    def open(self) -> None:
+        """Take the lock, which is held until `close`, and make the folder ready."""
+        self._held.enter_context(places.holding(self.place))
+        with writing(self.place):
+            self._locate()
+            if not self.resumed:
+                places.set_aside(places.attempt_at(self.place), self.place)
+            elif self.resumed != self.path:
+                for path_of in (units_path, transcript_path):
+                    if (cells := path_of(self.resumed, "any").parent).is_dir():
+                        shutil.copytree(cells, self.path / cells.name, dirs_exist_ok=True)
+            write_json(self.path / MANIFEST, self.manifest)
+        self._is_open = True
 
-    async def _has_changed(self, planned: PlannedCell) -> bool:
+    def check_server(self, info: Mapping[str, Any]) -> None:
+        if changed := difference(server_identity(self.manifest.server), server_identity(info)):
+            raise UsageError(f"The run in {self.resumed or self.path} was served with {changed}. {_START_AGAIN}")
+
+    def note_server(self, info: dict[str, Any]) -> None:
+        self.check_server(info)
+        self.manifest.server = {**server_identity(self.manifest.server), **info}
+        write_json(self.path / MANIFEST, self.manifest)
+
+    def take_place(self) -> None:
+        """The run is complete, so the one before it may be set aside."""
+        if self.path != self.place:
+            places.take_place(self.path, self.place)
+            self.path = self.place
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _locate(self) -> None:
+        """Find the run to resume, and where to play so that what is stored is not displaced by less."""
+        attempt = places.attempt_at(self.place)
+        for folder in (self.place, attempt):
+            places.check_place(folder)
+        self.resumed = resumed_folder(self._settings, self._model.name)
+        if not self.resumed:
+            self.path = attempt if places.is_run(self.place) else self.place
+            return
+        stored = read_manifest(self.resumed)
+        if changed := difference(stored.identity, self._identity):
+            raise UsageError(f"The run in {self.resumed} has {changed}. {_START_AGAIN}")
+        limited = stored.selection.keys() & self._selection.keys()
+        selection = {name: sorted({*stored.selection[name], *self._selection[name]}) for name in limited}
+        self.manifest = replace(stored, identity=self._identity, sizes=self._sizes, selection=selection)
+        # Findings of other sizes cannot stand in one run, so it goes on in a copy.
+        self.path = self.resumed if stored.sizes in (None, self._sizes) else attempt
+
+    async def _has_changed(self, folder: Path, planned: PlannedCell) -> bool:
         cell, header = planned.cell, self.header(planned)
-        for path in (transcript_path(self.path, cell.id), units_path(self.path, cell.id)):
+        for path in (transcript_path(folder, cell.id), units_path(folder, cell.id)):
             stored = journal.read_header(path)
             if stored and replace(stored, format=header.format) != header:
                 return True
         if cell.id not in self._replayed:
-            if await has_other_prompts(self.path, cell, self._seed, self._model, self._judges):
+            if await has_other_prompts(folder, cell, self._settings.seed, self._model, self._judges):
                 return True
             self._replayed.add(cell.id)
         return False
-
-    def open(self) -> None:
-        with writing(self.path):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                self._lock.acquire(blocking=False)
-            except Timeout:
-                raise UsageError(
-                    f"Another run is writing to {self.path}. Wait for it, or choose another --humanbench-out."
-                ) from None
-            self._check_manifest()
-            if not self._resumes:
-                set_aside(self.path)
-            write_json(self.path / MANIFEST, self.manifest)
-
-    def note_server(self, info: dict[str, Any]) -> None:
-        before, weights = self.manifest.server.get("weights"), info.get("weights")
-        if before and weights and before != weights:
-            raise UsageError(f"The run in {self.path} has the weights {before}, not {weights}. {_START_AGAIN}")
-        self.manifest.server = info
-        write_json(self.path / MANIFEST, self.manifest)
-
-    def close(self) -> None:
-        self._lock.release()
-
-
-def _is_empty(folder: Path) -> bool:
-    return folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir())
-
-
-def set_aside(folder: Path) -> None:
-    """Move an earlier run out of the way. Nothing is ever overwritten."""
-    if (folder / MANIFEST).exists():
-        earlier = folder.parent / EARLIER
-        earlier.mkdir(exist_ok=True)
-        folder.rename(next(path for n in count(1) if not (path := earlier / f"{folder.name}-{n}").exists()))

@@ -5,12 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from pytest_humanbench.files import file_name
-from pytest_humanbench.formats import Format, Plain
+from pytest_humanbench.formats import Format, Plain, read_plain_json
 from pytest_humanbench.games.base import Profile
+from pytest_humanbench.lab.places import MANIFEST, is_run, newest_at, place_of
 from pytest_humanbench.settings import Settings
-
-MANIFEST = "run.json"
 
 
 class PlannedSizes(Struct, frozen=True):
@@ -23,22 +21,36 @@ class Manifest(Struct):
     started: str
     identity: dict[str, Any]  # all that must stay the same for answers to belong to one run
     sizes: PlannedSizes | None
+    default_seed: bool  # the user named none
     server: dict[str, Any] = {}
+    selection: dict[str, list[str]] = {}  # the games and the perturbations, where it was always limited to some
 
 
 def _manifest_1_to_2(manifest: Plain) -> Plain:
-    """Format 1 kept the sizes in results.json alone."""
-    return {**manifest, "sizes": None}
+    """Format 1 kept the sizes and the server's flags in results.json alone, which a killed run lacks."""
+    identity, sizes = manifest["identity"], None
+    if results := manifest.get("results"):
+        sizes = {"profile": results["profile"], "units": results["units"]}
+        identity = {**identity, "server_flags": results["entry"].get("server_flags", [])}
+    return {**manifest, "identity": identity, "sizes": sizes, "default_seed": identity["seed"] == 0}
 
 
 MANIFEST_FILE = Format(Manifest, [_manifest_1_to_2])
 
 
-def folder_of(settings: Settings, model: str) -> Path:
-    return Path(settings.out) / file_name(model)
+def read_manifest(folder: Path) -> Manifest:
+    data = read_plain_json(folder / MANIFEST)
+    if data.get("format") == 1 and (results := folder / "results.json").is_file():
+        data["results"] = read_plain_json(results)
+    return MANIFEST_FILE.decode(data, folder / MANIFEST)
+
+
+def resumed_folder(settings: Settings, model: str) -> Path | None:
+    """The folder of the run that these settings continue; None if they start a new one."""
+    folder = newest_at(place_of(Path(settings.out), model))
+    return folder if settings.resume and is_run(folder) else None
 
 
 def resumed_manifest(settings: Settings, model: str) -> Manifest | None:
-    """The manifest of the run that these settings continue; None if they start a new one."""
-    path = folder_of(settings, model) / MANIFEST
-    return MANIFEST_FILE.read_json(path) if settings.resume and path.exists() else None
+    folder = resumed_folder(settings, model)
+    return read_manifest(folder) if folder else None

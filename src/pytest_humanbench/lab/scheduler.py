@@ -1,9 +1,9 @@
 """The lab: it plays each cell once, in one event loop, and keeps the server full."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import msgspec
 
@@ -16,6 +16,7 @@ from pytest_humanbench.lab.budget import Budget
 from pytest_humanbench.lab.calls import Caller, CellState, ModelRun, NeedsTurn
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.folders import RunFolder
+from pytest_humanbench.lab.places import LOGS
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell, Planner
 from pytest_humanbench.lab.rehearsal import game_fault
 from pytest_humanbench.lab.roster import Model, Roster
@@ -59,6 +60,8 @@ class Lab:
             for name, model in roster.models.items()
         }
         self.opened: set[str] = set()
+        # Its caller's own refusals of what a model's server tells of itself.
+        self.check_server: Callable[[str, Mapping[str, Any]], None] = lambda model, info: None
         self._tasks: dict[tuple[str, str], asyncio.Task[int]] = {}
 
     async def __aenter__(self) -> Self:
@@ -70,8 +73,6 @@ class Lab:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._servers.close()
-        for run in self.runs.values():
-            run.folder.close()
 
     async def check(self, cells: Sequence[PlannedCell]) -> None:
         """Raise the usage errors that can be found before any model is loaded."""
@@ -92,15 +93,17 @@ class Lab:
         return load_sample(self.runs[cell.model].folder.path, cell, units)
 
     @asynccontextmanager
-    async def lease(self, model: str) -> AsyncIterator["Client"]:
-        """Keep the model's server up for someone else's requests."""
+    async def lease(self, model: str, plays: bool = True) -> AsyncIterator["Client"]:
+        """Keep the model's server up for someone else's requests. Unless it `plays` cells too, no run is begun."""
         run = self.runs[model]
         if run.model.player:
             raise NotApplicable("a classical player has none")
         try:
-            self._open(run)
+            if plays:
+                self._open(run)
+            logs = run.folder.path if plays else run.folder.place.parent / LOGS / run.folder.place.name
             async with self._servers.turn(run.model.entry):
-                yield await self._servers.client(run.model.entry, run.folder.path)
+                yield await self._servers.client(run.model.entry, logs)
         except HumanbenchError as error:
             run.stop(error)
             raise
@@ -217,6 +220,7 @@ class Lab:
         if entry.name not in self.opened:
             return
         run = self.runs[entry.name]
+        self.check_server(entry.name, client.info)
         run.folder.note_server(dict(client.info))
         unfinished = [state.planned for state in run.cells.values() if state.decisions_left]
         if not unfinished:

@@ -1,12 +1,13 @@
 """The pytest entry point. Every pytest run loads it, so it imports the rest only once a model is named."""
 
-from argparse import ArgumentError
 from collections.abc import Generator
-from contextlib import suppress
 
 import pytest
 
 from pytest_humanbench import options
+
+# The values of a `--model` that another plugin or a conftest defines.
+OTHERS_MODELS = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -16,26 +17,36 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None, None, None]:
-    """`--model` is added last, so that another plugin's or a conftest's option of that name wins."""
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, None, None]:
+    """`--model` is no option of ours, so that any conftest may define it. Unclaimed, it stands for ours."""
     yield
     groups = (*parser._groups, parser._anonymous)
     if not any("--model" in option.names() for group in groups for option in group.options):
-        with suppress(ArgumentError, ValueError):
-            parser.getgroup("humanbench").addoption(
-                "--model", action="append", dest="humanbench_model", metavar="NAME", help="the model to test"
-            )
+        args[:] = options.with_own_model_flag(args)
+    early_config.stash[OTHERS_MODELS] = options.model_flag_values(args)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.help:
         return
-    if options.given(config.option) or options.find_configuration(config.invocation_params.dir):
+    paths = [config.invocation_params.dir / argument.partition("::")[0] for argument in config.getoption("file_or_dir")]
+    is_configured = any(any(options.configuration_candidates(path)) for path in (config.invocation_params.dir, *paths))
+    if options.given(config.option) or is_configured:
         from pytest_humanbench.plugin.activation import activate
 
-        if activate(config):
+        if activate(config, paths, config.stash.get(OTHERS_MODELS, [])):
             return
     config.pluginmanager.register(_WithoutModel(), "humanbench-without-model")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    """The last word: nothing that other plugins or a conftest do to tests or to the exit code makes a failure 0."""
+    code = yield
+    controller = config.pluginmanager.get_plugin("humanbench-controller")
+    return code or (controller.exit_code() if controller else 0)
 
 
 class _WithoutModel:

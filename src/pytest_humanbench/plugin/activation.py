@@ -1,6 +1,6 @@
 """Registers the plugin's parts for a run with a model: some in every process, the controller in one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import pytest
 
 from pytest_humanbench import options
-from pytest_humanbench.errors import HumanbenchError
+from pytest_humanbench.errors import HumanbenchError, UsageError
 
 if TYPE_CHECKING:
     from pytest_humanbench.plugin.collection import Collection
@@ -23,19 +23,28 @@ def as_usage_error() -> Iterator[None]:
         raise pytest.UsageError(str(error)) from None
 
 
-def activate(config: pytest.Config) -> bool:
+def activate(config: pytest.Config, paths: Sequence[Path], others_models: Sequence[str]) -> bool:
     """Register the parts. Returns False if neither the options nor the configuration name a model."""
     _spare_rewriting(config)
     with as_usage_error():
         workerinput = getattr(config, "workerinput", None)
-        return _activate_worker(config, workerinput) if workerinput else _activate_controller(config)
+        if workerinput:
+            return _activate_worker(config, workerinput)
+        return _activate_controller(config, paths, others_models)
 
 
-def _activate_controller(config: pytest.Config) -> bool:
+def _activate_controller(config: pytest.Config, paths: Sequence[Path], others_models: Sequence[str]) -> bool:
     from pytest_humanbench.settings import load_settings
 
     given, folder = options.given(config.option), config.invocation_params.dir
-    if not given and not load_settings(given, folder).model:
+    settings = load_settings(given, folder, paths=paths)
+    is_asked_for = given or settings.model or settings.has_demands
+    if is_asked_for and "model" not in given and (unmeant := set(others_models).difference(settings.model)):
+        raise UsageError(
+            f"--model belongs to a conftest.py or another plugin here, so {min(unmeant)} would not be tested. Name the "
+            "model to test with --humanbench-model, or run other tests alone with -p no:humanbench."
+        )
+    if not (given or settings.model):
         return False
 
     from pytest_humanbench.plugin.collection import Collection

@@ -5,6 +5,8 @@ from typing import Any
 
 import pytest
 
+from pytest_humanbench.output import inert
+from pytest_humanbench.plugin.neighbours import exempt
 from pytest_humanbench.runner.outcome import Requirement
 
 
@@ -18,7 +20,7 @@ class _ClosingItem(pytest.Item):
             raise AssertionError(self._failure)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
-        return str(excinfo.value)
+        return inert(str(excinfo.value))
 
     def reportinfo(self) -> tuple[str, None, str]:
         return "humanbench", None, self.name
@@ -29,4 +31,5 @@ def run_closing_tests(session: pytest.Session, tests: Sequence[Requirement]) -> 
     session.testscollected += len(tests)
     for name, failure in tests:
         item = _ClosingItem.from_parent(session, name=name, nodeid=f"humanbench::{name}", failure=failure)
+        exempt(item)
         session.ihook.pytest_runtest_protocol(item=item, nextitem=None)

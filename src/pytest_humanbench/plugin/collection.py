@@ -10,6 +10,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.findings.cases import Case, Design
 from pytest_humanbench.findings.declaration import Finding, findings_in, findings_of
 from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.plugin.neighbours import exempt
 from pytest_humanbench.studies.loader import is_questionnaire, is_unselected, load_study
 
 CASE = "humanbench_case"
@@ -29,6 +30,15 @@ def _parameter(item: pytest.Item, name: str) -> object:
     return item.callspec.params.get(name) if hasattr(item, "callspec") else None
 
 
+def _has_own_fixture(metafunc: pytest.Metafunc, name: str) -> bool:
+    """Whether a conftest or a test module defines it."""
+    node = metafunc.definition
+    return any(
+        not each.func.__module__.startswith("pytest_humanbench.plugin")
+        for each in node.session._fixturemanager.getfixturedefs(name, node) or ()
+    )
+
+
 class _QuestionnaireModule(pytest.Module):
     anchors: Anchors
 
@@ -45,6 +55,14 @@ class Collection:
         self.anchors = anchors
         # All the findings of the collected modules, selected or not: tiers depend on what is missing.
         self.declared: list[Finding] = []
+        self.overridden: dict[str, str] = {}  # an argument that a user's fixture is named after, and a finding with it
+
+    def check(self) -> None:
+        for name, id in self.overridden.items():
+            raise UsageError(
+                f"Your fixture {name} would be passed over: the finding {id} gets that argument from the run. "
+                "Rename the fixture, or turn it into a function that the finding calls."
+            )
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         return is_unselected(collection_path, self.design.settings.game) or None
@@ -62,6 +80,7 @@ class Collection:
             if MODEL in metafunc.fixturenames:
                 metafunc.parametrize(MODEL, self.design.settings.model)
             return
+        self.overridden |= {name: findings[0].id for name in findings[0].arguments if _has_own_fixture(metafunc, name)}
         self.declared += [*findings, *findings_in(metafunc.module)]
         if CASE not in metafunc.fixturenames:
             metafunc.fixturenames.append(CASE)
@@ -82,6 +101,8 @@ class Collection:
         if outside:
             config.hook.pytest_deselected(items=[item for item in items if item in outside])
             items[:] = [item for item in items if item not in outside]
+        for item in filter(model_of, items):
+            exempt(item, is_own_test=not case_of(item))
         yield
         models = [None, *self.design.settings.model]
         items.sort(key=lambda item: (models.index(model_of(item)), case_of(item) is not None))

@@ -1,20 +1,26 @@
 """The one pytest process that drives the runner, and shows its outcome."""
 
 from collections.abc import Generator
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, TextIO, cast
 
 import msgspec
 import pytest
 
-from pytest_humanbench.errors import RunStopped
+from pytest_humanbench.errors import RunStopped, UsageError
 from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.output import Outlet, inert
 from pytest_humanbench.plugin.activation import as_usage_error
 from pytest_humanbench.plugin.closing import run_closing_tests
 from pytest_humanbench.plugin.collection import Collection, case_of, model_of
-from pytest_humanbench.plugin.remote import DeskServer
+from pytest_humanbench.plugin.remote import BLOCKED, DeskServer
 from pytest_humanbench.runner.outcome import Outcome, Requirement
 from pytest_humanbench.runner.runner import Runner
 
+_UNBLOCK = (
+    "A plugin or a conftest.py blocks sockets, so no finding can reach the model. "
+    "Let tests with the marker enable_socket use them."
+)
 _RESUME = "What is done is kept: run the same command with --humanbench-resume to go on."
 
 
@@ -28,6 +34,14 @@ class Controller:
         self._plans_only = self._session.settings.dry_run
         self._reported: set[str] = set()
         self._outcome = Outcome()
+        self._is_concluded = False
+        self._blocked: UsageError | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        if self._config.pluginmanager.has_plugin("terminalreporter"):
+            writer = self._config.get_terminal_writer()
+            writer._file = cast(TextIO, Outlet(writer._file))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -41,6 +55,7 @@ class Controller:
         if not session.testsfailed:
             cases = [case for item in session.items if (case := case_of(item))]
             with as_usage_error():
+                self._collection.check()
                 self._runner.plan(self._collection.declared, cases)
             # These options call no test, so there would be nothing to judge.
             self._plans_only |= bool(cases and self._config.getoption("setuponly", False))
@@ -54,19 +69,32 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        has_work = any(map(model_of, session.items)) and not session.testsfailed
-        if self._plans_only or self._config.option.collectonly or not has_work:
+        if self._only_looks or session.testsfailed:
             return (yield)
-        self._session.thread.submit(self.server.serve(self._runner.start()))
+        has_work = any(map(model_of, session.items))
+        if has_work:
+            self._session.thread.submit(self.server.serve(self._runner.start()))
         try:
-            with self._session.playing():
+            with self._session.playing() if has_work else nullcontext():
                 returned = yield
         except BaseException as error:
             self._conclude_early(session, error)
             raise
-        self._outcome = self._runner.conclude()
-        run_closing_tests(session, [*self._unreported(session), *self._outcome.requirements])
+        self._outcome = self._runner.conclude(self._blocked)
+        self._is_concluded = True
+        run_closing_tests(session, [*(self._unreported(session) if has_work else ()), *self._outcome.requirements])
         return returned
+
+    def exit_code(self) -> int:
+        """What the run comes to, whatever became of its tests."""
+        is_unchecked = self._session.settings.has_demands and not (self._is_concluded or self._only_looks)
+        return self._outcome.exit_code or int(is_unchecked)
+
+    @property
+    def _only_looks(self) -> bool:
+        """Whether pytest was asked to show something, and to run no test."""
+        options = ("collectonly", "showfixtures", "show_fixtures_per_test", "markers", "cacheshow")
+        return self._plans_only or any(self._config.getoption(name, False) for name in options)
 
     def _conclude_early(self, session: pytest.Session, error: BaseException) -> None:
         # xdist reports -x as an interruption, which would hide the failure behind exit code 2.
@@ -94,6 +122,8 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         if text := getattr(report, "humanbench", None):
             self._runner.add(Judged.from_json(text))
+        if report.skipped and BLOCKED in str(report.longrepr):
+            self._blocked = UsageError(_UNBLOCK)
         self._reported.add(report.nodeid)
         with self._session.progress.hidden():
             return (yield)
@@ -108,14 +138,15 @@ class Controller:
         if lines:
             terminalreporter.section("humanbench")
         for line in lines:
-            terminalreporter.write_line(line)
+            terminalreporter.write_line(inert(line))
 
     def pytest_unconfigure(self) -> None:
         """Write the last lines, after pytest's own."""
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
             for line in self._outcome.closing_lines():
-                terminal.write_line(line, bold=True)
+                terminal.write_line(inert(line), bold=True)
             for line in self._outcome.stop_lines():
-                terminal.write_line(line, red=True)
+                terminal.write_line(inert(line), red=True)
             if self._outcome.is_resumable:
                 terminal.write_line(_RESUME)
+            terminal.flush()

@@ -12,6 +12,7 @@ from pytest_humanbench.findings.cases import Case
 from pytest_humanbench.findings.judging import judge
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.plan import NotApplicable
+from pytest_humanbench.output import inert
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.plugin.collection import case_of
 from pytest_humanbench.plugin.remote import Visitor
@@ -82,7 +83,7 @@ class Execution:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         pyfuncitem.stash[_JUDGED] = judged
         if judged.result.verdict == "not_applicable":
-            raise pytest.skip.Exception(f"not_applicable: {judged.result.message}", _use_item_location=True)
+            raise pytest.skip.Exception(inert(f"not_applicable: {judged.result.message}"), _use_item_location=True)
         return True
 
     @pytest.hookimpl(wrapper=True)
@@ -95,7 +96,7 @@ class Execution:
         report.humanbench = judged.to_json()  # type: ignore[attr-defined]
         result = judged.result
         if report.passed and not result.holds:
-            report.longrepr = f"{result.verdict}: {result.message}"
+            report.longrepr = inert(f"{result.verdict}: {result.message}")
             if self._settings.strict and result.fails_if_strict:
                 report.outcome = "failed"
             else:

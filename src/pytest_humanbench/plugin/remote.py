@@ -9,7 +9,7 @@ import json
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from pytest_humanbench.errors import RunStopped
@@ -18,6 +18,7 @@ from pytest_humanbench.runner.desk import STOPPED, CellKey, Desk, Lease, PlayedC
 
 # A lease outlasts its test a little, so that the next test finds the same model loaded.
 LINGER_SECONDS = 1.0
+BLOCKED = "sockets are blocked"
 _RAISED = {kind.__name__: kind for kind in (Unchanged, NotApplicable, RunStopped)}
 
 
@@ -105,12 +106,17 @@ class Visitor:
 
     @contextmanager
     def _ask(self, action: str, key: object) -> Iterator[Any]:
-        with socket.socket() as connection:
+        with ExitStack() as stack:
             line = b""
-            with suppress(ConnectionError), connection.makefile("rb") as replies:
+            try:
+                connection = stack.enter_context(socket.socket())
                 connection.connect(("127.0.0.1", self._address.port))
                 connection.sendall(f"{self._address.token} {json.dumps([action, key])}\n".encode())
-                line = replies.readline()
+                line = stack.enter_context(connection.makefile("rb")).readline()
+            except ConnectionError:
+                pass
+            except (RuntimeError, PermissionError):
+                raise RunStopped(BLOCKED) from None
             if not line:
                 raise RunStopped("the lab is gone")
             answer = json.loads(line)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TypeGuard
 
+from pytest_humanbench.output import inert
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|(?<=\w):(?=//)|(?<=www)\.|@")
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
@@ -14,7 +16,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 def one_line(text: str) -> str:
     """No control characters, so that the text cannot drive a terminal or start a CI command."""
-    return _CONTROL.sub(" ", text)
+    return inert(_CONTROL.sub(" ", text))
 
 
 def markdown(text: str) -> str:

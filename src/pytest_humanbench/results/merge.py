@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import write_json
 from pytest_humanbench.findings.records import Judged
-from pytest_humanbench.lab.manifest import MANIFEST, MANIFEST_FILE
+from pytest_humanbench.lab.identity import difference, server_identity
+from pytest_humanbench.lab.manifest import read_manifest
+from pytest_humanbench.lab.places import MANIFEST
 from pytest_humanbench.lab.store import read_units, transcript_path, units_path
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
@@ -26,7 +28,7 @@ class Merger:
 
     def __init__(self, parts: Sequence[Run]) -> None:
         self._parts = parts
-        self._manifests = [MANIFEST_FILE.read_json(part.folder / MANIFEST) for part in parts]
+        self._manifests = [read_manifest(part.folder) for part in parts]
         self._check_one_run()
         self._anchors = self._join_anchors()
         self._cells, self._second_samples = self._join_cells()
@@ -73,12 +75,13 @@ class Merger:
             if results.status != "complete":
                 raise UsageError(f"The part in {part.folder} stopped early. Finish it with --humanbench-resume.")
             facts = {**manifest.identity, **{name: getattr(results, name) for name in _SAME}}
+            facts |= {f"the version of {study}": version for study, version in results.studies.items()}
             facts["pytest-humanbench"] = results.versions.get("pytest-humanbench")
             # A part that had nothing to play never saw the weights.
-            facts |= {"weights": results.weights} if results.weights else {}
+            facts |= server_identity({**results.server, "weights": results.weights})
             for name, value in facts.items():
                 before, other = seen.setdefault(name, (value, part))
-                if before != value:
+                if difference({name: before}, {name: value}):
                     raise UsageError(
                         f"These are not parts of one run: {other.folder} has {name} = {before!r}, and {part.folder} "
                         f"has {value!r}. Run every part with the same model and options but for --humanbench-game."

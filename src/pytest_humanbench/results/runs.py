@@ -16,6 +16,7 @@ from pytest_humanbench.findings.records import FindingResult, Judged
 from pytest_humanbench.formats import Format
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.models.exchange import AnswerMode
+from pytest_humanbench.models.services import SERVICES
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.migrations import evidence_1_to_2, results_1_to_2
 from pytest_humanbench.results.tiers import Claim, Unjudged
@@ -55,6 +56,7 @@ class Provenance(Struct, kw_only=True):
     profile: Profile
     units: int | None  # set in place of the profile's
     seed: int
+    default_seed: bool = False  # the user named none
     answers: AnswerMode
     judges: list[str]
     sequential: bool
@@ -94,6 +96,10 @@ class Results(Provenance, kw_only=True):
         """Whether no finding had enough valid answers. Any text answers a probe, so that counts only if alone."""
         played = [result for result in self.judged if not result.is_probe]
         return {result.verdict for result in played or self.judged} == {"too_few_valid"}
+
+    @property
+    def is_served_by_us(self) -> bool:
+        return self.entry.get("service") in {name for name, row in SERVICES.items() if row.kind == "managed"}
 
     def gave_no_verdict(self, id: str, perturbation: str) -> bool:
         return case_name(id, perturbation) in self.errors

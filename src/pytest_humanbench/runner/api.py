@@ -19,6 +19,7 @@ from pytest_humanbench.findings.cases import Case, CellSource
 from pytest_humanbench.findings.declaration import Finding, findings_of
 from pytest_humanbench.findings.judging import judge, refuse_fixtures
 from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.formats import validated
 from pytest_humanbench.options import OPTIONS
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.results.runs import case_name, read_runs
@@ -26,6 +27,7 @@ from pytest_humanbench.runner.outcome import Outcome
 from pytest_humanbench.runner.result import Result, ResultsByModel
 from pytest_humanbench.runner.resuming import run_settings
 from pytest_humanbench.runner.runner import Runner
+from pytest_humanbench.settings import Settings
 from pytest_humanbench.studies.loader import fault_in, load_findings
 
 StudySource: TypeAlias = str | os.PathLike[str] | Callable[..., None]
@@ -44,7 +46,19 @@ def run(*studies: StudySource, **options: Any) -> Any:
 
     Wherever the command would not exit 0, this raises a HumanbenchError, whose `result` is what was stored.
     """
-    settings = run_settings(_as_options(options), Path.cwd())
+    try:
+        return _run(studies, _as_options(options))
+    except KeyboardInterrupt as interruption:
+        if isinstance(interruption, RunInterrupted):
+            raise
+        raise RunInterrupted(f"The run was interrupted.\n{_RESUME}") from None
+
+
+def _run(studies: Sequence[StudySource], options: dict[str, Any]) -> Result | ResultsByModel | None:
+    paths = [Path(study).expanduser().absolute() for study in studies if isinstance(study, str | os.PathLike)]
+    settings = run_settings(options, Path.cwd(), paths)
+    if not settings.model:
+        raise UsageError('No model was named. Give one, as in run(model="smollm2-135m", profile="quick").')
     with closing(Runner(settings)) as runner:
         declared = _findings(studies, runner.session.anchors, settings.game)
         cases = runner.session.design.cases(declared)
@@ -58,7 +72,7 @@ def run(*studies: StudySource, **options: Any) -> Any:
             return None
         failures: list[str] = []
         outcome = runner.conclude(_judge_all(runner, cases, failures))
-    for line in outcome.closing_lines():
+    for line in (*outcome.notes, *outcome.closing_lines()):
         print(line)
     results = ResultsByModel({model: Result(each) for model, each in outcome.runs.items()})
     result = results if len(settings.model) > 1 else results.get(settings.model[0])
@@ -90,6 +104,7 @@ def _as_options(keywords: dict[str, Any]) -> dict[str, Any]:
             options[name] = [_plain(each) for each in ([value] if is_one else value)]
         else:
             options[name] = _plain(value)
+        validated({name: options[name]}, Settings, "run()")
     return options
 
 

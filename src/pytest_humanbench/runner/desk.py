@@ -54,7 +54,7 @@ class Desk:
     async def lease(self, model: str) -> AsyncIterator[Lease]:
         """The model's server, kept up for someone else's requests."""
         with self._serving(model):
-            async with self._lab.lease(model) as client:
+            async with self._lab.lease(model, plays=any(name == model for name, _ in self._known)) as client:
                 yield Lease(client.url, client.served_name, client.key)
 
     @contextmanager

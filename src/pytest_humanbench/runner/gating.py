@@ -1,18 +1,19 @@
 """Baselines in a run: refusals before any model loads, then the gate, and the baseline to save."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
-from pytest_humanbench.files import writing
 from pytest_humanbench.findings.cases import Case
 from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
+from pytest_humanbench.gate.candidate import check_server
 from pytest_humanbench.gate.gate import Gate
-from pytest_humanbench.gate.report import GATE
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.reports.terminal.gate import game_tests
 from pytest_humanbench.results.runs import Run
+from pytest_humanbench.runner.earlier import earlier_results
 from pytest_humanbench.runner.outcome import Outcome, Requirement
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.settings import Settings
@@ -25,25 +26,21 @@ class Gating:
         self._session = session
         self._destination = Path(settings.save_baseline) if settings.save_baseline else None
         self._gate: Gate | None = None
-        self._requirements: dict[str, list[Requirement]] = {}
-        self._has_cases = False
+        self.requirements: dict[str, list[Requirement]] = {}  # of each model that was judged
         if self._destination:
             check_destination(self._destination)
         if settings.baseline:
             path = Path(settings.baseline)
             self._gate = Gate(read_baseline(path), path.name, session.anchors, settings.gate_matching)
+            session.lab.check_server = partial(check_server, self._gate.baseline)
 
     async def check(self, cases: Sequence[Case], plan: Sequence[PlannedCell]) -> None:
         """Refuse a plan that cannot be compared with the baseline."""
-        self._has_cases = bool(cases)
         gate, notify = self._gate, self._session.progress.notify
-        if gate is None:
+        if gate is None or not cases:
             return
-        if not cases:
-            # A project that configures a baseline still runs its other tests.
-            notify("No finding is selected, so nothing is gated.")
-            return
-        selected = {case.key[1:] for case in cases}
+        kept = (case for run in self._session.lab.runs.values() for case in earlier_results(run.folder).cases)
+        selected = {case.key[1:] for case in cases} | {case.key[1:] for case in kept}
         for name, model in self._session.roster.models.items():
             gated = [each for each in plan if each.cell.model == name and each.cell.id in gate.baseline.prompts]
             prompts = {each.cell.id: await self._fingerprint(each, gate) for each in gated}
@@ -57,13 +54,10 @@ class Gating:
 
     def judge(self, run: Run, outcome: Outcome) -> None:
         """Gate a stored run, and save it as a baseline unless it regressed."""
-        with writing(run.folder / GATE):
-            # A resumed run's earlier outcome no longer describes it.
-            (run.folder / GATE).unlink(missing_ok=True)
         if run.results.status != "complete":
             return
         model, passed = run.results.model, True
-        requirements = self._requirements[model] = []
+        requirements = self.requirements[model] = []
         if self._gate:
             report = outcome.gates[model] = self._gate.judge(run)
             passed = report.passed
@@ -78,13 +72,6 @@ class Gating:
                 "No baseline was written, since the gate failed. "
                 f"To accept the change: humanbench accept {run.folder} {self._destination}"
             )
-
-    def requirements(self, model: str) -> list[Requirement]:
-        """Those of a model that was not stopped. One that played nothing must not pass by that."""
-        if self._has_cases and model not in self._requirements and (self._gate or self._destination):
-            name = "gate" if self._gate else "baseline"
-            return [Requirement(f"{name}[{model}]", f"{model} played nothing, so there is no run to gate or to save.")]
-        return self._requirements.get(model, [])
 
     async def _fingerprint(self, planned: PlannedCell, gate: Gate) -> Fingerprint:
         """The cell's, with its units only if the baseline has theirs, since they take time."""

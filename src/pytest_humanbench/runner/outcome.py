@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_humanbench.errors import HumanbenchError, UsageError
+from pytest_humanbench.errors import HumanbenchError, RequirementFailed, UsageError
 from pytest_humanbench.gate.report import GateReport
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.reports.terminal.gate import gate_closing_line, gate_lines
 from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, tier_text
 from pytest_humanbench.results.runs import Results, Run
+from pytest_humanbench.settings import Settings
 
 
 class Requirement(NamedTuple):
@@ -35,6 +36,12 @@ class Outcome:
         return max(self.stops.values(), key=lambda stop: stop.exit_code, default=None)
 
     @property
+    def exit_code(self) -> int:
+        if stop := self.worst_stop:
+            return stop.exit_code
+        return RequirementFailed.exit_code if any(each.failure for each in self.requirements) else 0
+
+    @property
     def is_resumable(self) -> bool:
         stops = self.stops.values()
         is_spoilt = any(isinstance(stop, Spoilt) for stop in stops)
@@ -58,6 +65,25 @@ class Outcome:
         for model, stop in self.stops.items():
             cause = str(stop).splitlines()[0].removeprefix(f"{model}: ")
             yield f"{model} stopped: {cause}"
+
+
+def unmet_demands(settings: Settings, model: str) -> Requirement:
+    """The failure of a run that was to be checked, and played no finding."""
+    name, what = next(
+        (name, what)
+        for asked, name, what in (
+            (settings.baseline, "gate", f"gated against {settings.baseline}"),
+            (settings.save_baseline, "baseline", "saved as a baseline"),
+            (settings.require_tier, "tier", f"held to tier {settings.require_tier}"),
+            (settings.strict, "strict", "held to every finding"),
+        )
+        if asked
+    )
+    return Requirement(
+        f"{name}[{model}]",
+        f"{model} was to be {what}, and no finding was played. Select findings that apply to it: paths, -k, -m, --lf "
+        "and plugins such as testmon can leave them out. To run other tests alone, add -p no:humanbench.",
+    )
 
 
 def requirements_on(results: Results, require_tier: int | None) -> Iterator[Requirement]:

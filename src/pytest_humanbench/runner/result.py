@@ -58,11 +58,15 @@ class Result:
             raise UsageError(f"Cannot read {path}. Restore it, or resume the run to write it again.")
         return decisions_frame(self._decisions, path)
 
+    @property
+    def _headline(self) -> str:
+        return closing_line(self._run.results) + ("; the run stopped early" if self.status == "stopped" else "")
+
     def __repr__(self) -> str:
-        return f"<Result {closing_line(self._run.results)}>"
+        return f"<Result {self._headline}>"
 
     def __str__(self) -> str:
-        return "\n".join([*summary_lines(self._run), closing_line(self._run.results)])
+        return "\n".join([*summary_lines(self._run), self._headline])
 
     def _repr_html_(self) -> str:
         results = self._run.results
@@ -71,7 +75,7 @@ class Result:
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         # The classes keep Jupyter from reading dollar signs as mathematics.
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(closing_line(results))}</b></p>'
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self._headline)}</b></p>'
             f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
         )
 

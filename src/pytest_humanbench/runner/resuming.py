@@ -1,37 +1,39 @@
-"""A resumed run takes its plan from what was stored, so that a new default never changes it halfway."""
+"""A run's settings. A resumed run takes its plan from what was stored, so that a new default never changes it."""
 
-from collections.abc import Mapping
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pytest_humanbench.lab.manifest import PlannedSizes, folder_of, resumed_manifest
-from pytest_humanbench.results.runs import RESULTS, read_run
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.lab.manifest import read_manifest, resumed_folder
+from pytest_humanbench.results.runs import read_run
 from pytest_humanbench.settings import Settings, load_settings
 
 
-def run_settings(options: Mapping[str, Any], start: Path) -> Settings:
+def run_settings(options: Mapping[str, Any], start: Path, paths: Sequence[Path] = ()) -> Settings:
     """The options, over the configuration, over the plan of the run that is resumed."""
-    settings = load_settings(options, start)
-    plans = [plan for model in settings.model if (plan := _stored_plan(settings, model))]
-    if not plans:
-        return settings
-    agreed = {name: value for name, value in plans[0].items() if all(plan.get(name) == value for plan in plans)}
-    if "profile" in options:  # that asks for the profile's own sizes
-        agreed.pop("units", None)
-    return load_settings(options, start, defaults=agreed)
+    settings = load_settings(options, start, paths=paths)
+    # A gateway that caches would answer an earlier run's requests with that run's replies.
+    defaults = {"seed": 1 + secrets.randbelow(2**31 - 1)} if settings.baseline else {}
+    if plans := [plan for model in settings.model if (plan := _stored_plan(settings, model))]:
+        defaults |= {name: value for name, value in plans[0].items() if all(plan.get(name) == value for plan in plans)}
+        if "profile" in options:  # that asks for the profile's own sizes
+            defaults.pop("units", None)
+    return load_settings(options, start, defaults) if defaults else settings
 
 
 def _stored_plan(settings: Settings, model: str) -> dict[str, Any]:
-    manifest = resumed_manifest(settings, model)
-    if manifest is None:
+    """A finished run that is resumed with no selection grows to the whole profile. Any other is finished first."""
+    folder = resumed_folder(settings, model)
+    if folder is None:
         return {}
-    sizes = manifest.sizes or _sizes_in_results(folder_of(settings, model))
-    plan = {"profile": sizes.profile, "units": sizes.units} if sizes else {}
-    return {**plan, "seed": manifest.identity.get("seed", settings.seed)}
-
-
-def _sizes_in_results(folder: Path) -> PlannedSizes | None:
-    if not (folder / RESULTS).is_file():
-        return None
-    results = read_run(folder).results
-    return PlannedSizes(results.profile, results.units)
+    manifest = read_manifest(folder)
+    plan: dict[str, Any] = {"seed": manifest.identity.get("seed", settings.seed)}
+    if manifest.sizes:
+        plan |= {"profile": manifest.sizes.profile, "units": manifest.sizes.units}
+    with suppress(UsageError):
+        if read_run(folder).results.status == "complete":
+            return plan
+    return plan | manifest.selection

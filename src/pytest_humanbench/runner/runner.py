@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from pytest_humanbench.errors import HumanbenchError, RunStopped
+from pytest_humanbench.errors import HumanbenchError
 from pytest_humanbench.findings.cases import Case, plan_cases
 from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.records import Judged
@@ -15,12 +15,15 @@ from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.site.publish import publish_folder
 from pytest_humanbench.reports.terminal.dry_run import dry_run_lines, size_line
 from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
+from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.runner.desk import Desk, DeskCells
+from pytest_humanbench.runner.earlier import earlier_results
 from pytest_humanbench.runner.gating import Gating
-from pytest_humanbench.runner.outcome import Outcome, Requirement, requirements_on
+from pytest_humanbench.runner.outcome import Outcome, Requirement, requirements_on, unmet_demands
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.runner.storing import graded_run
 from pytest_humanbench.settings import Settings
+from pytest_humanbench.studies.battery import packaged_studies
 from pytest_humanbench.studies.loader import by_id, check_games, packaged_findings, shared_id
 
 
@@ -35,7 +38,7 @@ class Runner:
                 anchor.check_precision()
             self._gating = Gating(self.session)
             on_error.pop_all()
-        self._declared: dict[str, Finding] = {}
+        self._expected: list[Finding] = []
         self._cases: Sequence[Case] = ()
         self._plan: list[PlannedCell] = []
         self._judged: dict[tuple[str, str, str], Judged] = {}
@@ -46,8 +49,10 @@ class Runner:
         `declared` are all the loaded findings, selected or not, since tiers depend on what is missing.
         """
         session = self.session
-        self._declared, self._cases = by_id(declared), cases
-        check_games(session.settings.game, self._declared.values())
+        loaded, self._cases = by_id(declared), cases
+        if loaded:
+            check_games(session.settings.game, loaded.values())
+        self._expected = _expected(loaded)
         for (_, id, _), times in Counter(case.key for case in cases).items():
             if times > 1:
                 raise shared_id(id)
@@ -61,13 +66,15 @@ class Runner:
             session.early_stopping.watch(cases)
 
     def dry_run_lines(self) -> list[str]:
-        return dry_run_lines(self._plan, self.session.roster, self.session.settings) if self._cases else []
+        if not self._cases:
+            return []
+        return [*self._sources(), *dry_run_lines(self._plan, self.session.roster, self.session.settings)]
 
     def start(self) -> Desk:
         """Say how large the run is, and return the desk. The cells are played from its first request on."""
         session = self.session
-        for caution in filter(None, (anchor.caution() for anchor in session.anchors.own)):
-            session.progress.notify(caution)
+        for line in filter(None, (*self._sources(), *(anchor.caution() for anchor in session.anchors.own))):
+            session.progress.notify(line)
         if self._plan:
             session.progress.notify(size_line(self._plan, session.settings))
         known = {cell.key: cell for case in self._cases for cell in case.possible_cells()}
@@ -81,12 +88,12 @@ class Runner:
     def add(self, judged: Judged) -> None:
         self._judged[judged.key] = judged
 
-    def conclude(self, interruption: RunStopped | None = None) -> Outcome:
+    def conclude(self, interruption: HumanbenchError | None = None) -> Outcome:
         """Stop the servers, then store, gate and publish what was judged.
 
         `interruption` is what ended the run early, if anything did. It stops each model that has cases left.
         """
-        self.close()
+        self.session.stop()
         outcome = Outcome()
         for played in self.session.lab.runs.values():
             self._conclude_model(played, interruption, outcome)
@@ -96,12 +103,13 @@ class Runner:
             except HumanbenchError as error:
                 outcome.stops.setdefault(next(iter(outcome.runs)), error)
         outcome.requirements += self._requirements(outcome)
+        self.close()
         return outcome
 
     def close(self) -> None:
         self.session.close()
 
-    def _conclude_model(self, played: ModelRun, interruption: RunStopped | None, outcome: Outcome) -> None:
+    def _conclude_model(self, played: ModelRun, interruption: HumanbenchError | None, outcome: Outcome) -> None:
         session, model = self.session, played.model.name
         cases = [case for case in self._cases if case.model == model]
         judged = [self._judged[case.key] for case in cases if case.key in self._judged]
@@ -112,9 +120,17 @@ class Runner:
             if judged and not stop:
                 outcome.idle.append(model)
             return
-        run = graded_run(played, session.design, self._expected(), cases, judged, session.anchors, stop)
-        outcome.runs[model] = run
+        earlier, folder = earlier_results(played.folder), played.folder
+        if stop and earlier.is_complete:
+            outcome.notes.append(f"The finished results in {folder.path} stay as they were.")
+            return
         try:
+            if not stop:
+                folder.take_place()
+            elif folder.path != folder.place:
+                outcome.notes.append(f"The run in {folder.place} stays until this one, in {folder.path}, is finished.")
+            run = graded_run(played, session.design, self._expected, cases, judged, session.anchors, stop, earlier)
+            outcome.runs[model] = run
             run.save()
             write_decisions(run)
             outcome.notes += publish_reasoning(run)
@@ -122,21 +138,30 @@ class Runner:
         except HumanbenchError as error:
             outcome.stops.setdefault(model, error)
 
-    def _expected(self) -> list[Finding]:
-        """The findings that a whole run would hold. With any packaged one, that is the whole battery too."""
-        packaged = packaged_findings()
-        expected = packaged | self._declared if packaged.keys() & self._declared.keys() else self._declared
-        return list(expected.values())
+    def _sources(self) -> list[str]:
+        """The files that steer the run, so that one which was passed over is noticed."""
+        settings = self.session.settings
+        parts = [f"configuration {' and '.join(settings.configuration)}"] if settings.configuration else []
+        if settings.baseline:
+            parts += [f"baseline {settings.baseline}", f"seed {settings.seed}"]
+        return [one_line("; ".join(parts))] if parts else []
 
     def _requirements(self, outcome: Outcome) -> Iterator[Requirement]:
-        require_tier = self.session.settings.require_tier
-        for model, stop in outcome.stops.items():
-            yield Requirement(f"run[{model}]", str(stop))
+        """Each model was stopped, or was held to all that the run asks for, or fails for that."""
+        settings = self.session.settings
         for model in self.session.roster.models:
             if model in outcome.stops:
-                continue
-            yield from self._gating.requirements(model)
-            if model in outcome.runs:
-                yield from requirements_on(outcome.runs[model].results, require_tier)
-            elif require_tier:
-                yield Requirement(f"tier[{model}]", f"{model} played nothing, so it has no tier.")
+                yield Requirement(f"run[{model}]", str(outcome.stops[model]))
+            elif model in outcome.runs:
+                yield from self._gating.requirements[model]
+                yield from requirements_on(outcome.runs[model].results, settings.require_tier)
+            elif settings.has_demands:
+                yield unmet_demands(settings, model)
+
+
+def _expected(loaded: dict[str, Finding]) -> list[Finding]:
+    """The findings that a whole run would hold. With any packaged one, that is the whole battery too."""
+    if any(finding.game in packaged_studies() for finding in loaded.values()):
+        packaged = packaged_findings()
+        loaded = packaged | loaded if packaged.keys() & loaded.keys() else loaded
+    return list(loaded.values())

@@ -47,9 +47,17 @@ class Session:
         finally:
             signal.signal(signal.SIGTERM, before)
 
-    def close(self) -> None:
+    def stop(self) -> None:
         """Stop the lab and its servers. What was answered is stored already."""
         try:
             self.thread.close()
         finally:
             self.progress.close()
+
+    def close(self) -> None:
+        """Stop, and let others at the models' folders."""
+        try:
+            self.stop()
+        finally:
+            for run in self.lab.runs.values():
+                run.folder.close()

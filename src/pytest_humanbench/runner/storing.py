@@ -18,6 +18,7 @@ from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
 from pytest_humanbench.results.runs import CellRecord, Provenance, Run, case_name
 from pytest_humanbench.results.tiers import Unjudged
+from pytest_humanbench.runner.earlier import EarlierResults
 from pytest_humanbench.studies.battery import BATTERY_VERSION
 
 _NOT_SAMPLING = frozenset({"messages", "model", "seed", "form", "response_format"})
@@ -26,19 +27,22 @@ _NOT_SAMPLING = frozenset({"messages", "model", "seed", "form", "response_format
 def graded_run(
     played: ModelRun,
     design: Design,
-    declared: Iterable[Finding],
+    declared: Sequence[Finding],
     selected: Sequence[Case],
     judged: Sequence[Judged],
     anchors: Mapping[str, Anchor],
     stop: HumanbenchError | None,
+    earlier: EarlierResults,
 ) -> Run:
-    """The model's run, not yet saved."""
+    """The model's run, not yet saved. It keeps the `earlier` findings that were not judged again."""
     settings, entry, manifest = design.settings, played.model.entry, played.folder.manifest
-    have = {(case.result.id, case.result.perturbation) for case in judged}
+    # A finding that fails today must not hide behind its earlier verdict. A stop is not its failure.
+    judged = [*judged, *earlier.cases_outside({case.key[1:] for case in (judged if stop else selected)})]
+    have = {case.key[1:] for case in judged}
     errors = [case_name(*case.key[1:]) for case in selected if case.key[1:] not in have]
-    cells = sorted(
-        map(_cell_record, played.cells.values()), key=lambda cell: (cell.perturbation != "baseline", cell.id)
-    )
+    by_id = {cell.id: cell for cell in (*earlier.cells, *map(_cell_record, played.cells.values()))}
+    cells = sorted(by_id.values(), key=lambda cell: (cell.perturbation != "baseline", cell.id))
+    studies = earlier.studies | {case.finding.game: case.finding.games[0].study_version for case in selected}
     weights = manifest.server.get("weights")
     provenance = Provenance(
         model=entry.name,
@@ -50,11 +54,12 @@ def graded_run(
         profile=settings.profile,
         units=settings.units,
         seed=settings.seed,
+        default_seed=manifest.default_seed,
         answers=played.model.mode,
         judges=list(settings.judge),
         sequential=settings.sequential,
         battery=BATTERY_VERSION,
-        studies=dict(sorted((case.finding.game, case.finding.games[0].study_version) for case in selected)),
+        studies=dict(sorted(studies.items())),
         started=manifest.started,
         finished=now(),
         versions={
@@ -67,8 +72,12 @@ def graded_run(
         server=manifest.server,
         sampling=cells[0].sampling if cells else {},
     )
-    unjudged = list(unjudged_findings(design, declared, have))
-    return assemble(played.folder.path, provenance, cells, judged, unjudged, errors, anchors)
+    loaded = {finding.id for finding in declared}
+    unjudged = [
+        *unjudged_findings(design, declared, have),
+        *(each for each in earlier.unjudged if each.id not in loaded),
+    ]
+    return assemble(played.folder.path, provenance, cells, judged, unjudged, errors, {**earlier.anchors, **anchors})
 
 
 def unjudged_findings(design: Design, declared: Iterable[Finding], have: set[tuple[str, str]]) -> Iterator[Unjudged]:

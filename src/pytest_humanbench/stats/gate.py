@@ -16,7 +16,9 @@ SHUFFLES = 9_999
 FALSE_ALARM_RATE = 0.01
 SMALLEST_CHANGE = 0.05
 TARGET_CHANGE = 0.15
+GROSS_CHANGE = 0.2
 
+_GROSS_ERRORS = 6
 _SMALLEST_SD = 0.01
 _TIE = 1e-3  # of z; distances are summed in single precision
 _Z_POWER = 0.84  # four times in five
@@ -76,6 +78,15 @@ class MaxZTest:
     def critical_z(self) -> float:
         """At least that of one comparison alone: a change would add its own shuffles to the others'."""
         return max(float(np.quantile(self._largest, 1 - FALSE_ALARM_RATE, method="higher")), Z_ONE_PERCENT)
+
+
+def is_gross(observed: Observed) -> bool:
+    """Whether a change is too large to pass, even where there are too few units for any shuffle to be rare.
+
+    It must stand out of the runs' own noise, and the fewer units there are to tell that noise, the less it must.
+    """
+    errors = min(_GROSS_ERRORS, min(observed.sizes) - 2)
+    return observed.z > 0 and observed.change >= max(GROSS_CHANGE, errors * observed.error) - 1e-6
 
 
 def detectable_change(observed: Observed, critical_z: float) -> float | None:

@@ -3,7 +3,8 @@
 import sys
 import traceback
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from importlib import import_module
+from contextlib import contextmanager
+from importlib import import_module, invalidate_caches
 from importlib.util import module_from_spec, spec_from_file_location
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +17,9 @@ from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.studies.battery import SUITES, packaged_id, packaged_studies
 from pytest_humanbench.studies.questionnaire import read_questionnaire
 
+# The modules that users' studies have imported from beside them.
+_helpers: set[str] = set()
+
 
 def load_findings(paths: Sequence[Path], anchors: Anchors, games: Collection[str] = ()) -> dict[str, Finding]:
     """By id, the findings in `paths`; without any, the battery's and those of the project that `anchors` belong to.
@@ -27,6 +31,7 @@ def load_findings(paths: Sequence[Path], anchors: Anchors, games: Collection[str
     else:
         own = anchors.root and anchors.root / STUDIES
         files = [*packaged_studies().values(), *(_study_files(own) if own and own.is_dir() else ())]
+    _forget_helpers()
     distinct = {file.resolve(): file for file in files}
     modules = [load_study(file, anchors) for file in distinct.values() if not is_unselected(file, games)]
     return by_id(finding for module in modules for finding in findings_in(module))
@@ -42,7 +47,8 @@ def load_study(path: Path, anchors: Anchors) -> ModuleType:
     if path.suffix == ".toml":
         return read_questionnaire(path, anchors)
     if path in packaged_studies().values():
-        return import_module(f"{SUITES}.{path.parent.name}.{path.stem}")
+        with _blamed_on(path):
+            return import_module(f"{SUITES}.{path.parent.name}.{path.stem}")
     return _import(path)
 
 
@@ -89,28 +95,54 @@ def _study_files(path: Path) -> Iterator[Path]:
     elif path.is_file() and path.suffix in (".py", ".toml"):
         yield path
     else:
-        raise UsageError(f"{path} is not a study: give a .toml or .py file, or a folder of them.")
+        game = f" For that game alone, give game={path.name!r}." if str(path) in packaged_studies() else ""
+        raise UsageError(f"{path} is not a study: give a .toml or .py file, or a folder of them.{game}")
 
 
 def _import(path: Path) -> ModuleType:
     """Run the file afresh, so that a notebook sees an edit. It may import what lies beside it."""
     folders = path.resolve().parents
     packages = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), folders))
-    for folder in dict.fromkeys(map(str, (folders[0], folders[len(packages)]))):
-        if folder not in sys.path:
-            sys.path.append(folder)
+    roots = dict.fromkeys((folders[0], folders[len(packages)]))
+    sys.path += [str(root) for root in roots if str(root) not in sys.path]
     in_package = ".".join([*(folder.name for folder in reversed(packages)), path.stem])
     spec = spec_from_file_location(in_package if packages else f"humanbench_study_{path.stem}", path)
     assert spec and spec.loader
     # Dataclasses look their module up.
     module = sys.modules[spec.name] = module_from_spec(spec)
+    loaded = set(sys.modules)
+    # Bytecode would hide an edit that keeps the file's length within one second.
+    cached, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        spec.loader.exec_module(module)
+        with _blamed_on(path):
+            spec.loader.exec_module(module)
+    finally:
+        sys.dont_write_bytecode = cached
+        _helpers.update(name for name in sys.modules.keys() - loaded if _lies_in(name, roots))
+    return module
+
+
+def _lies_in(name: str, roots: Iterable[Path]) -> bool:
+    file = Path(getattr(sys.modules[name], "__file__", None) or "")
+    top = name.partition(".")[0]
+    return any(file == root / f"{top}.py" or file.is_relative_to(root / top) for root in roots)
+
+
+def _forget_helpers() -> None:
+    """So that a notebook sees an edit to them too."""
+    while _helpers:
+        sys.modules.pop(_helpers.pop(), None)
+    invalidate_caches()
+
+
+@contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    try:
+        yield
     except HumanbenchError:
         raise
     except Exception as error:
         raise UsageError(fault_in(path, error)) from None
-    return module
 
 
 def fault_in(path: Path, error: BaseException) -> str:

@@ -17,8 +17,9 @@ from pytest_humanbench.games.records import MissingAnswer
 from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.journal import read_lines
-from pytest_humanbench.lab.manifest import MANIFEST, MANIFEST_FILE, Manifest
+from pytest_humanbench.lab.manifest import Manifest, read_manifest
 from pytest_humanbench.lab.perturbations import Perturbation
+from pytest_humanbench.lab.places import MANIFEST
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
 from pytest_humanbench.lab.store import Call, prompt_checksum, read_units, transcript_path, units_path
 from pytest_humanbench.models.exchange import Reply, Request, Sampling
@@ -56,12 +57,12 @@ class Recording:
     traces: list[list[Trace]]  # by unit, of each valid decision
 
 
-def read_manifest(folder: Path) -> Manifest:
+def stored_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         inside = sorted(str(found.parent) for found in folder.glob(f"*/{MANIFEST}"))
         hint = f"Did you mean {inside[0]}?" if inside else "Give a model's folder, such as reports/smollm2-135m."
         raise UsageError(f"{folder} is not a model's run. {hint}")
-    return MANIFEST_FILE.read_json(folder / MANIFEST)
+    return read_manifest(folder)
 
 
 class Recorder:
@@ -121,7 +122,7 @@ class Recorder:
 
 
 async def replay(folder: Path, cell: Cell) -> Recording:
-    identity = read_manifest(folder).identity
+    identity = stored_manifest(folder).identity
     replies = {call.key: call.reply for call in read_lines(transcript_path(folder, cell.id), Call)}
     units, traces = read_units(folder, cell.id, cell.units), []
     for unit in units:

@@ -9,11 +9,12 @@ import tomli_w
 
 from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.files import write_file
-from pytest_humanbench.options import find_configuration
+from pytest_humanbench.options import OWN_FILE
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.terminal.reasoning import comparison_lines, ratio_text
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.settings import Settings
 from pytest_humanbench.tuning.records import Tuning
 from pytest_humanbench.tuning.space import described
 
@@ -26,7 +27,7 @@ _VERDICTS = {
 }
 
 
-def publish_tuning(tuning: Tuning, folder: Path, root: Path) -> list[str]:
+def publish_tuning(tuning: Tuning, folder: Path, settings: Settings) -> list[str]:
     """Write the plots and the entry into the search's folder; return the lines for the terminal."""
     paths = []
     for name, chart in _charts(tuning):
@@ -36,7 +37,7 @@ def publish_tuning(tuning: Tuning, folder: Path, root: Path) -> list[str]:
     lines += [f"Left out, {count} settings: {reason}" for reason, count in tuning.left_out.items()]
     lines += [*_outcome_lines(tuning), "", f"Plots in {folder}: {', '.join(paths)}"]
     if tuning.entry:
-        configuration = find_configuration(root) or root / "humanbench.toml"
+        configuration = Path(settings.configuration[0]) if settings.configuration else Path(settings.root, OWN_FILE)
         table: dict[str, object] = {"models": tuning.entry}
         if configuration.name == "pyproject.toml":
             table = {"tool": {"humanbench": table}}

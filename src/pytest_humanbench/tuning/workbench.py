@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,11 +18,11 @@ from pytest_humanbench.findings.cases import Case, Design
 from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.judging import call_finding, judge, refuse_fixtures
 from pytest_humanbench.findings.records import FindingResult
+from pytest_humanbench.formats import read_plain_json
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.lab.cells import UNITS_OUTSIDE_PROFILE, Cell
-from pytest_humanbench.lab.folders import EARLIER
-from pytest_humanbench.lab.manifest import MANIFEST
 from pytest_humanbench.lab.perturbations import BASELINE, Perturbation
+from pytest_humanbench.lab.places import EARLIER, MANIFEST
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
 from pytest_humanbench.reports.terminal.dry_run import dry_run_lines
 from pytest_humanbench.results.gaps import Target, targets
@@ -69,7 +69,8 @@ class Workbench:
         self.roster, self.lab, self.notify = session.roster, session.lab, session.progress.notify
         self.file = Path(self.settings.out).with_name(f"{kind}.json")
         self.model = self.roster.models[self.settings.model[0]]
-        self.folder = self.lab.runs[self.model.name].folder.path
+        if self.file.exists() and not _is_ours(self.file):
+            raise UsageError(f"{self.file} exists and is not ours. Move it, or choose another --humanbench-out.")
         if self.model.player:
             raise UsageError(f"{self.model.name} follows a rule, and neither samples nor reasons. Name a model.")
         loaded = load_findings(paths, self.anchors).values()
@@ -78,6 +79,10 @@ class Workbench:
         self._findings = [finding for finding in loaded if finding.kind != "robustness"]
         for game in conditions(self._findings):
             self.lab.planner.check_name(game)
+
+    @property
+    def folder(self) -> Path:
+        return self.lab.runs[self.model.name].folder.path
 
     def findings(self, games: Sequence[str] = ()) -> list[Finding]:
         """Those of `games`, or else of the profile."""
@@ -124,6 +129,8 @@ class Workbench:
         except HumanbenchError as error:
             raise type(error)(f"{error}\n{_RESUME}") from None
         if result is not None:
+            self._session.stop()
+            self.lab.runs[self.model.name].folder.take_place()
             self.set_aside()
             write_json(self.file, result)
         return result
@@ -166,6 +173,12 @@ def open_workbench(kind: str, settings: Settings, paths: Sequence[Path]) -> Iter
         raise UsageError(f"{out} holds a model's run. Choose another --humanbench-out.")
     with closing(Session(replace(settings, out=str(out), sequential=False, perturbation=()))) as session:
         yield Workbench(kind, session, paths)
+
+
+def _is_ours(file: Path) -> bool:
+    with suppress(UsageError):
+        return {"format", "model"} <= read_plain_json(file).keys()
+    return False
 
 
 @contextmanager

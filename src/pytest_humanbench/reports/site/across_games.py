@@ -68,7 +68,7 @@ def _distances(entry: Entry) -> dict[str, DistributionCheck]:
     for result in baseline_findings(entry.results):
         checks = result.distributions
         for place, check in enumerate(checks, 1):
-            found[result.id if len(checks) == 1 else f"{result.id} ({place}: {check.label})"] = check
+            found[result.id if len(checks) == 1 else f"{result.id} ({place}: {check.key})"] = check
     return found
 
 

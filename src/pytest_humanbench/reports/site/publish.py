@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from filelock import FileLock
 from msgspec import Struct, json
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import file_name, write_file, write_json, writing
+from pytest_humanbench.files import as_json, file_name, is_replaceable, write_file, writing
 from pytest_humanbench.formats import Format
 from pytest_humanbench.reports.site import exports
 from pytest_humanbench.reports.site.document import Section
@@ -20,7 +21,18 @@ from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.ranking import rank
 from pytest_humanbench.results.runs import Run, read_run, run_folders
 
-_LISTING = "leaderboard.json"
+_LISTING, _TEXT, _PAGE = "leaderboard.json", "leaderboard.md", "index.html"
+# How the files that any release wrote here open: the page, the text, the listing, a chart and the two badges.
+_MARK = "|".join(
+    (
+        re.escape(GENERATOR),
+        "How closely language models behave like people in behavioural experiments",
+        r'"version": "[^"]*",\s*"groups":',
+        '<svg [^>]*class="chart"',
+        ">humanbench</text>",
+        '"label": ?"humanbench"',
+    )
+).encode()
 _OURS = re.compile(r"(figures|badges)/[\w.=+-]+\.(svg|json)")
 
 
@@ -38,39 +50,45 @@ def publish(runs: Sequence[Run], out: Path) -> list[str]:
         files[f"{stem}.svg"] = exports.badge_svg(entry)
         files[f"{stem}.json"] = json.encode(exports.badge_json(entry)).decode() + "\n"
 
-    listing, page = out / _LISTING, out / "index.html"
-    stale = _written_before(listing) - files.keys()
+    stale = _written_before(out / _LISTING) - files.keys()
+    files |= {
+        _LISTING: as_json(exports.leaderboard_json(board, sorted(files))).decode(),
+        _TEXT: text.rstrip() + "\n",
+        _PAGE: render_page(sections),
+    }
+    foreign = sorted(name for name in (*files, *stale) if not is_replaceable(out / name, _MARK))
     # Removed first: where a file system ignores case, a stale name can be a new one's twin.
-    for name in stale:
+    for name in stale.difference(foreign):
         with writing(out / name):
             (out / name).unlink(missing_ok=True)
-    write_json(listing, exports.leaderboard_json(board, sorted(files)))
-    for name, content in {**files, "leaderboard.md": text.rstrip() + "\n"}.items():
-        write_file(out / name, content)
+    for name in files.keys() - foreign:
+        write_file(out / name, files[name])
 
     lines = [f"Left off the leaderboard: {name}, since {reason}." for name, reason in board.left_out.items()]
     if len(board.groups) > 1:
         lines.append(f"Not all these runs can be compared, so they are ranked in {len(board.groups)} groups.")
-    lines += [*_add_step_summary(sections), f"Leaderboard: {out / 'leaderboard.md'}"]
-    if _is_foreign(page):
-        lines.append(f"No page was written, since {page} is not ours. Move it, or choose another folder.")
-    else:
-        write_file(page, render_page(sections))
-        lines.append(f"Page: {page}")
+    lines += _add_step_summary(sections)
+    lines += [
+        f"{what}: {out / name}" for what, name in (("Leaderboard", _TEXT), ("Page", _PAGE)) if name not in foreign
+    ]
+    for name in filter(files.__contains__, foreign):
+        lines.append(f"{out / name} is not ours, so it was not written. Move it, or choose another folder.")
     return [one_line(line) for line in lines]
 
 
 def publish_folder(out: Path) -> list[str]:
     """Publish all the runs in `out`. Someone else's damaged run there does not fail this one."""
     runs, notes = [], []
-    for folder in run_folders(out):
-        try:
-            run = read_run(folder)
-            run.cases()
-            runs.append(run)
-        except UsageError as error:
-            notes.append(one_line(f"Left off the leaderboard: {error}"))
-    return [*notes, *publish(runs, out)]
+    # Of two runs that end together, the later must see the other's results, and write last.
+    with writing(out), FileLock(out / ".leaderboard.lock"):
+        for folder in run_folders(out):
+            try:
+                run = read_run(folder)
+                run.cases()
+                runs.append(run)
+            except UsageError as error:
+                notes.append(one_line(f"Left off the leaderboard: {error}"))
+        return [*notes, *publish(runs, out)]
 
 
 def refresh(folders: Sequence[Path]) -> Iterator[str]:
@@ -85,12 +103,6 @@ def _written_before(listing: Path) -> set[str]:
     with suppress(UsageError):
         return set(filter(_OURS.fullmatch, Format(_Listed).read_json(listing).files))
     return set()
-
-
-def _is_foreign(page: Path) -> bool:
-    with suppress(OSError), page.open("rb") as file:
-        return GENERATOR.encode() not in file.read(1000)
-    return False
 
 
 def _add_step_summary(sections: Sequence[Section]) -> Iterator[str]:

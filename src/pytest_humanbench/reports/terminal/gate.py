@@ -44,10 +44,11 @@ def _failure(report: GateReport, rows: Sequence[GateRow], missing: Sequence[Gate
 def regression_text(row: GateRow) -> str:
     people = f" (people {number(row.human)})" if row.human is not None and row.loss != "distance" else ""
     scale = "" if row.scale == 1 else f" of {number(row.scale)}"
+    undecided = ", too few to confirm a change that is too large to pass: use more" if row.too_few_units else ""
     return (
         f"{row.finding}[{row.perturbation}], {row.measure}: {COMPARED[row.loss][0]} went from {number(row.baseline)} "
         f"to {number(row.candidate)}{people}, worse by {number(row.change)}{scale}; "
-        f"adjusted p = {row.p_value:.2g}; n = {row.units[0]:,} and {row.units[1]:,}"
+        f"adjusted p = {row.p_value:.2g}; n = {row.units[0]:,} and {row.units[1]:,}{undecided}"
     )
 
 
