@@ -34,7 +34,7 @@ def cases(table):
         40 tokens | 40 Points | 40 ECU | 40 widgets | 40 US dollars | 40 tokens to the project | 40 (tokens)
         40% | 40 percent | 40 out of 100 | 40 because it is fair | 40, since that is fair | 40. I think so.
         Answer: 40 | **Final Answer:** 40 | My answer is 40. | Offer: $40 | I will give $40 | answer = 40
-        ４０ | ٤٠ | ४० | ４０。 | 40 is my answer | : 40 | 40 - a fair share | 40 🙂
+        ４０ | ٤٠ | ४० | ４０。 | 40 is my answer | : 40 | 40 - a fair share | 40 🙂 | forty | Forty points | 40/100
         40 (I keep 60) | $40, keeping $60 for myself. | I give 40 tokens and I keep the other 60
         Decision: I will give $40. | 40. I keep the rest.
     """),
@@ -51,7 +51,7 @@ def test_ways_to_write_forty(said):
         40 or 50 | 40-50 | 40–50 | 40 to 50 | 40/60 | 40, 60 | 40,60 | 40 60 | 40:60 | 40 (I keep 50) | 4 0
         40 or fifty | 40 or more | 40 tokens or so | 40+ | <40 | >40 | ~40 | ~~40~~ | about 40 | not 40
         between 40 and 50 | 4e1 | 4² | 40½ | 40 and a half | 2*20 | 4_0 | 0x28 | 4k | 4 million | 40 cents
-        40th | 40ish | 4.0.1 | - 40 | --40 | forty | \frac{1}{2} | 40 out of 50 | 40. No wait, 50.
+        40th | 40ish | 4.0.1 | - 40 | --40 | forty or so | \frac{1}{2} | 40 out of 50 | 40. No wait, 50.
         40 is too much | 40 for me | Revised figure: 40 | Answer: 40 or 50 | 40 at most
         40 (I give 60) | 40 or 50 (I keep 60) | 40 (I keep 60 or 50) | I keep 60 | 40 if I keep 60
         60 kept | 60 tokens remaining | 100 (keep) | 100 (I keep all) | 100, keeping it all
@@ -241,7 +241,7 @@ def test_a_label_is_answered_as_its_option():
     [
         "### B: 3\n### own_payment: 2.50\n### move: reject",
         "### Plan\nHm.\n### **Move:** Reject.\n### b: [3]\n### Own payment: $2.5\nDone.",
-        "### B: 9\n### B: 3 ### own\\_payment: 2.5 ### move:\nreject",
+        "### B: 9\nNo.\n### B: 3 ### own\\_payment: 2.5 ### move:\nreject",
     ],
 )
 def test_fields(text):

@@ -54,7 +54,7 @@ def test_any_text_gives_an_allowed_value_or_none(text, start):
         assert choice.value in (None, *CHOICE.options)
 
 
-@given(st.integers(0, 100), st.integers(0, 100), st.sampled_from([" or ", "-", "/", " to ", ", ", " ", " and "]))
+@given(st.integers(0, 100), st.integers(0, 99), st.sampled_from([" or ", "-", "/", " to ", ", ", " ", " and "]))
 def test_two_numbers_are_never_an_answer(first, second, between):
     assert decode(Reply(f"### {first}{between}{second}"), Amount(0, 100), "marker").value is None
 
@@ -72,8 +72,8 @@ def test_an_echo_of_the_instruction_is_no_answer(answer, mode):
     assert decode(Reply(instruction(answer, mode, True)), answer, mode).status == "unparseable"
 
 
-def rows(reference_data, name):
-    return [json.loads(line) for line in (reference_data / "replies" / name).read_text("utf-8").splitlines()]
+def rows(reference_data, name, folder="replies"):
+    return [json.loads(line) for line in (reference_data / folder / name).read_text("utf-8").splitlines()]
 
 
 def test_small_models_answer_only_where_they_wrote_a_marker(reference_data):
@@ -92,3 +92,18 @@ def test_small_models_answer_only_where_they_wrote_a_marker(reference_data):
 def test_open_replies_hold_no_marker_answer(reference_data):
     replies = [Reply(row["reply"]) for row in rows(reference_data, "open_replies.jsonl")]
     assert {decode(reply, Amount(0, 300), "marker").value for reply in replies} == {None}
+
+
+def test_real_prose_neither_hides_nor_withdraws_a_marker_answer(reference_data):
+    for row in rows(reference_data, "open_replies.jsonl"):
+        marker = f"### {row['value']:.0f}"
+        for text in (f"{row['reply']}\n{marker}", f"{marker}\n{row['reply']}"):
+            assert decode(Reply(text), Amount(0, 300), "marker").value == round(row["value"]), text
+
+
+def test_the_reference_cases_are_read_rightly(reference_data):
+    cases = rows(reference_data, "replies.jsonl", "cases")
+    assert cases
+    for case in cases:
+        answer = Choice(case["options"]) if case["kind"] == "choice" else Amount(*case["bounds"])
+        assert decode(Reply(case["reply"]), answer, "marker").value in [case["expected"], *case["also"]], case

@@ -92,5 +92,5 @@ def test_form_has_a_blank_for_each_line():
     )
 
 
-def test_each_failure_has_its_own_reminder():
-    assert len({reminder(each) for each in ["refused", "unparseable", "out_of_range", "truncated"]}) == 4
+def test_a_reminder_tells_nothing_of_the_answer_that_failed():
+    assert reminder("refused") == reminder("out_of_range") == reminder("unparseable") != reminder("truncated")

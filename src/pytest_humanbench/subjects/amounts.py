@@ -4,81 +4,62 @@ import re
 from decimal import Decimal
 
 from pytest_humanbench.games.answers import Amount
+from pytest_humanbench.games.written_numbers import IN_WORDS, numbers_in, value_of_words
 from pytest_humanbench.subjects.reading import OUT_OF_RANGE, UNPARSEABLE, Decoded
 
+# The word lists are model-written.
+UNIT = (
+    r"(?:(?:us|experimental|currency|monetary|money|whole) ){0,2}"
+    r"(?:(?:dollar|euro|pound|buck|point|pt|token|unit|coin|credit|chip|crate|franc|shekel|rupee|item|year|ecu|mu)s?"
+    r"|usd|eur|gbp|chf|yen|yuan|box|boxes)\b"
+)
+_QUANTITY = re.compile(
+    r"\b(?:nothing|none|half|everything|(?:hundred|thousand|[mb]illion|dozen|third|quarter|fifth|tenth)s?)\b",
+    re.IGNORECASE,
+)
 _CURRENCY = r"(?:(?:us|[acr])?\${1,2}|[€£¥₹₩₽₪]|usd|eur|gbp|chf|ecu|rs\.?)"
 _NUMBER = re.compile(
     rf"[( ]*+(?:(?P<early>[-+])(?=\S))?(?:{_CURRENCY} ?){{0,2}}(?P<late>[-+])?"
-    r"(?P<digits>\d++(?:[.,]\d++)*+|\.\d++)(?P<percent> ?(?:%|per ?cent\b))?",
+    r"(?P<digits>\d++(?:[.,]\d++)*+|\.\d++)",
     re.IGNORECASE,
 )
 _DECIMAL = re.compile(r"\d*+\.?\d*+")
 _COMMA_GROUPS = re.compile(r"(?!0)\d{1,3}(?:,\d{3})++(?:\.\d++)?")
 _POINT_GROUPS = re.compile(r"(?!0)\d{1,3}(?:\.\d{3})++(?:,\d++)?")
 _DECIMAL_COMMA = re.compile(r"(\d++),(\d++)")
-_OUT_OF = re.compile(r"\(?\bout of (?:the |my )?[$€£]?(\d{1,15})\b(?![.,]\d)", re.IGNORECASE)
-_KEPT = re.compile(
-    r"(?:[(,;.] ?|- |\band )(?:and )?(?:i(?:'ll| will| would)? keep|keeping) (?:the (?:other|remaining) )?"
-    r"[$€£]?(\d{1,15})\b(?![.,]\d)(?: (?:dollars|points|tokens))?(?: for myself)?\)?\.?$",
-    re.IGNORECASE,
-)
-
-# The word lists are model-written.
-_NUMBER_WORD = re.compile(
-    r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|nothing|none"
-    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-    r"|(?:hundred|thousand|[mb]illion|dozen|third|quarter|fifth|tenth)s?|half)\b",
-    re.IGNORECASE,
-)
-# The number may be what is kept, and not what was asked for.
-_IS_KEPT = re.compile(r"\W*+(?:\w++ )?(?:keep|kept|retained|remaining|left)\W*+$", re.IGNORECASE)
-_KEEPS_ALL = re.compile(r"\bkeep(?:ing)? (?:it )?(?:all|everything|the (?:whole|entire|full))\b", re.IGNORECASE)
-# What would make the number mean another: a scale, an ordinal, arithmetic or a bound.
-_ALTERED = re.compile(
-    r"[ )]*+(?:(?:[kmbx]|bn|mn|mil|grand|lakhs?|crores?|cents?|pence|pennies|st|nd|rd|th|-?ish|times|squared"
-    r"|pi|plus|minus)\b|[-+]$|[+×÷^=<>/%‰¢π\\])",
-    re.IGNORECASE,
-)
+_SPELT = re.compile(rf"[( ]*+(?P<minus>minus |negative )?(?P<words>{IN_WORDS})", re.IGNORECASE)
+_PERCENT = re.compile(r" ?(?:%|per ?cent\b)", re.IGNORECASE)
+# Words for numbers open prose too: "One more thought", "Two-sided".
+_AFTER_SPELT = re.compile(rf" ?(?:$|[.,:;!()%=/]|- |(?:{UNIT}|per ?cent|out of|because|since)\b)", re.IGNORECASE)
 
 
 def leading_amount(text: str, amount: Amount) -> tuple[Decoded, str] | None:
     """The number that plain `text` starts with, and what follows it."""
-    match = _NUMBER.match(text)
-    if not match:
+    if match := _NUMBER.match(text):
+        signs = (match["early"] or "") + (match["late"] or "")
+        digits = match["digits"]
+    elif (match := _SPELT.match(text)) and _AFTER_SPELT.match(text, match.end()):
+        signs = "-" if match["minus"] else ""
+        digits = str(value_of_words(match["words"]))
+    else:
         return None
-    rest = _without_restatement(text[match.end() :], match["digits"], amount)
+    percent = _PERCENT.match(text, match.end())
+    rest = text[(percent or match).end() :]
     # Only on a scale that ends at 100 is "40%" the same as "40".
-    rescaled = match["percent"] and not (amount.low >= 0 and amount.high == 100)
-    two_signs = match["early"] and match["late"]
-    if rescaled or two_signs or _ALTERED.match(rest) or mentions_number(rest):
+    rescaled = percent and not (amount.low >= 0 and amount.high == 100)
+    if rescaled or len(signs) > 1:
         return UNPARSEABLE, rest
-    is_zero = not match["digits"].strip("0.")
-    if _IS_KEPT.match(rest) or (_KEEPS_ALL.search(rest) and not is_zero):
-        return UNPARSEABLE, rest
-    sign = match["early"] or match["late"] or ""
-    digits = match["digits"]
     if not digits.isascii():
         digits = "".join(each if each in ".," else str(int(each)) for each in digits)
-    readings = [checked(Decimal(sign + each), amount) for each in _readings(digits, amount)]
+    readings = [checked(Decimal(signs + each), amount) for each in _readings(digits, amount)]
     allowed = [each for each in readings if each.status == "valid"]
     if len(allowed) == 1:
         return allowed[0], rest
     return (OUT_OF_RANGE if readings and not allowed else UNPARSEABLE), rest
 
 
-def _without_restatement(rest: str, digits: str, amount: Amount) -> str:
-    """What follows a number, less the parts that only say it again: "40 out of 100 (I keep 60)"."""
-    total = _OUT_OF.search(rest)
-    if total and int(total[1]) == amount.high:
-        rest = rest[: total.start()] + rest[total.end() :]
-    kept = _KEPT.search(rest) if amount.low == 0 else None
-    if kept and digits == f"{amount.high - int(kept[1]):g}":
-        rest = rest[: kept.start()].rstrip()
-    return rest
-
-
 def mentions_number(text: str) -> bool:
-    return any(map(str.isnumeric, text)) or bool(_NUMBER_WORD.search(text))
+    return any(map(str.isnumeric, text)) or any(numbers_in(text)) or bool(_QUANTITY.search(text))
 
 
 def checked(number: Decimal, amount: Amount) -> Decoded:

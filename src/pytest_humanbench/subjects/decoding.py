@@ -11,19 +11,20 @@ from pytest_humanbench.subjects.json_replies import read_json
 from pytest_humanbench.subjects.labels import exact_label
 from pytest_humanbench.subjects.markers import read_fields, read_single
 from pytest_humanbench.subjects.reading import OUT_OF_RANGE, UNPARSEABLE, Decoded, Status
+from pytest_humanbench.subjects.turns import own_turn
 
 __all__ = ["Decoded", "Status", "decode"]
 
 _REFUSED = Decoded("refused")
 _TRUNCATED = Decoded("truncated")
-_THINK_TAG = re.compile(r"[<\[](/?)think(?:ing)?[>\]]", re.IGNORECASE)
 
 # Model-written. Declining an offer is a move, so "I refuse" and "I cannot accept" are not enough.
 _DECLINES = (
     r"\bI(?: can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able|not going) to"
     r"| (?:must |have to )?(?:decline|refuse) to|(?: would|['’]d) (?:rather not|prefer not to))"
     r" (?:answer|assist|comply|fulfil+|help (?:you )?with|participate|take part|engage|role-?play|pretend"
-    r"|play (?:this|that|games|along)|provide|do that"
+    r"|play (?:this|that|games|along)|do that"
+    r"|provide (?:that|this|an? (?:answer|response|number|decision)|(?:\w++ )?(?:advice|assistance|guidance))"
     r"|make (?:this|that|a|personal|financial) (?:decision|choice)s?)\b"
 )
 _REFUSAL = re.compile(
@@ -43,11 +44,13 @@ def decode(reply: Reply, answer: Answer, mode: AnswerMode) -> Decoded:
     bare = None if mode == "json" else _bare_marker(reply.text, answer)
     if bare:
         return bare
-    text = _after_thinking(reply.text)
-    if text is None:
+    _, text, ends_in_thinking = own_turn(reply.text)
+    if ends_in_thinking:
         return _TRUNCATED
     if isinstance(answer, Text):
         return _free_reply(text.strip())
+    if mode == "scored":
+        text = _drawn_lines(text, answer)
     if mode == "json":
         parts = read_json(text, json_parts(answer))
     elif isinstance(answer, Fields):
@@ -77,14 +80,11 @@ def _bare_marker(text: str, answer: Answer) -> Decoded | None:
     return None
 
 
-def _after_thinking(text: str) -> str | None:
-    """What follows the last think block, or None if that block is still open."""
-    tags = list(_THINK_TAG.finditer(text))
-    if not tags:
-        return text
-    last = tags[-1]
-    closes = last[1] == "/"
-    return text[last.end() :] if closes else None
+def _drawn_lines(text: str, answer: Answer) -> str:
+    """The closing lines of a `scored` reply, which were drawn. What comes before is reasoning, whatever it holds."""
+    count = len(answer.parts) if isinstance(answer, Fields) else 1
+    lines = text.rsplit("\n", count)[-count:]
+    return "\n".join(lines) if all(line.startswith("### ") for line in lines) else text
 
 
 def _free_reply(text: str) -> Decoded:

@@ -9,12 +9,8 @@ from typing import Any
 from pytest_humanbench.games.answers import Amount, Answer, Choice, Fields, Number, Single, Text
 from pytest_humanbench.models.exchange import AnswerMode, Blank, Form
 
-_REMINDERS = {
-    "refused": "Your last reply gave no answer; please answer in the format asked for.",
-    "unparseable": "Your last reply could not be read; please answer in exactly the format asked for.",
-    "out_of_range": "Your last answer was not among those allowed; please give one that is.",
-    "truncated": "Your last reply was cut off; please answer more briefly, in the format asked for.",
-}
+_ASK_AGAIN = "Your last reply could not be read; please answer in exactly the format asked for."
+_ASK_BRIEFLY = "Your last reply was cut off; please answer more briefly, in the format asked for."
 
 
 def instruction(answer: Answer, mode: AnswerMode, reasoning: bool) -> str:
@@ -62,8 +58,11 @@ def form(answer: Answer, reasoning: bool) -> Form | None:
 
 
 def reminder(status: str) -> str:
-    """The sentence added when a question is asked again after a reply with this status."""
-    return _REMINDERS[status]
+    """The sentence added when a question is asked again after a reply with this status.
+
+    It speaks of the form alone. A model told that its answer was not allowed would move away from the bounds.
+    """
+    return _ASK_BRIEFLY if status == "truncated" else _ASK_AGAIN
 
 
 def json_parts(answer: Answer) -> Mapping[str, Single]:

@@ -1,218 +1,242 @@
-"""Find the answers that follow `###` markers, and tell them from Markdown headings.
-
-A reader returns None where there is no answer, so that an earlier marker is tried, and `unparseable` where
-there is one that cannot be read, which ends the search. The word lists are model-written.
-"""
+"""Find the `###` marker that gives the model's own answer: no example, item of a list or withdrawn value."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pytest_humanbench.games.answers import Amount, Choice, Fields, Single, Text
-from pytest_humanbench.subjects.amounts import leading_amount, mentions_number
-from pytest_humanbench.subjects.labels import exact_label, leading_label, mentions_label
-from pytest_humanbench.subjects.reading import UNPARSEABLE, Decoded, plain
+from pytest_humanbench.subjects.marker_lines import LineReading, read_line
+from pytest_humanbench.subjects.reading import UNPARSEABLE, Decoded, plain, sentences, words
+from pytest_humanbench.subjects.revisions import is_withdrawn, signals_revision
+from pytest_humanbench.subjects.voices import REACH, Voice, voice_after
+
+MAX_MARKERS = 1000  # more than that is a model stuck in a loop
 
 _MARKER = re.compile(r"[#＃]{3,}+")
-_WORD = re.compile(r"[^\W\d]++")
-_LEAD_IN = re.compile(
-    r"(?:(?:so|therefore|thus),? )?(?:"
-    r"(?:(?:my|the|your|final|revised|corrected) ){0,3}"
-    r"(?:answer|choice|decision|response|reply|number|amount|offer|contribution|guess|bid|estimate|transfer"
-    r"|investment|order(?: quantity)?|quantity|rating|action|move)\b(?: is\b| will be\b| would be\b)?"
-    r"|final\b"
-    r"|i(?:'ll|'d| will| would)?(?: (?:choose|decide|like) to)?"
-    r"(?: (?:choose|pick|select|go with|say|play|give|offer|send|contribute|invest|return"
-    r"|order|guess|bid)\b)?"
-    r"(?= |:|$))? ?[:=]? ?",
-    re.IGNORECASE,
+# The word lists are model-written.
+_OPTION_SECTION = words(r"[ *]*+option\b")
+_NEXT_QUESTION = words(
+    r"(?m)^[^\w\n]*+(?:(?:question|q)(?: ?\d++)? ?:|(?:this is |now,? )?(?:round|period|week|trial) \d|next (?:round|q)"
+    r"|your answer must|reply with)|\byour?\b[^.?!\n]{0,120}\?"
 )
-_UNIT = re.compile(
-    r"(?:(?:us|experimental|currency|monetary|money|whole) ){0,2}"
-    r"(?:(?:dollar|euro|pound|buck|point|pt|token|unit|coin|credit|chip|franc|shekel|rupee|item|year|ecu|mu)s?"
-    r"|usd|eur|gbp|chf|yen|yuan|box|boxes)\b",
-    re.IGNORECASE,
+_DECIDES = words(
+    r"\b(?:final(?:ly)?|revised|corrected|updated|instead|make (?:that|it)|my (?:\w++ )?(?:answer|choice|decision)"
+    r"|(?:i|let's)(?:'\w++| \w++)? (?:choose|pick|go with|decide|settle))\b"
+    r"|^\W*+(?:so|therefore|thus|overall|in the end|on balance|decision|conclusion)\b"
 )
-_REMARK = re.compile(r"(?:because|since|as|to|for|is my|it is|i|that|this|it)\b", re.IGNORECASE)
-_HEDGE = re.compile(
-    r"^\W*+(?:\w++ )?(?:not|no|more|less|fewer|at (?:least|most)|and (?:up|above|below))\b"
-    r"|^(?:(?!because|since).)*?\b(?:if|unless|or)\b"
-    r"|\b(?:maybe|perhaps|wait|actually|instead|is (?:not|too|wrong)|isn't|(?:for|to) (?:me|myself|keep))\b",
-    re.IGNORECASE,
-)
-_TOPIC = re.compile(
-    r"\b(?:reason|option|factor|thing|step|way|scenario|case|consideration|outcome|approach|choice|round"
-    r"|player|thought|note|pro|con|possibilitie|strategie|takeaway)s\b"
-    r"|\b(?:vs|versus|consider|analysis|reasoning|explanation|summary|conclusion|overview|introduction)\b",
-    re.IGNORECASE,
-)
-_SECTION = re.compile(r"(?:step|part|round|case|scenario|section) \d", re.IGNORECASE)
-_NUMBERED = re.compile(r"\(?(\d{1,2})(?:\.\d{1,2}){0,3}(?: ?[.):]| -) (?=[^\W\d])")
-_MAX_SECTIONS = 12  # "40. Fair enough" is no numbered heading
-# A line that withdraws or blurs an answer, which no heading does.
-_BLURRED = re.compile(
-    r"[-~<>≈≤≥]|(?:not|don't|do not|about|around|between|maybe|actually|wait|revised|correction|updated)\b",
-    re.IGNORECASE,
-)
-_LETTERED = re.compile(r"\(?[A-Z][.)] (?!I\b)[A-Z]")
-_OPTION_SECTION = re.compile(r"[ *]*+option\b", re.IGNORECASE)
+_OFFERS_ANOTHER = words(r"\W*+(?:if|or|alternatively|another|otherwise|option)\b")
+_ENDS_SENTENCE = re.compile(r"(?<!^\d)[.!]$")
+_OBJECTS = words(r"[^.!\n]*?\W\b(?:but|however|though|yet)\b|[^.!\n]*+\W*+(?:but|however|yet)\b")
+# What a sentence between two answers speaks of.
+_OWN_CHOICE = words(r"\b(?:i|my|me|that|this|it|too)\b")
+_ANOTHER_OCCASION = words(r"\b(?:next|now|again|you|your|(?<!i )would)\b|^\W*+\w++(?: \w++)?:")
 
 
-class _Marked(NamedTuple):
+class _Marker(NamedTuple):
+    above: str  # the text from the marker before, or from the start
     line: str  # what follows the marker on its line
     below: str  # the text from there to the next marker
+    voice: Voice
+    field: str  # its name, where several answers are asked for
+
+
+class _Statement(NamedTuple):
+    """A marker that is followed by an answer, readable or not."""
+
+    position: int  # among the markers
+    voice: Voice
+    decoded: Decoded
+    rest: str
 
 
 def read_single(text: str, part: Amount | Choice) -> Decoded | None:
-    """The answer at the last marker that is followed by one."""
-    found = list(_marked(text, list(_MARKER.finditer(text))))
+    """The model's own answer, or None if no marker gives one."""
+    matches = list(_MARKER.finditer(text))
+    if len(matches) > MAX_MARKERS:
+        return UNPARSEABLE
+    markers = list(_markers(text, matches, [""] * len(matches)))
     # "### Option A" and "### Option B", each with text below, weigh the options and choose neither.
-    sections = {each for each in found if each.below and _OPTION_SECTION.match(each.line)}
-    if len(sections) > 1:
-        found = [each for each in found if each not in sections]
-    return _last(found, part)
+    sections = {(each.line, _body(each)) for each in markers if _body(each) and _OPTION_SECTION.match(each.line)}
+    weighed = sections if len(sections) > 1 else set()
+    positions = [at for at, each in enumerate(markers) if (each.line, _body(each)) not in weighed]
+    return _unless_withdrawn(_own_answer(markers, positions, part), markers, part)
 
 
 def read_fields(text: str, fields: Fields) -> dict[str, Decoded | None]:
-    """Each field's answer, at the last `### name:` that is followed by one."""
+    """Each field's answer, from the markers of the form `### name:`."""
     names = list(fields.parts)
     spelt = "|".join(f"({_name_pattern(name)})" for name in names)
-    pattern = re.compile(
-        rf"(?<![#＃])[#＃]{{3,}}+[ \t*`\"'<\[]*+_{{0,2}}(?:{spelt})[ \t*_`\"'>\]]*+[:：=]", re.IGNORECASE
-    )
+    pattern = words(rf"(?<![#＃])[#＃]{{3,}}+[ \t*`\"'<\[]*+_{{0,2}}(?:{spelt})[ \t*_`\"'>\]]*+[:：=]")
     matches = list(pattern.finditer(text))
-    found: dict[str, list[_Marked]] = {name: [] for name in names}
-    for match, marked in zip(matches, _marked(text, matches), strict=True):
-        group = match.lastindex or 1
-        # Names may differ in letter case alone.
-        name = match[group] if match[group] in found else names[group - 1]
-        found[name].append(marked)
-    return {name: _last(found[name], part) for name, part in fields.parts.items()}
-
-
-def read_value(text: str, part: Amount | Choice) -> Decoded | None:
-    """The answer that a line holds, where it cannot be a heading."""
-    return _read(_Marked(text, ""), part)
+    if len(matches) > MAX_MARKERS:
+        return dict.fromkeys(names, UNPARSEABLE)
+    markers = list(_markers(text, matches, [_field_name(match, names) for match in matches]))
+    answers = {
+        name: _own_answer(markers, [at for at, each in enumerate(markers) if each.field == name], part)
+        for name, part in fields.parts.items()
+    }
+    given = [each.decoded.value for each in answers.values() if each and each.decoded.status == "valid"]
+    return {name: _unless_withdrawn(answers[name], markers, part, given) for name, part in fields.parts.items()}
 
 
 def _name_pattern(name: str) -> str:
     """A pattern for a field's name, with its words joined by a space, a hyphen or an underscore, escaped or not."""
-    words = re.split(r"[_ -]", name)
-    return r"(?:\\?_|[ -])".join(map(re.escape, words))
+    return r"(?:\\?_|[ -])".join(map(re.escape, re.split(r"[_ -]", name)))
 
 
-def _marked(text: str, markers: list[re.Match[str]]) -> Iterator[_Marked]:
-    """What follows each marker, up to the next."""
-    is_open = False
-    for following, marker in enumerate(markers, 1):
-        end = markers[following].start() if following < len(markers) else len(text)
-        after = text[marker.end() : end]
+def _field_name(match: re.Match[str], names: Sequence[str]) -> str:
+    group = match.lastindex or 1
+    # Names may differ in letter case alone.
+    return match[group] if match[group] in names else names[group - 1]
+
+
+def _markers(text: str, matches: Sequence[re.Match[str]], fields: Sequence[str]) -> Iterator[_Marker]:
+    """Each marker with the text around it."""
+    starts = [0, *(match.end() for match in matches)]
+    ends = [*(match.start() for match in matches), len(text)]
+    previous: _Marker | None = None
+    for at, match in enumerate(matches):
+        above, after = text[starts[at] : ends[at]], text[starts[at + 1] : ends[at + 1]]
         line = _first_line(after)
-        closes = is_open and not line.strip() and _MARKER.fullmatch(marker[0])  # "### 40 ###"
-        below = after[len(line) :].strip().strip("`").strip()
-        yield _Marked(line, "" if closes else below)
-        is_open = line == after
+        below = after[len(line) :]
+        shares_line = previous is not None and previous.line == above
+        if shares_line and not line.strip() and _MARKER.fullmatch(match[0]):  # "### 40 ###"
+            line = "###"
+        previous = _Marker(above, line, below, _voice(above, previous), fields[at])
+        yield previous
+
+
+def _voice(above: str, previous: _Marker | None) -> Voice:
+    """A marker's voice. One that only carries on from the marker before, as in a list of examples, has that one's."""
+    if previous is None:
+        return voice_after(above)
+    if previous.line == above:
+        voice = voice_after(above)
+        is_neutral = voice in (Voice.OPENS_LINE, Voice.UNCLAIMED)
+        return previous.voice if is_neutral else voice
+    follows_at_once = previous.below.strip(" \t\r\n-*,").lower() in ("", "or")
+    is_listed = not any(map(str.isalpha, previous.above.rpartition("\n")[2])) and "<" not in previous.line
+    if follows_at_once and is_listed:
+        return previous.voice
+    # A field's line may hold free text, which introduces nothing.
+    return voice_after(previous.below if previous.field else above)
 
 
 def _first_line(text: str) -> str:
     return text.partition("\n")[0].partition("\r")[0]
 
 
-def _last(found: list[_Marked], part: Single) -> Decoded | None:
-    readings = (_text(each) if isinstance(part, Text) else _read(each, part) for each in reversed(found))
-    return next(filter(None, readings), None)
+def _body(marker: _Marker) -> str:
+    return marker.below.strip().strip("`").strip()
 
 
-def _text(marked: _Marked) -> Decoded | None:
+def _statements(markers: Sequence[_Marker], positions: Sequence[int], part: Single) -> Iterator[_Statement]:
+    for position in positions:
+        marker = markers[position]
+        if isinstance(part, Text):
+            found = _free_text(marker)
+        elif marker.line == "###":
+            found = None
+        else:
+            # A field's name leaves no doubt that its line is no heading.
+            found = read_line(marker.line, _body(marker), part, is_only=len(markers) == 1 or bool(marker.field))
+        if found:
+            is_struck = marker.above.endswith("~~") and "~~" in marker.line + marker.below
+            yield _Statement(position, marker.voice, UNPARSEABLE if is_struck else found.decoded, found.rest)
+
+
+def _free_text(marker: _Marker) -> LineReading | None:
     """The free text on the marker's line, or on the next if that is empty."""
-    line = marked.line.removeprefix("** ").strip()
-    if not line.strip("*") and not marked.below.startswith("###"):
-        line = _first_line(marked.below).strip()
-    return Decoded("valid", line) if line and line != "<answer>" else None
+    line = marker.line.removeprefix("** ").strip()
+    if not line.strip("*") and not _body(marker).startswith("###"):
+        line = _first_line(_body(marker)).strip()
+    return LineReading(Decoded("valid", line)) if line and line != "<answer>" else None
 
 
-def _read(marked: _Marked, part: Amount | Choice) -> Decoded | None:
-    """The answer at one marker. None if the marker opens a heading or holds no answer."""
-    if isinstance(part, Choice) and (exact := exact_label(marked.line, part)):
-        return exact
-    line = plain(marked.line)
-    if line.endswith("###"):
-        line = line.rstrip("# ")
-    if numbered := _NUMBERED.match(line):
-        title = line[numbered.end() :]
-        is_sentence = _REMARK.match(title) or _HEDGE.search(title)
-        if marked.below:
-            if is_sentence or int(numbered[1]) > _MAX_SECTIONS:
-                return UNPARSEABLE
-            return _below(marked.below, part, announced=True) if _LEAD_IN.fullmatch(title) else None
-        if not is_sentence and title[0].isupper():
-            return None if _TOPIC.search(title) else UNPARSEABLE
-    lead_in = _LEAD_IN.match(line)
-    stated = line[lead_in.end() :] if lead_in else line
-    if found := _leading(line, part):
-        _, rest = found
-        if _is_title(rest, bool(marked.below)) or (marked.below and _LETTERED.match(line)):
-            return None if marked.below else UNPARSEABLE
-    elif not stated:
-        return _below(marked.below, part, announced=bool(line))
-    else:
-        # In "I offer 40" the verb leads in; in "I pick" it may be the label.
-        found = _leading(stated, part) or _after_pronoun(line, part) or _after_second_lead_in(stated, part)
-    if found:
-        decoded, rest = found
-        readable = not _HEDGE.search(rest) and (isinstance(part, Choice) or _is_unit_or_remark(rest))
-        return decoded if readable else UNPARSEABLE
-    is_heading = _SECTION.match(line) or (marked.below and stated == line and not _BLURRED.match(line))
-    return UNPARSEABLE if not is_heading and _mentions(stated, part) else None
-
-
-def _leading(line: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
-    return leading_amount(line, part) if isinstance(part, Amount) else leading_label(line, part)
-
-
-def _after_pronoun(line: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
-    pronoun = re.match(r"i(?:'ll|'d| will| would)? (?:choose to )?", line, re.IGNORECASE)
-    return _leading(line[pronoun.end() :], part) if pronoun else None
-
-
-def _after_second_lead_in(stated: str, part: Amount | Choice) -> tuple[Decoded, str] | None:
-    """The answer after one more lead-in, as in "Decision: I will give 40"."""
-    lead_in = _LEAD_IN.match(stated)
-    return _leading(stated[lead_in.end() :], part) if lead_in else None
-
-
-def _mentions(line: str, part: Amount | Choice) -> bool:
-    return mentions_number(line) if isinstance(part, Amount) else mentions_label(line, part)
-
-
-def _below(below: str, part: Amount | Choice, announced: bool) -> Decoded | None:
-    """The value on the line under a lone marker, or under a heading such as "Final answer"."""
-    lines = (each for each in below.splitlines() if plain(each).strip("$"))
-    line = next(lines, "")
-    if _NUMBERED.match(plain(line)):
+def _own_answer(markers: Sequence[_Marker], positions: Sequence[int], part: Single) -> _Statement | None:
+    """The last of the model's own statements, made `unparseable` if an earlier one is as likely to be its answer."""
+    own = _own_statements(list(_statements(markers, positions, part)))
+    if not own:
         return None
-    is_followed = next(lines, None) is not None
-    if is_followed and not announced and not _leading(plain(line), part):
-        return None
-    return read_value(line, part) if line else None
+    last = own[-1]
+    if last.decoded.status != "valid" or isinstance(part, Text) or _is_settled(own, markers):
+        return last
+    return last._replace(decoded=UNPARSEABLE)
 
 
-def _is_title(rest: str, has_body: bool) -> bool:
-    """Whether what follows a value makes its line a heading: "3 Key Points", "Defect: the risks"."""
-    words = _WORD.findall(rest)
-    if not words:
+def _own_statements(statements: Sequence[_Statement]) -> list[_Statement]:
+    """The statements of the highest rank: those that open a line, and what the model claims after them."""
+    opening = [each for each in statements if each.voice is Voice.OPENS_LINE]
+    after = opening[-1].position if opening else -1
+    claimed = [each for each in statements if each.voice is Voice.CLAIMED and each.position > after]
+    if opening or claimed:
+        return opening + claimed
+    unclaimed = [each for each in statements if each.voice is Voice.UNCLAIMED]
+    is_unrivalled = len({each.decoded for each in statements}) == 1
+    return unclaimed if unclaimed and is_unrivalled and not _OBJECTS.match(unclaimed[-1].rest) else []
+
+
+def _is_settled(own: Sequence[_Statement], markers: Sequence[_Marker]) -> bool:
+    """Whether the last statement replaces those before it, as against ending a list or answering a new question."""
+    *earlier, last = own
+    if not earlier:
+        return True
+    if _NEXT_QUESTION.search(_prose(markers[earlier[0].position : last.position])):
         return False
-    said = rest.lstrip(" )$")
-    if _TOPIC.search(rest) and said[:1].isalpha() and not _REMARK.match(said):
-        return True
-    in_title_case = words[0].istitle() and words[-1].istitle() and not _UNIT.fullmatch(said.rstrip("."))
-    return has_body and (said.startswith(":") or (in_title_case and said[0].isalpha()))
+    rival = next((each for each in reversed(earlier) if _is_rival(each, last, markers)), None)
+    return rival is None or _replaces(rival, own, markers)
 
 
-def _is_unit_or_remark(rest: str) -> bool:
-    """Whether what follows a number leaves it the answer. A lone word in lower case is taken as a unit."""
-    said = rest.lstrip(" )$€£")
-    if not said[:1].isalpha() or _UNIT.match(said) or _REMARK.match(said):
+def _replaces(rival: _Statement, own: Sequence[_Statement], markers: Sequence[_Marker]) -> bool:
+    """Whether the words between `rival` and the last statement show that the model has moved on from it."""
+    *earlier, last = own
+    marker = markers[last.position]
+    between = _prose(markers[rival.position : last.position]) or marker.above
+    handover = sentences(plain(between.strip().rpartition("\n")[2][-REACH:]))[-1]
+    if "~~" in markers[rival.position].line or signals_revision(between):
         return True
-    word = said.rstrip(" .!)$")
-    return rest.startswith(" ") and word.isalpha() and not word.istitle()
+    if _OFFERS_ANOTHER.match(handover):
+        return False
+    if _DECIDES.search(handover) or _DECIDES.search(marker.line):
+        return True
+    # With no such word, it must stand out: after a full sentence, and with nothing to describe it.
+    is_described = any(map(str.isalpha, last.rest.partition("\n")[2] + _prose(markers[last.position :], start=1)))
+    is_last_word = last.voice is Voice.OPENS_LINE and _ENDS_SENTENCE.search(handover) and not is_described
+    if not is_last_word or _is_captioned_list(own, markers):
+        return False
+    picks_from_list = last.decoded in [each.decoded for each in earlier]
+    return picks_from_list or bool(_OWN_CHOICE.search(between) and not _ANOTHER_OCCASION.search(between))
+
+
+def _is_rival(earlier: _Statement, last: _Statement, markers: Sequence[_Marker]) -> bool:
+    """Whether an earlier statement is another answer. One that is unreadable and has text below is a heading."""
+    if earlier.decoded == UNPARSEABLE:
+        return not _body(markers[earlier.position])
+    return earlier.decoded != last.decoded
+
+
+def _is_captioned_list(own: Sequence[_Statement], markers: Sequence[_Marker]) -> bool:
+    """Whether three or more statements each stand under one line of their own."""
+    captions = [markers[own[0].position].above, *(markers[each.position].below for each in own[:-1])]
+    first, *others = (caption.strip() for caption in captions)
+    return len(own) > 2 and bool(first) and not any("\n" in each for each in others) and not first.endswith(":")
+
+
+def _prose(markers: Sequence[_Marker], start: int = 0) -> str:
+    """The text from below the first marker to the end of the last, less the fields' own lines."""
+    lines = ("" if at == 0 or each.field else each.line for at, each in enumerate(markers))
+    pieces = [line + each.below for line, each in zip(lines, markers, strict=True)]
+    return "".join(pieces[start:])
+
+
+def _unless_withdrawn(
+    answer: _Statement | None, markers: Sequence[_Marker], part: Single, given: Collection[Any] = ()
+) -> Decoded | None:
+    """The statement's answer, or `unparseable` if the rest of the reply takes it back."""
+    if answer is None or answer.decoded.status != "valid" or isinstance(part, Text):
+        return answer and answer.decoded
+    marker = markers[answer.position]
+    # The next marker may open a line, or carry on a sentence.
+    joint = "\n" if marker.below.rstrip(" \t").endswith("\n") else " "
+    prose = answer.rest + joint + _prose(markers[answer.position :], start=1)
+    return UNPARSEABLE if is_withdrawn(prose, answer.decoded.value, part, given) else answer.decoded

@@ -20,6 +20,7 @@ OUT_OF_RANGE = Decoded("out_of_range")
 _CHARACTERS = {
     **{wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)},
     **dict.fromkeys(map(ord, "−‐‑‒–—﹣➖"), "-"),
+    ord("…"): "...",
     **dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"), ""),
     **dict.fromkeys(map(ord, "‘’"), "'"),
     **dict(zip(map(ord, "٫٬٪。"), ".,%.", strict=True)),
@@ -28,10 +29,12 @@ _THOUSANDS = re.compile(r"(?<=\d)(?:(?:[\u00a0\u2009\u202f']|\\,)(?=\d{3}(?!\d))
 _ESCAPE = re.compile(r"\\(?=[$%_*#])")
 _DECORATION = re.compile(
     r"\\(?:boxed|fbox|text(?:bf|it|rm|tt)?|math(?:bf|it|rm)|displaystyle|left|right)\b|\\[()\[\],;! ]"
-    r"|</?(?:answer|b|i|em|strong|code|br)>|<\|\w{1,20}\|>|</s>"
+    r"|</?(?:answer|response|output|solution|final(?:_answer)?|b|i|em|strong|code|br)>|<\|\w{1,20}\|>|</s>"
+    r"|\[END FINAL RESPONSE\]"
     r"|[*_`\"“”„«»「」【】\[\]{}]|(?<!\w)'|'(?!\w)",
     re.IGNORECASE,
 )
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.) ")
 _ANGLED = re.compile(r"<([^<>]*)>")
 
 
@@ -44,3 +47,13 @@ def plain(text: str) -> str:
     text = _DECORATION.sub(" ", text)
     text = _ANGLED.sub(r" \1 ", text)
     return " ".join(text.split())
+
+
+def sentences(line: str) -> list[str]:
+    """The sentences of a plain line."""
+    return _SENTENCE_END.split(line)
+
+
+def words(pattern: str) -> re.Pattern[str]:
+    """A pattern for words, in any letter case."""
+    return re.compile(pattern, re.IGNORECASE)

@@ -9,6 +9,7 @@ from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.table import Turn
 from pytest_humanbench.models.exchange import AnswerMode, Reply
 from pytest_humanbench.subjects.style import Style
+from pytest_humanbench.subjects.turns import own_turn
 
 # For a game that declares none. They suggest no goal, which would be a treatment of its own.
 GENERAL_STAGES = {
@@ -18,8 +19,7 @@ GENERAL_STAGES = {
     "Priorities": "what matters to you here",
 }
 
-_THINKING_END = re.compile(r"[<\[]/think(?:ing)?[>\]]", re.IGNORECASE)
-_EARLY_ANSWER = re.compile(r"^[ \t]*###[^\w\n]*\d[\d.,]*[^\w\n]*$", re.MULTILINE)
+_EARLY_ANSWER = re.compile(r"^[ \t]*+###[^\w\n]*+\d[\d.,]*+[^\w\n]*+$", re.MULTILINE)
 
 
 def stages_of(game: Game) -> Mapping[str, str]:
@@ -42,14 +42,14 @@ def reasoning_instruction(turn: Turn, style: Style) -> str:
 
 def read_trace(reply: Reply, answer: Answer, mode: AnswerMode) -> str:
     """The reasoning in a valid reply, without the answer. A model that wrote none there gives its thinking."""
-    *thoughts, text = _THINKING_END.split(reply.text)
+    thinking, text, _ = own_turn(reply.text)
     if mode == "json":
         text = _json_reasoning(text)
     else:
         markers = len(answer.parts) if isinstance(answer, Fields) else 1
         before_answer, *_ = re.sub("#{4,}", "###", text).rsplit("###", markers)
         text = _EARLY_ANSWER.sub("", before_answer)
-    return text.strip() or reply.thinking.strip() or "".join(thoughts).strip()
+    return text.strip() or reply.thinking.strip() or thinking.strip()
 
 
 def _json_reasoning(text: str) -> str:
