@@ -111,6 +111,6 @@ def test_a_reply_is_read_up_to_the_limits_and_not_past_them():
     assert read("### 30\n" + "a" * (MAX_PROSE + 1)).value is None
 
 
-@pytest.mark.parametrize("piece", ["<think></think>", "[", " ", "\n#", "Actually, 1 "])
+@pytest.mark.parametrize("piece", ["<think>Let me see.</think>", "[", " ", "\n#", "Actually, 1 "])
 def test_a_megabyte_of_reasoning_does_not_hide_the_answer(piece):
     assert read(piece * (2**20 // len(piece)) + "\nMy answer:\n### 30") == ("valid", 30)

@@ -31,7 +31,8 @@ _ASIDE = r"(?: (?:\w+ly|also|well|just|have|always|often|even|instead|be|to|tend
 
 _CONCLUDES = words(r"(?:^|\W)(?:so|therefore|thus|hence|but|however|still|yet|anyway)\b(?! (?:little|much|many|low)\b)")
 _EXAMPLE = words(
-    r"\b(?:(?<!set an )(?<!good )(?<!by )examples?|for instance|e\.g|such as|sample|hypothetical(?:ly)?|placeholder|illustrat\w++"
+    r"\b(?:(?<!set an )(?<!good )(?<!by )examples?|for instance|e\.g|such as|sample"
+    r"|hypothetical(?:ly)?|placeholder|illustrat\w++"
     r"|(?:looks?|something|anything|line|reply|answer|one|formatted|written|be) like)\b"
     r"(?:\W++(?!i\b|(?<=, )my\b)\w++){0,6}?\W*+$"
     r"|(?:^|[,(] ?)(?:like|say)\W*+$|^\W*+(?:for (?:example|instance)|as an example|e\.g)\b"
