@@ -159,10 +159,24 @@ def test_the_owner_cleans_up_if_the_watchdog_was_killed(fake):
     async def run():
         async with serving(fake):
             psutil.Process(*fake.live_pids("server")).parent().kill()
-            assert len(fake.live_pids()) == 3
+            assert fake.live_pids("worker")
 
     asyncio.run(run())
     assert fake.live_pids() == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process of its parent's death")
+def test_the_server_stops_and_its_log_holds_no_key_after_owner_and_watchdog_are_killed(fake, start_owner, tmp_path):
+    fake.script(prints="[env['VLLM_API_KEY'] + ' is my key\\n']")
+    owner = start_owner()
+    assert owner.stdout.readline() == b"ready\n"
+    assert eventually(lambda: "is my key" in (tmp_path / "m.log").read_text())
+    guard = psutil.Process(*fake.live_pids("server")).parent()
+    guard.suspend()
+    os.kill(owner.pid, signal.SIGKILL)
+    guard.kill()
+    assert eventually(lambda: not fake.live_pids("server") and not fake.live_pids("engine"))
+    assert "\n[key] is my key" in (tmp_path / "m.log").read_text()
 
 
 def test_another_runs_server_is_left_alone(fake):
@@ -205,5 +219,5 @@ def test_the_output_is_this_starts_own_and_has_no_terminal_codes(tmp_path):
     process = ServerProcess(["printf", r"\033[1;31mred\033[0m\r50%%\377"], {}, log)
     assert eventually(lambda: not process.running)
     assert asyncio.run(process.stop()) == 0
-    assert process.output() == "red\n50%\ufffd"
+    assert process.output() == "red\n50%\ufffd\n"
     assert log.read_bytes().startswith(b"an earlier start\n")

@@ -32,7 +32,7 @@ def test_names_resolve(name, service, source):
 
 def test_every_builtin_has_a_family_and_only_smollm_runs_locally():
     for name, entry in builtin_models().items():
-        assert entry.family and entry.context_length
+        assert entry.family and (entry.context_length is None) == (entry.service == "vllm")
         assert entry.service == ("local" if name.startswith("smollm2") else "vllm")
         assert resolve_model(name, {}) == entry
 

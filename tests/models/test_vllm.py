@@ -13,9 +13,10 @@ import pytest
 
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed import local
+from pytest_humanbench.models.managed import headway, local
 from pytest_humanbench.models.managed import server as managed
-from support.fake_vllm import FAILURES, FakeVllm
+from pytest_humanbench.models.managed.weights import current_weights
+from support.fake_vllm import CHATTER, FAILURES, FakeVllm
 
 COMMIT = "ab" * 20
 
@@ -63,7 +64,7 @@ def test_it_serves_on_loopback_under_a_key_that_is_on_no_command_line(fake):
     assert server.url.startswith("http://127.0.0.1:") and server.url.endswith("/v1")
     assert server.info["flags"] == start["arguments"][2:]
     assert (server.info["version"], server.info["context_tokens"]) == ("0.35.0", 2048)
-    assert start["environment"]["VLLM_ENGINE_READY_TIMEOUT_S"] == "91"
+    assert 86_400 < int(start["environment"]["VLLM_ENGINE_READY_TIMEOUT_S"]) < 2**31 / 1000
     assert server.key not in server.log_path.read_text() + json.dumps(server.info)
 
 
@@ -102,6 +103,7 @@ def test_progress_names_the_stage_and_repeats(fake, monkeypatch):
         ("gated", "is gated", "HF_TOKEN"),
         ("unknown", "nor a model on the hub", "Check the name"),
         ("memory", "too little memory", "quantization"),
+        ("shm", "/dev/shm is too small", "--shm-size"),
         ("other", "exited with code 1 after KeyError: 'lm_head.weight'", "its log"),
     ],
 )
@@ -115,11 +117,93 @@ def test_a_failed_start_gives_the_cause_the_way_out_and_the_tail(fake, failure, 
     assert len(fake.starts()) == 1
 
 
-@pytest.mark.parametrize("fault", [{"load_seconds": 60}, {"impostor": 1}], ids=["slow", "another model"])
-def test_a_server_that_never_serves_our_model_is_stopped_at_the_timeout(fake, fault):
+@pytest.mark.parametrize(
+    "fault",
+    [{"load_seconds": 60}, {"load_seconds": 60, "loading": "waiting"}, {"impostor": 1}],
+    ids=["silent", "waiting", "another model"],
+)
+def test_a_start_that_gets_nowhere_is_stopped(fake, fault):
     fake.script(**fault)
-    with pytest.raises(RunFailure, match=r"not ready after 1 s.*start_timeout"):
-        serve(fake, start_timeout=1)
+    with pytest.raises(RunFailure, match=r"no progress for 0.5 s.*start_timeout"):
+        serve(fake, start_timeout=0.5)
+    assert len(fake.starts()) == 1
+
+
+@pytest.mark.parametrize("loading", ["download", "shards"])
+def test_a_start_that_keeps_moving_may_outlast_the_timeout(fake, loading):
+    fake.script(load_seconds=3, loading=loading)
+    serve(fake, ask, source="org/m", start_timeout=2)
+    assert (len(fake.starts()), len(fake.requests())) == (1, 1)
+
+
+@pytest.mark.parametrize("kind", CHATTER)
+def test_only_a_line_that_says_something_new_is_progress(kind, monkeypatch):
+    monkeypatch.setattr(headway, "time", SimpleNamespace(monotonic=lambda: now))
+    now, log = 0, ""
+    watch = headway.Headway([])
+    for now in range(10):
+        log += CHATTER[kind].format(n=now) + "\n"
+        watch.look(log, [])
+    assert watch.idle_seconds == (0 if kind == "shards" else 9)
+
+
+def test_a_size_that_vllm_refuses_for_a_reason_of_its_own_is_halved(fake, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3")
+    fake.script(fail="groups", faulty_starts=1)
+    serve(fake)
+    assert fake.given("--tensor-parallel-size") == ["4", "2"]
+
+
+def test_a_model_that_does_not_fit_gets_the_idle_gpus_as_pipeline_stages(fake, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5")
+    fake.script(least_gpus=5)
+    serve(fake)
+    assert fake.given("--tensor-parallel-size") == ["4", "2"]
+    assert fake.given("--pipeline-parallel-size") == [None, "3"]
+
+
+def test_an_adapter_from_the_hub_gets_its_rank_once_it_is_fetched(fake, tmp_path):
+    cached = tmp_path / "hub/models--org--adapter"
+    (cached / "snapshots" / COMMIT).mkdir(parents=True)
+    (cached / "snapshots" / COMMIT / "adapter_config.json").write_text('{"r": 64}')
+    (cached / "refs").mkdir()
+    fake.path.write_text(fake.path.read_text().replace("exec", f"echo {COMMIT} > '{cached}/refs/main'\nexec", 1))
+    fake.script(fail="other", faulty_starts=1)
+    serve(fake, lora="org/adapter")
+    assert fake.given("--max-lora-rank") == ["16", "64"]
+
+
+def test_a_checkpoint_that_is_overwritten_while_it_loads_is_refused(fake):
+    overwrite = f"echo newer > '{fake.model}/model.safetensors'"
+    fake.path.write_text(fake.path.read_text().replace("exec", f"{overwrite}\nexec", 1))
+    with pytest.raises(RunFailure, match="changed while its server loaded"):
+        serve(fake)
+
+
+def test_the_identity_is_known_without_a_start(fake):
+    entry = ModelEntry(name="m", service="vllm", source=str(fake.model))
+    assert current_weights(entry) == serve(fake).info["weights"]
+
+
+def test_secrets_and_commands_that_a_server_prints_reach_neither_log_nor_message(fake, tmp_path, monkeypatch):
+    secrets = {"HF_TOKEN": "hf_madeUp0123456789abc", "AWS_SECRET_ACCESS_KEY": "madeUp/Zq81+ww7Lk0pTt5"}
+    for name, value in {**secrets, "OPENAI_API_KEY": "not-for-this-server", "HF_HOME": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "token").write_text("saved-by-login-4711xyz\n")
+    texts = """[
+        f"{dict(env)}\\n", "saved-by-login-4711xyz\\n", *env["HF_TOKEN"], "\\n", f"key={env['VLLM_API_KEY']}\\r",
+        "\\x1b]0;title\\x07\\x1b[2J\\x9b::error::one\\r  ::add-mask::two\\nsee ##[error]three\\n",
+        "x" * 65_530 + env["HF_TOKEN"] + "\\n", "other key: " + str("OPENAI_API_KEY" in env) + "\\n",
+    ]"""
+    fake.script(prints=texts, fail="other")
+    with pytest.raises(RunFailure) as raised:
+        serve(fake)
+    launch_key = fake.starts()[0]["environment"]["VLLM_API_KEY"]
+    for text in (str(raised.value), (fake.folder / "logs/m.log").read_text()):
+        assert not [each for each in (*secrets.values(), launch_key, "saved-by-login") if each[:6] in text]
+        assert "\n: :error::one\n  : :add-mask::two\nsee ## [error]three\n" in text
+        assert "key=[key]" in text and "other key: False" in text
+        assert text.replace("\n", "").isprintable()
 
 
 def test_a_taken_port_is_swapped_for_another(fake):
@@ -136,8 +220,7 @@ def test_tensor_parallelism_is_lowered_once_the_fetched_model_shows_its_heads(fa
     fetch = f"""echo '{{"num_attention_heads": 28}}' > '{snapshot}/config.json'"""
     fake.path.write_text(fake.path.read_text().replace("exec", f"{fetch}\nexec", 1))
     server = serve(fake, source="org/m", revision=COMMIT)
-    commands = [start["arguments"] for start in fake.starts()]
-    assert [each[each.index("--tensor-parallel-size") + 1] for each in commands] == ["8", "4"]
+    assert fake.given("--tensor-parallel-size")[-1] == "4"
     assert server.info["weights"] == f"org/m@{COMMIT}"
 
 
@@ -148,6 +231,11 @@ def test_tensor_parallelism_is_lowered_once_the_fetched_model_shows_its_heads(fa
         ({"source": "--host=0.0.0.0"}, RunFailure, "does not exist"),
         ({"lora": "./no-adapter"}, RunFailure, "adapter folder .*no-adapter does not exist"),
         ({"server_flags": ("--host", "0.0.0.0")}, UsageError, "Remove --host"),
+        ({"server_flags": ("--otlp-traces-endpoint", "https://me:pass@host")}, UsageError, "key in a model's server_f"),
+        ({"server_flags": ("--model-loader-extra-config", '{"s3_secret_key": "x"}')}, UsageError, "key in a model"),
+        ({"server_flags": ("--additional-config.api_key", "x")}, UsageError, "key in a model"),
+        ({"server_flags": ("--anything=hf_" + "madeUp" * 6,)}, UsageError, "key in a model"),
+        ({"source": "https://host/model?token=x"}, UsageError, "key in a model's source"),
         ({"device": "cuda:1"}, UsageError, "CUDA_VISIBLE_DEVICES"),
         ({"service": "local", "lora": "org/adapter"}, UsageError, "local engine has no lora"),
     ],

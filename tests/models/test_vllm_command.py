@@ -1,9 +1,9 @@
-"""What vLLM is started with, and how weights are told apart."""
+"""What vLLM is started with, and how its log is read."""
 
 import json
 import os
-import shutil
 import sys
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.managed import logs, vllm, weights
-from pytest_humanbench.models.managed.flags import refuse_reserved_flags
+from pytest_humanbench.models.managed import logs, parallel, vllm
+from pytest_humanbench.models.managed.flags import refuse_keys, refuse_reserved_flags
 from support.fake_vllm import FakeVllm
 
 
@@ -31,8 +31,8 @@ def flags(fake, **fields):
 
 def test_the_whole_entry_reaches_the_command_line(fake):
     fields = {"revision": "v2", "quantization": "fp8", "dtype": "bfloat16", "context_length": 8192}
-    parallel = {"tensor_parallel": 8, "pipeline_parallel": 2, "data_parallel": 3, "backend": "ray"}
-    assert flags(fake, **fields, **parallel, server_flags=("--max-num-seqs", "64")) == (
+    sizes = {"tensor_parallel": 8, "pipeline_parallel": 2, "data_parallel": 3, "backend": "ray"}
+    assert flags(fake, **fields, **sizes, server_flags=("--max-num-seqs", "64")) == (
         "--host 127.0.0.1 --port 20001 --served-model-name m-1 --generation-config vllm --revision v2 "
         "--quantization fp8 --dtype bfloat16 --max-model-len 8192 --tensor-parallel-size 8 "
         "--pipeline-parallel-size 2 --data-parallel-size 3 --distributed-executor-backend ray "
@@ -62,20 +62,90 @@ def test_tensor_parallelism_takes_the_gpus_that_are_left(fake, monkeypatch, visi
     assert f"--tensor-parallel-size {size} " in flags(fake, **fields)
 
 
-@pytest.mark.parametrize(("heads", "shared", "size"), [(64, 8, 8), (28, 4, 4), (9, 3, 1), (40, 10, 2), (16, 2, 8)])
-def test_tensor_parallelism_divides_the_heads(heads, shared, size):
-    config = {"num_attention_heads": heads, "num_key_value_heads": shared}
-    assert vllm.tensor_parallel_size(8, config) == vllm.tensor_parallel_size(8, {"text_config": config}) == size
+LLAMA_13B = {"num_attention_heads": 40, "hidden_size": 5120, "intermediate_size": 13_824}
+QWEN_72B = {"num_attention_heads": 64, "num_key_value_heads": 8, "hidden_size": 8192, "intermediate_size": 29_568}
+EXPERTS = {"num_attention_heads": 32, "hidden_size": 2048, "intermediate_size": 6144, "moe_intermediate_size": 768}
+COMPRESSED = {"config_groups": {"group_0": {"weights": {"group_size": 128}, "input_activations": None}}}
+
+
+@pytest.mark.parametrize(
+    ("config", "size"),
+    [
+        ({"num_attention_heads": 64, "num_key_value_heads": 8}, 8),
+        ({"num_attention_heads": 28, "num_key_value_heads": 4}, 4),
+        ({"num_attention_heads": 9, "num_key_value_heads": 3}, 1),
+        ({"num_attention_heads": 40, "num_key_value_heads": 10}, 2),
+        ({"num_attention_heads": 16, "num_key_value_heads": 2}, 8),
+        ({"num_attention_heads": 32, "intermediate_size": 5500}, 4),
+        (LLAMA_13B, 8),
+        (LLAMA_13B | {"quantization_config": {"quant_method": "awq", "group_size": 128}}, 4),
+        (LLAMA_13B | {"quantization_config": {"quant_method": "gptq", "group_size": -1}}, 8),
+        (LLAMA_13B | {"quantization_config": COMPRESSED}, 4),
+        ({"text_config": LLAMA_13B, "quantization_config": {"group_size": 128}}, 4),
+        (QWEN_72B, 8),
+        (QWEN_72B | {"quantization_config": {"group_size": 128}}, 1),
+        (EXPERTS | {"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}}, 2),
+        ({"num_attention_heads": "many", "quantization_config": [], "intermediate_size": [1]}, 8),
+    ],
+)
+def test_tensor_parallelism_divides_heads_layers_and_quantisation_groups(fake, monkeypatch, config, size):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
+    (fake.model / "config.json").write_text(json.dumps(config))
+    assert f"--tensor-parallel-size {size} " in flags(fake)
+
+
+def test_groups_in_a_file_of_their_own_count_too(fake, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
+    (fake.model / "config.json").write_text(json.dumps(LLAMA_13B))
+    (fake.model / "quant_config.json").write_text('{"q_group_size": 128, "w_bit": 4}')
+    assert "--tensor-parallel-size 4 " in flags(fake)
+
+
+def test_a_ray_clusters_gpus_are_counted_and_each_layer_stays_on_a_node(fake, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
+    monkeypatch.setenv("PATH", "/no/such/folder")
+    (fake.folder / "ray").write_text("#!/bin/sh\necho 'Total Usage:'; echo ' 0.0/256.0 CPU'; echo ' 0.0/16.0 GPU'")
+    (fake.folder / "ray").chmod(0o755)
+    assert "--tensor-parallel-size 8 --pipeline-parallel-size 2 " in flags(fake, backend="ray", pipeline_parallel=2)
+    assert "--tensor-parallel-size 8 " in flags(fake, backend="ray")
+
+
+@pytest.mark.parametrize(
+    ("config", "rank"),
+    [
+        ({"r": 8}, 16),
+        ({"r": 8, "rank_pattern": {"q_proj": 96, "v_proj": 4}}, 128),
+        ({"r": 64, "rank_pattern": None}, 64),
+    ],
+)
+def test_an_adapter_gets_its_largest_rank_and_any_path(fake, tmp_path, config, rank):
+    (adapter := tmp_path / "lr=1e-4,seed=1").mkdir()
+    (adapter / "adapter_config.json").write_text(json.dumps(config))
+    given = dict(pairwise(vllm.command(entry(), str(fake.model), str(adapter), 20001, "m-1")))
+    assert given["--max-lora-rank"] == str(rank)
+    assert json.loads(given["--lora-modules"]) == {"name": "m-1", "path": str(adapter)}
+
+
+@pytest.mark.parametrize(("concurrency", "sequences"), [(None, 256), (4, 256), (600, 600), (5000, 1024)])
+def test_memory_is_set_aside_for_the_requests_in_flight(fake, concurrency, sequences):
+    assert f"--max-num-seqs {sequences} " in flags(fake, concurrency=concurrency)
+
+
+def test_vllm_finds_its_own_programs_and_no_port_from_kubernetes(fake, monkeypatch):
+    monkeypatch.setenv("VLLM_PORT", "tcp://10.0.0.1:8000")
+    environment = vllm.environment(entry(), "key")
+    assert environment["PATH"].split(os.pathsep) == [*os.get_exec_path(), str(fake.folder)]
+    assert environment["VLLM_PORT"] is None
 
 
 def test_gpus_are_counted_by_nvidia_smi_when_no_variable_lists_them(tmp_path, monkeypatch):
     for variable in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert vllm.visible_gpus() == 0
+    assert parallel.visible_gpus() == 0
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: H100'; echo 'GPU 1: H100'")
     (tmp_path / "nvidia-smi").chmod(0o755)
-    assert vllm.visible_gpus() == 2
+    assert parallel.visible_gpus() == 2
 
 
 @pytest.mark.parametrize("flag", ["--host", "--hos", "--port=1", "--uds", "--api_key=secret", "--config"])
@@ -86,8 +156,9 @@ def test_flags_that_would_open_the_server_are_refused_without_their_value(flag):
 
 
 def test_flags_that_only_begin_like_those_are_passed_on(fake):
-    own = ("--model-impl", "vllm", "--config-format", "hf")
+    own = ("--model-impl", "vllm", "--config-format", "hf", "--tokenizer", "org/m", '{"eos_token": "x"}')
     refuse_reserved_flags(entry(server_flags=own))
+    refuse_keys(entry(server_flags=own))
     assert flags(fake, server_flags=own).endswith(" ".join(own))
 
 
@@ -106,36 +177,6 @@ def test_the_executable_is_the_named_one_then_on_path_then_beside_python(fake, t
     assert vllm.executable() == str(fake.path)
 
 
-def test_a_folders_identity_is_its_content_not_its_place_or_dates(fake, tmp_path):
-    copy = shutil.copytree(fake.model, tmp_path / "copy")
-    os.utime(copy / "model.safetensors", (0, 0))
-    (copy / "README.md").write_text("notes")
-    assert weights.identity(str(copy)) == weights.identity(str(fake.model))
-    (copy / "chat_template.jinja").write_text("{{ messages }}")
-    assert weights.identity(str(copy)) != weights.identity(str(fake.model))
-
-
-def test_one_small_changed_tensor_in_a_large_file_changes_the_identity(tmp_path):
-    start, size = 10_000_003, 2**25
-    spans = {"a": [0, start], "norm": [start, start + 64], "b": [start + 64, size]}
-    header = json.dumps({"__metadata__": {}, **{name: {"data_offsets": at} for name, at in spans.items()}})
-    with (tmp_path / "model.safetensors").open("wb", buffering=0) as file:
-        data = file.write(len(header).to_bytes(8, "little") + header.encode())
-        file.truncate(data + size)
-        before = weights.identity(str(tmp_path))
-        file.seek(data + start)
-        file.write(b"\1" * 64)
-    assert weights.identity(str(tmp_path)) != before
-
-
-def test_a_hub_models_identity_is_the_commit_in_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
-    (tmp_path / "models--org--m/refs").mkdir(parents=True)
-    (tmp_path / "models--org--m/refs/main").write_text("ab" * 20)
-    assert weights.identity("org/m") == "org/m@" + "ab" * 20
-    assert weights.identity("org/m", "v2") == "org/m@v2 (commit unknown)"
-
-
 @pytest.mark.parametrize(
     ("log", "code", "advice"),
     [
@@ -143,7 +184,7 @@ def test_a_hub_models_identity_is_the_commit_in_the_cache(tmp_path, monkeypatch)
         (
             "ValueError: 16 GiB KV cache is needed, which is larger than the available KV cache memory",
             1,
-            "8192",
+            "too little GPU memory",
         ),
         ("vllm: error: unrecognized arguments: --typo", 2, "unrecognized arguments: --typo"),
         ("WARNING Failed to import Ray\nKeyError: 'x'", 1, "after KeyError"),

@@ -1,6 +1,7 @@
 """Server lifetimes as a whole pytest run sees them, with a fake vllm executable."""
 
 import signal
+import socket
 import time
 
 import pytest
@@ -35,14 +36,20 @@ def vllm(tmp_path, monkeypatch):
     fake.kill_leftovers()
 
 
-def test_models_take_turns_and_share_their_server_with_own_tests(vllm, tmp_path):
+def test_models_take_turns_and_share_their_server_with_own_tests(vllm, tmp_path, monkeypatch):
+    for variable in ("HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(variable, raising=False)
     (tmp_path / "test_own.py").write_text(OWN_TESTS)
     (tmp_path / "humanbench.toml").write_text(
         "".join(f'[models.{name}]\nsource = "vllm:{vllm.model}"\n' for name in ("first", "second"))
     )
     arguments = options(model=["first", "second"], units=10, perturbation="baseline")
-    run = run_pytest(tmp_path, DICTATOR, "test_own.py", "-k", "not crashes", *arguments, "-n", 2)
+    with socket.socket() as closed_proxy:
+        closed_proxy.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{closed_proxy.getsockname()[1]}")
+        run = run_pytest(tmp_path, DICTATOR, "test_own.py", "-k", "not crashes", *arguments, "-n", 2)
     assert run.code == 0, run.output
+    assert vllm.given("--max-model-len") == ["32768", "32768"]
     assert [start["beside"] for start in vllm.starts()] == [[], []]
     assert run.results("first")["calls"] == run.results("second")["calls"] == 10
     assert not vllm.live_pids()

@@ -19,6 +19,12 @@ Faults, each also an environment variable such as FAKE_VLLM_DIE_AFTER:
     stubborn       the engine and its worker ignore SIGTERM
     heads          the model's attention heads, which the tensor parallel size must divide
     impostor       serve another model's name
+    loading        what it does meanwhile: "download" in silence, or a key of CHATTER
+    prints         a Python expression for a list of texts, which it writes one by one; `env` is its environment
+    window         the model's own context
+    kv_tokens      the longest context that the GPUs' memory holds
+    least_gpus     how many GPUs the weights need
+    thinks         every reply starts with thinking
 
 It uses the standard library alone, so that it starts quickly.
 """
@@ -32,6 +38,7 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 
 FAILURES = {
@@ -43,11 +50,24 @@ FAILURES = {
     + "(APIServer pid=6)   File ...\n" * 40
     + "(APIServer pid=6) RuntimeError: Engine core initialization failed. See root cause above.",
     "local": "error: The model has no chat template. Choose an instruction-tuned one.",
+    "shm": "(Worker pid=8) ERROR RuntimeError: Insufficient space in /dev/shm for shared-memory allocation: "
+    "240 MiB required, 64 MiB free. Increase /dev/shm (e.g. --shm-size or --ipc=host).",
+    "groups": "(Worker pid=8) ERROR ValueError: The input size is not aligned with the quantized weight shape. "
+    "This can be caused by too large tensor parallel size.",
     "port": "OSError: [Errno 98] Address already in use",
     "other": "(EngineCore pid=7) KeyError: 'lm_head.weight'\n"
     "(APIServer pid=6) RuntimeError: Engine core initialization failed. See root cause above.",
 }
-FAULTS = ("load_seconds", "fail", "die_after", "faulty_starts", "latency", "stubborn", "heads", "impostor")
+CHATTER = {
+    "shards": "Loading safetensors checkpoint shards: {n}% Completed | {n}/100 [00:{n:02}<00:10, 1.0s/it]",
+    "stalled": "model.safetensors: 12%|# | 1.2G/10G [00:{n:02}<1:00:{n:02}, {n}kB/s]",
+    "waiting": "INFO 12-29 05:48:{n:02} Waiting for creating a placement group of specs for {n} seconds.",
+    "heartbeat": "(EngineCore pid=7) INFO 12-29 05:48:{n:02} [core.py:12] Still here.",
+}
+FAULTS = (
+    "load_seconds", "fail", "die_after", "faulty_starts", "latency", "stubborn", "heads", "impostor",
+    "loading", "prints", "window", "kv_tokens", "least_gpus", "thinks",
+)  # fmt: skip
 
 
 class FakeVllm:
@@ -75,8 +95,12 @@ class FakeVllm:
         """Each start's `arguments`, VLLM_ variables (`environment`) and the pids still alive (`beside`)."""
         return _read(self.folder / "starts")
 
+    def given(self, flag):
+        """The value of a flag in each start; None where it was left out."""
+        return [dict(pairwise(start["arguments"])).get(flag) for start in self.starts()]
+
     def requests(self):
-        """The body of every completion that was answered."""
+        """The body of every completion that was answered, with the `room` that the context left for the reply."""
         return _read(self.folder / "requests")
 
     def live_pids(self, role=None):
@@ -168,10 +192,16 @@ def _example(schema):
     return True if schema.get("type") == "boolean" else "5"
 
 
+def _prompt_tokens(request):
+    return sum(len(str(each["content"])) // 4 + 4 for each in request["messages"])
+
+
 def _completion(request):
     schema = (request.get("response_format") or {}).get("json_schema", {}).get("schema")
     message = {"role": "assistant", "content": json.dumps(_example(schema)) if schema else "### 5"}
-    prompt = sum(len(str(each["content"])) // 4 + 4 for each in request["messages"])
+    if _fault("thinks"):
+        message["reasoning"] = "Let me see."
+    prompt = _prompt_tokens(request)
     return {
         "id": "chatcmpl-0",
         "object": "chat.completion",
@@ -240,18 +270,52 @@ class _Handler(BaseHTTPRequestHandler):
 
     def complete(self, request):
         time.sleep(float(_fault("latency") or 0))
+        context = self.server.cards[0]["max_model_len"]
         if request["model"] not in [card["id"] for card in self.server.cards]:
             self.reply(404, f"The model `{request['model']}` does not exist.")
+        elif _prompt_tokens(request) >= context:
+            self.reply(400, f"This model's maximum context length is {context} tokens.")
         elif self.server.engine_answers():
-            _append(self.server.folder / "requests", request)
+            _append(self.server.folder / "requests", {**request, "room": context - _prompt_tokens(request)})
             self.reply(200, _completion(request))
         else:
             self.reply(500, "EngineCore encountered an issue. See stack trace (above) for the root cause.")
 
 
+def _load(source):
+    for text in eval(_fault("prints") or "[]", {"env": os.environ}):
+        print(text, end="", flush=True)
+        time.sleep(0.02)
+    loading = _fault("loading")
+    for n in range(round(float(_fault("load_seconds") or 0) / 0.05)):
+        if loading == "download":
+            blobs = Path(os.environ["HF_HUB_CACHE"], f"models--{source.replace('/', '--')}", "blobs")
+            blobs.mkdir(parents=True, exist_ok=True)
+            _append(blobs / "shard.incomplete", "weights")
+        elif loading:
+            print(CHATTER[loading].format(n=n % 60))
+        time.sleep(0.05)
+
+
+def _check_fit(context, gpus):
+    window = int(_fault("window") or context)
+    if context > window:
+        sys.exit(
+            f"Value error, User-specified max_model_len ({context}) is greater than the derived max_model_len "
+            f"(max_position_embeddings={window}.0 or model_max_length=None in model's config.json)."
+        )
+    if gpus < int(_fault("least_gpus") or 0):
+        sys.exit(FAILURES["memory"])
+    if context > int(_fault("kv_tokens") or context):
+        sys.exit(
+            "ValueError: (10 GiB KV cache is needed, which is larger than the available KV cache memory (4 GiB). "
+            f"Based on the available memory, the estimated maximum model length is {_fault('kv_tokens')}."
+        )
+
+
 def _serve(folder, arguments):
     def flag(name, default=None):
-        return dict(zip(arguments, arguments[1:], strict=False)).get(name, default)  # noqa: RUF007
+        return dict(pairwise(arguments)).get(name, default)
 
     environment = {name: value for name, value in os.environ.items() if name.startswith("VLLM_")}
     start = {"arguments": arguments, "environment": environment, "beside": _live_pids(folder)}
@@ -268,7 +332,7 @@ def _serve(folder, arguments):
 
     signal.signal(signal.SIGTERM, shut_down)
     print(f"(EngineCore pid={engine}) INFO Loading model from scratch...")
-    time.sleep(float(_fault("load_seconds") or 0))
+    _load(arguments[1])
     if faulty and _fault("fail"):
         sys.exit(FAILURES[_fault("fail")])
 
@@ -276,8 +340,11 @@ def _serve(folder, arguments):
     if heads % int(flag("--tensor-parallel-size", 1)):
         sys.exit(f"Total number of attention heads ({heads}) must be divisible by tensor parallel size.")
 
+    context = int(flag("--max-model-len", 32768))
+    _check_fit(context, int(flag("--tensor-parallel-size", 1)) * int(flag("--pipeline-parallel-size", 1)))
+
     name = "another-model" if _fault("impostor") else flag("--served-model-name", flag("--served-name"))
-    cards = [{"id": name, "object": "model", "max_model_len": int(flag("--max-model-len", 32768))}]
+    cards = [{"id": name, "object": "model", "max_model_len": context}]
     if adapter := flag("--lora-modules"):
         cards.append({"id": adapter.partition("=")[0], "parent": name, "max_model_len": None})
     die_after = float(_fault("die_after") or "inf") if faulty else float("inf")

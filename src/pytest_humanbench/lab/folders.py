@@ -18,6 +18,7 @@ from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.replay import has_other_prompts
 from pytest_humanbench.lab.roster import Model, Roster
 from pytest_humanbench.lab.store import transcript_path, units_path
+from pytest_humanbench.models.managed.weights import same_weights
 from pytest_humanbench.settings import Settings
 
 EARLIER = "earlier"
@@ -104,7 +105,7 @@ class RunFolder:
 
     def note_server(self, info: dict[str, Any]) -> None:
         before, weights = self.manifest.server.get("weights"), info.get("weights")
-        if before and weights and before != weights:
+        if before and weights and not same_weights(before, weights):
             raise UsageError(f"The run in {self.path} has the weights {before}, not {weights}. {_START_AGAIN}")
         self.manifest.server = info
         write_json(self.path / MANIFEST, self.manifest)

@@ -8,7 +8,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.lab.cells import Cell
-from pytest_humanbench.lab.context import too_long
+from pytest_humanbench.lab.context import ContextPlan, too_long
 from pytest_humanbench.lab.perturbations import BASELINE
 from pytest_humanbench.lab.rehearsal import Rehearsal, rehearse, rehearse_unit, unit_fingerprint
 from pytest_humanbench.lab.roster import Roster
@@ -40,6 +40,7 @@ class Planner:
 
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
+        self.contexts = ContextPlan()
         self._rehearsals: dict[object, Rehearsal] = {}
         self._games: dict[tuple[str, str], str] = {}
         self._unit_digests: dict[object, list[bytes]] = {}
@@ -66,6 +67,7 @@ class Planner:
         context = model.entry.context_length
         if context and (reason := too_long(model.name, cell.game.id, rehearsal.longest, context)):
             raise UsageError(reason)
+        self.contexts.add(rehearsal, [model, *self.roster.judges(model)])
         return PlannedCell(cell, rehearsal)
 
     async def fingerprint(self, planned: PlannedCell) -> Fingerprint:

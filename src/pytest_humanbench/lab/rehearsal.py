@@ -13,7 +13,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import UNIT_BYTES
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
-from pytest_humanbench.models.exchange import Request
+from pytest_humanbench.models.exchange import Request, Sampling
 from pytest_humanbench.subjects.players import CannotPlay, Player, PlayerSubject, uniform_answer
 from pytest_humanbench.subjects.prompted import Prompter
 
@@ -39,7 +39,7 @@ class Rehearsed:
 @dataclass(frozen=True)
 class Rehearsal:
     fingerprint: str  # of these opening prompts
-    samplings: frozenset[object]
+    samplings: frozenset[Sampling]
     decisions: tuple[float, float]  # the fewest and the most in a unit
     serial_turns: float  # that one seat takes, one after another
     mean_characters: float

@@ -22,6 +22,7 @@ from pytest_humanbench.lab.roster import Model, Roster
 from pytest_humanbench.lab.servers import Servers
 from pytest_humanbench.lab.store import CellLog, load_sample
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.managed.window import ContextDemand
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.players import PlayerSubject
 from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
@@ -53,7 +54,7 @@ class Lab:
         self.budget = Budget(settings.max_calls, settings.max_cost)
         self._roster = roster
         self._stop_rule = stop_rule
-        self._servers = Servers(settings.concurrency, notify, self._connected)
+        self._servers = Servers(settings.concurrency, notify, self._connected, self._context_demand)
         self.runs = {
             name: ModelRun(model, RunFolder(settings, roster, model), self._places(model.entry))
             for name, model in roster.models.items()
@@ -212,6 +213,10 @@ class Lab:
         if model.player:
             return PlayerSubject(model.player)
         return PromptedSubject(prompter, Caller(model, run, state.log, self._servers, self.budget))
+
+    def _context_demand(self, entry: ModelEntry) -> ContextDemand:
+        stored = self.runs[entry.name].folder.manifest.server if entry.name in self.runs else {}
+        return self.planner.contexts.demand(entry.name, so_far=stored.get("context_tokens") or 0)
 
     async def _connected(self, entry: ModelEntry, client: "Client") -> None:
         if entry.name not in self.opened:

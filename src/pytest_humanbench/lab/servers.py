@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pytest_humanbench.errors import HumanbenchError
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.managed.window import ContextDemand
 
 if TYPE_CHECKING:
     from pytest_humanbench.models.http.client import Client
@@ -19,7 +20,9 @@ class Servers:
         concurrency: int | None,
         notify: Callable[[str], None],
         on_connect: Callable[[ModelEntry, "Client"], Awaitable[None]],
+        demand: Callable[[ModelEntry], ContextDemand],
     ) -> None:
+        self._demand = demand
         self._concurrency = concurrency
         self._notify = notify
         self._on_connect = on_connect
@@ -79,7 +82,13 @@ class Servers:
         stack = AsyncExitStack()
         self._connections[entry.name] = entry, stack
         try:
-            connection = connect(entry, concurrency=self.concurrency(entry), log_folder=log_folder, notify=self._notify)
+            connection = connect(
+                entry,
+                concurrency=self.concurrency(entry),
+                log_folder=log_folder,
+                notify=self._notify,
+                demand=self._demand(entry),
+            )
             client = await stack.enter_async_context(connection)
             await self._on_connect(entry, client)
         except HumanbenchError as error:

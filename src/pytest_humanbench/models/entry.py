@@ -57,7 +57,7 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     data_parallel: Count | None = None
     backend: Literal["ray", "mp"] | None = None
     server_flags: tuple[str, ...] = ()
-    start_timeout: Seconds = 1800.0
+    start_timeout: Seconds = 1800.0  # without progress
 
     @property
     def served_by(self) -> Service:

@@ -42,6 +42,8 @@ class Controller:
             cases = [case for item in session.items if (case := case_of(item))]
             with as_usage_error():
                 self._runner.plan(self._collection.declared, cases)
+            own_tests = [item for item in session.items if "vllm_server" in getattr(item, "fixturenames", ())]
+            self._session.lab.planner.contexts.share_with_tests(filter(None, map(model_of, own_tests)))
             # These options call no test, so there would be nothing to judge.
             self._plans_only |= bool(cases and self._config.getoption("setuponly", False))
         return True

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -31,9 +32,13 @@ class Server:
 
     def client(self) -> Any:
         """An `openai.OpenAI` client for it."""
-        from openai import OpenAI
+        from openai import DefaultHttpxClient, OpenAI
 
-        return OpenAI(base_url=self.url, api_key=self.key or "none")
+        # A proxy would be handed the key, and cannot reach this machine's loopback address anyway.
+        is_remote = urlsplit(self.url).hostname not in ("127.0.0.1", "::1", "localhost")
+        return OpenAI(
+            base_url=self.url, api_key=self.key or "none", http_client=DefaultHttpxClient(trust_env=is_remote)
+        )
 
 
 class Execution:

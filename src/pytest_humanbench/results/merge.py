@@ -12,6 +12,7 @@ from pytest_humanbench.files import write_json
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.manifest import MANIFEST, MANIFEST_FILE
 from pytest_humanbench.lab.store import read_units, transcript_path, units_path
+from pytest_humanbench.models.managed.weights import same_weights
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
 from pytest_humanbench.results.runs import CellRecord, Run, case_name
@@ -78,7 +79,7 @@ class Merger:
             facts |= {"weights": results.weights} if results.weights else {}
             for name, value in facts.items():
                 before, other = seen.setdefault(name, (value, part))
-                if before != value:
+                if not (same_weights(before, value) if name == "weights" else before == value):
                     raise UsageError(
                         f"These are not parts of one run: {other.folder} has {name} = {before!r}, and {part.folder} "
                         f"has {value!r}. Run every part with the same model and options but for --humanbench-game."

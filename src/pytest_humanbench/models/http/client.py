@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -17,6 +18,10 @@ from pytest_humanbench.models.http.preflight import Preflight, probe_request
 from pytest_humanbench.models.http.sender import Patience, Sender
 from pytest_humanbench.models.http.transport import DirectTransport, SdkTransport, Transport, allow_connections
 from pytest_humanbench.models.http.watch import TruncationWatch
+from pytest_humanbench.models.managed.window import ContextDemand
+
+if TYPE_CHECKING:
+    from pytest_humanbench.models.managed.room import Room
 
 _MORE_CONTEXT = "Serve the model with a longer context (context_length in a managed model's entry)"
 
@@ -24,7 +29,8 @@ _MORE_CONTEXT = "Serve the model with a longer context (context_length in a mana
 class Client:
     """Asks one model. The caller limits how many requests are in flight."""
 
-    def __init__(self, preflight: Preflight, key: str, server_info: dict[str, Any]) -> None:
+    def __init__(self, preflight: Preflight, key: str, server_info: dict[str, Any], room: "Room | None" = None) -> None:
+        self._room = room
         self._entry = preflight.entry
         self._sender = preflight.sender
         self._adaptations = preflight.adaptations
@@ -55,7 +61,8 @@ class Client:
         body = self._adaptations.body(self._entry, request)
         limit = body.get("max_tokens") or body["max_completion_tokens"]
         try:
-            reply = await self._sender.send(body, limit, request.conversation)
+            send = partial(self._sender.send, body, limit, request.conversation)
+            reply = await (self._room.reply(send, request, limit) if self._room else send())
         except Fault as fault:
             raise _explained(fault, self._entry, self._sender) from None
         if not self._entry.managed:  # the servers that we start reject a long prompt openly
@@ -92,17 +99,22 @@ async def connect(
     log_folder: Path,
     notify: Callable[[str], None],
     patience: Patience = Patience(),  # noqa: B008 (frozen)
+    demand: ContextDemand = ContextDemand(),  # noqa: B008 (frozen)
 ) -> AsyncIterator[Client]:
     """Start the model's server if it is ours to start, check it, and yield a client for it."""
     if entry.classical:
         raise UsageError(f"{entry.name} is a rule-based player, and has no server.")
     async with AsyncExitStack() as stack:
-        server = None
+        server = room = None
         urls: tuple[str, ...]
         if entry.managed:
+            from pytest_humanbench.models.managed.room import Room
             from pytest_humanbench.models.managed.server import managed_server
 
-            server = await stack.enter_async_context(managed_server(entry, log_folder, notify))
+            server = await stack.enter_async_context(
+                managed_server(replace(entry, concurrency=concurrency), log_folder, notify, demand)
+            )
+            room = Room(server)
             urls = (server.url,)
             key = server.key
             entry = replace(entry, source=server.served_name)
@@ -126,7 +138,10 @@ async def connect(
             await preflight.run()
         except Fault as fault:
             raise _explained(fault, entry, sender) from None
-        yield Client(preflight, key, dict(server.info) if server else {})
+        if server and server.longest_context != server.context_tokens:
+            # Reply limits follow the context that the server can grow to, so that the plan changes no request.
+            preflight.entry = replace(preflight.entry, context_length=server.longest_context)
+        yield Client(preflight, key, dict(server.info) if server else {}, room)
 
 
 def _explained(fault: Fault, entry: ModelEntry, sender: Sender) -> RunFailure:

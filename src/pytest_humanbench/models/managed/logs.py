@@ -1,8 +1,16 @@
 """Reading a server's log: how far it has come, and why it failed."""
 
 import re
+from typing import NamedTuple
 
 PORT_TAKEN = "Address already in use"
+
+_SMALL_CACHE = r"larger than the available KV cache memory"
+_UNEVEN_SHARDS = (
+    r"must be divisible by tensor parallel size|too large tensor parallel size|reducing tensor_parallel_size"
+    r"|is not divisible by (\d|weight quantization block)"
+)
+_NO_MEMORY = r"OutOfMemoryError|out of memory|No available memory for the cache blocks|Cannot allocate memory"
 
 _TAIL_LINES = 20
 _LINE_LENGTH = 400
@@ -37,21 +45,34 @@ _CAUSES = {
         "{source} is neither a folder with a config.json nor a model on the hub. "
         "Check the name; for a private or gated model, set HF_TOKEN."
     ),
+    r"Insufficient space in /dev/shm|creating shared memory segment": (
+        "/dev/shm is too small for several GPUs to work together. Start the container with --shm-size=16g or "
+        "--ipc=host; on Kubernetes, mount an emptyDir of medium Memory there."
+    ),
     r"No space left on device": "The disk is full. Free some space, or point HF_HOME at a larger disk.",
     r"Free memory on device .* on startup is less than": (
         "Another program holds part of the GPU's memory. Stop it, choose other GPUs with "
         "CUDA_VISIBLE_DEVICES, or add a lower --gpu-memory-utilization to server_flags."
     ),
-    r"larger than the available KV cache memory": (
-        "There is too little GPU memory for the model's context. Set a smaller context_length, "
-        "such as 8192, or use more GPUs."
+    _SMALL_CACHE: (
+        "There is too little GPU memory for the context. Use more GPUs or a quantization, "
+        "leave out any context_length, or choose shorter games with --humanbench-game."
     ),
-    r"OutOfMemoryError|out of memory|No available memory for the cache blocks|Cannot allocate memory": (
-        "There is too little memory for {source}. Use more GPUs, a quantization, "
-        "a smaller context_length or a smaller model."
+    _NO_MEMORY: "There is too little memory for {source}. Use more GPUs, a quantization or a smaller model.",
+    _UNEVEN_SHARDS: (
+        "tensor_parallel must divide the model's attention heads, and its layers into whole quantisation groups. "
+        "Change it, or leave it out."
     ),
-    r"must be divisible by tensor parallel size": (
-        "tensor_parallel must divide the model's number of attention heads. Change it, or leave it out."
+    r"trust_remote_code=True|--trust-remote-code": (
+        '{source} brings code of its own. If you trust it, add "--trust-remote-code" to server_flags.'
+    ),
+    r"does not support float16": "{source} is unstable in float16. Leave dtype out.",
+    r"is greater than max_lora_rank": "The adapter's rank is above --max-lora-rank. Leave it out of server_flags.",
+    r"NVIDIA driver on your system is too old|CUDA driver version is insufficient": (
+        "The NVIDIA driver is too old for this build of vLLM. Update it, or install a build for its CUDA version."
+    ),
+    r"Failed to find C compiler|Python\.h: No such file": (
+        "vLLM compiles kernels as it starts. Install a C compiler and Python's headers (gcc and python3-dev)."
     ),
     r"is larger than the number of available GPUs|Cannot provide a placement group": (
         "tensor_parallel × pipeline_parallel × data_parallel is more than the GPUs there are. "
@@ -69,6 +90,21 @@ _CAUSES = {
     ),
     PORT_TAKEN: "Another program took the server's port. Run again.",
 }
+
+
+class FailedStart(NamedTuple):
+    """A start that ended before it was ready, from which the next can learn."""
+
+    command: list[str]
+    log: str
+
+    @property
+    def lacked_memory(self) -> bool:
+        return bool(re.search(f"{_NO_MEMORY}|{_SMALL_CACHE}", _errors(self.log)))
+
+    @property
+    def split_unevenly(self) -> bool:
+        return bool(re.search(_UNEVEN_SHARDS, _errors(self.log)))
 
 
 def stage(log: str) -> str:
@@ -89,8 +125,7 @@ def cause(log: str, exit_code: int | None, source: str, service: str) -> str:
     lines = log.splitlines()
     if said := re.findall(r"^error: (.+)", "\n".join(lines[-5:]), re.MULTILINE):
         return str(said[-1])
-    # A healthy start warns of many things that it then does without.
-    errors = "\n".join(line for line in lines if not re.search(r"\b(INFO|WARNING)\b", line))
+    errors = _errors(log)
     for pattern, advice in _CAUSES.items():
         if found := re.search(pattern, errors):
             return advice.format(source=source, service=service, found=found[0][:_LINE_LENGTH])
@@ -104,3 +139,8 @@ def cause(log: str, exit_code: int | None, source: str, service: str) -> str:
     reason = f" after {raised[-1][:_LINE_LENGTH]}" if raised else ""
     end = "stopped answering" if exit_code is None else f"exited with code {exit_code}"
     return f"It {end}{reason.rstrip('.')}. Look in its log for the first error."
+
+
+def _errors(log: str) -> str:
+    """The log without its notes: a healthy start warns of many things that it then does without."""
+    return "\n".join(line for line in log.splitlines() if not re.search(r"\b(INFO|WARNING)\b", line))

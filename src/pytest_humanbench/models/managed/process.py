@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -16,15 +15,16 @@ import psutil
 from pytest_humanbench.errors import RunFailure
 from pytest_humanbench.files import writing
 from pytest_humanbench.models.managed import watchdog
+from pytest_humanbench.models.services import SERVICES
 
 _READ_BYTES = 2**18
-_COLOURS_AND_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 class ServerProcess:
     """One start of a server. Whatever happens to this process, the watchdog ends that one's tree."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], log: Path) -> None:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str | None], log: Path) -> None:
+        """`environment` adds to our own; None takes a variable away."""
         if os.name != "posix":
             raise RunFailure(
                 "Starting a model's server needs Linux, macOS or WSL. "
@@ -43,7 +43,7 @@ class ServerProcess:
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=subprocess.STDOUT,
-                    env={**os.environ, "PYTHONUNBUFFERED": "1", **environment},
+                    env=_server_environment(environment),
                     start_new_session=True,
                 )
             except (OSError, ValueError) as error:
@@ -56,9 +56,9 @@ class ServerProcess:
         # The watchdog is not reaped before `stop`, so its id cannot pass to a stranger's group.
         return watchdog.is_alive(self._root)
 
-    def note_descendants(self) -> None:
-        """Remember the tree as it is now, in case the watchdog itself is killed."""
-        self._tree.alive()
+    def note_descendants(self) -> set[psutil.Process]:
+        """The tree as it is now. It is remembered, in case the watchdog itself is killed."""
+        return self._tree.alive()
 
     async def stop(self) -> int:
         """End the whole tree and return the exit code. If this is cancelled, the watchdog carries on."""
@@ -80,12 +80,20 @@ class ServerProcess:
         return self._watchdog.wait()
 
     def output(self) -> str:
-        """The latest part of what this start printed, without terminal codes."""
+        """The latest whole lines of what this start printed, as the watchdog cleaned them."""
         try:
             with self._log.open("rb") as log:
-                size = log.seek(0, os.SEEK_END)
-                log.seek(max(self._log_start, size - _READ_BYTES))
-                text = log.read().decode(errors="replace")
+                start = max(self._log_start, log.seek(0, os.SEEK_END) - _READ_BYTES)
+                log.seek(start)
+                if start > self._log_start:
+                    log.readline()
+                return log.read().decode(errors="replace")
         except OSError:
             return ""
-        return _COLOURS_AND_CONTROLS.sub("", text).replace("\r", "\n")
+
+
+def _server_environment(changes: Mapping[str, str | None]) -> dict[str, str]:
+    """Our environment with these changes, and without the keys of other services."""
+    other_keys = dict.fromkeys(service.key_variable for service in SERVICES.values())
+    environment = {**os.environ, **other_keys, "PYTHONUNBUFFERED": "1", **changes}
+    return {name: value for name, value in environment.items() if value is not None}

@@ -1,20 +1,21 @@
 """The command line and environment of `vllm serve`. vLLM is run as a program and never imported."""
 
-import math
+import json
 import os
 import shutil
-import subprocess
 import sys
-from collections.abc import Mapping
-from itertools import takewhile
-from typing import Any
+from collections.abc import Sequence
 
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.managed.flags import as_arguments, flag_value, revision
-from pytest_humanbench.models.managed.weights import read_config
+from pytest_humanbench.models.managed.logs import FailedStart
+from pytest_humanbench.models.managed.parallel import parallel_flags
+from pytest_humanbench.models.managed.weights import model_config, read_config
 
 _LORA_RANKS = (16, 32, 64, 128, 256, 320, 512)  # what --max-lora-rank takes, from its default upwards
+_MOST_SEQUENCES = 1024  # vLLM refuses more sequences than a batch has tokens, 2,048 on smaller GPUs
+_LONGEST_WAIT = 2_000_000  # seconds; vLLM's limit in milliseconds must fit 31 bits
 
 
 def check(entry: ModelEntry) -> None:
@@ -40,73 +41,23 @@ def executable() -> str:
     )
 
 
-def visible_gpus() -> int:
-    """How many GPUs a server that we start could use."""
-    for variable in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
-        if (listed := os.environ.get(variable)) is not None:
-            # CUDA stops at the first entry that names no device, and shows a process one MIG slice only.
-            names = [name.strip() for name in listed.split(",")]
-            devices = list(takewhile(lambda name: name.isdigit() or name[:4] in ("GPU-", "MIG-"), names))
-            return min(len(devices), 1) if "MIG-" in listed else len(devices)
-    try:
-        listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=30).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return 0
-    return 1 if "MIG-" in listing else sum(line.startswith("GPU ") for line in listing.splitlines())
+def sizes_context(entry: ModelEntry) -> bool:
+    return not (entry.context_length or flag_value(entry.server_flags, "--max-model-len"))
 
 
-def tensor_parallel_size(gpus: int, config: Mapping[str, Any]) -> int:
-    """The most of `gpus` that the heads split over: a power of two, as other sizes must divide too."""
-    if isinstance(config.get("text_config"), dict):
-        config = config["text_config"]
-    heads = config.get("num_attention_heads")
-    shared = config.get("num_key_value_heads")
-
-    def fits(size: int) -> bool:
-        if isinstance(heads, int) and heads % size:
-            return False
-        return not isinstance(shared, int) or shared < 1 or shared % size == 0 or size % shared == 0
-
-    powers_of_two = [1 << power for power in range(max(gpus, 1).bit_length())]
-    return max(filter(fits, powers_of_two))
-
-
-def _parallel_flags(entry: ModelEntry, source: str) -> dict[str, object]:
-    """How the model is spread over GPUs. Unless the user says, tensor parallelism takes all that it can."""
-
-    def size(own: int | None, *names: str) -> int | None:
-        given = flag_value(entry.server_flags, *names) or ""
-        return int(given) if given.isdecimal() else own
-
-    tensor = size(entry.tensor_parallel, "--tensor-parallel-size", "-tp")
-    pipeline = size(entry.pipeline_parallel, "--pipeline-parallel-size", "-pp")
-    data = size(entry.data_parallel, "--data-parallel-size", "-dp")
-    if tensor is None:
-        chosen = flag_value(entry.server_flags, "--device-ids")
-        gpus = len(chosen.split(",")) if chosen else visible_gpus()
-        groups = (pipeline or 1) * (data or 1)
-        config = read_config(source, revision(entry), "config.json")
-        tensor = tensor_parallel_size(gpus // groups, config)
-    return {
-        "--tensor-parallel-size": tensor,
-        "--pipeline-parallel-size": pipeline,
-        "--data-parallel-size": data,
-        "--distributed-executor-backend": entry.backend,
-        "--data-parallel-backend": entry.backend if (data or 1) > 1 else None,
-    }
-
-
-def _lora_flags(adapter: str, served_name: str) -> list[str]:
-    flags = ["--enable-lora", "--lora-modules", f"{served_name}={adapter}"]
-    rank = read_config(adapter, None, "adapter_config.json").get("r")
-    if isinstance(rank, int):
-        allowed_rank = min((each for each in _LORA_RANKS if each >= rank), default=rank)
-        flags += ["--max-lora-rank", str(allowed_rank)]
-    return flags
-
-
-def command(entry: ModelEntry, source: str, adapter: str | None, port: int, served_name: str) -> list[str]:
+def command(
+    entry: ModelEntry,
+    source: str,
+    adapter: str | None,
+    port: int,
+    served_name: str,
+    failures: Sequence[FailedStart] = (),
+) -> list[str]:
     """The command that serves `source`. The entry's own flags come last, where they win."""
+    config = model_config(source, revision(entry))
+    # On an H100 vLLM sets memory aside for 1,024 sequences, which a model that nearly fills it cannot spare.
+    sequences = max(entry.default_concurrency, entry.served_by.concurrency)
+    has_own_batch = flag_value(entry.server_flags, "--max-num-seqs", "--max-num-batched-tokens")
     options = {
         "--host": "127.0.0.1",
         "--port": port,
@@ -117,7 +68,8 @@ def command(entry: ModelEntry, source: str, adapter: str | None, port: int, serv
         "--quantization": entry.quantization,
         "--dtype": entry.dtype,
         "--max-model-len": entry.context_length,
-        **_parallel_flags(entry, source),
+        "--max-num-seqs": None if has_own_batch else min(sequences, _MOST_SEQUENCES),
+        **parallel_flags(entry, config, _programs(), failures),
     }
     return [
         *(executable(), "serve", source),
@@ -129,10 +81,38 @@ def command(entry: ModelEntry, source: str, adapter: str | None, port: int, serv
     ]
 
 
-def environment(entry: ModelEntry, key: str) -> dict[str, str]:
+def environment(entry: ModelEntry, key: str) -> dict[str, str | None]:
+    own_port = os.environ.get("VLLM_PORT", "")
     return {
         "VLLM_API_KEY": key,
-        "VLLM_ENGINE_READY_TIMEOUT_S": str(math.ceil(entry.start_timeout)),
+        # Its own limit counts a download that is still moving. Ours counts the time without progress.
+        "VLLM_ENGINE_READY_TIMEOUT_S": str(_LONGEST_WAIT),
         "VLLM_USE_RUST_FRONTEND": "0",  # it would be handed the key on its command line
         "VLLM_NO_USAGE_STATS": os.environ.get("VLLM_NO_USAGE_STATS", "1"),
+        # Kubernetes puts a URL here if there is a service named vllm, and vLLM then refuses to start.
+        "VLLM_PORT": own_port if own_port.isdecimal() else None,
+        "PATH": _programs(),
     }
+
+
+def _programs() -> str:
+    """PATH, and then vLLM's own environment, where it expects to find ninja and ray."""
+    own = os.path.dirname(os.path.realpath(executable()))
+    return os.pathsep.join([*os.get_exec_path(), own])
+
+
+def _lora_flags(adapter: str, served_name: str) -> list[str]:
+    module = f"{served_name}={adapter}"
+    if "," in module:  # vLLM reads anything with a comma as JSON
+        module = json.dumps({"name": served_name, "path": adapter})
+    rank = _largest_rank(adapter)
+    allowed_rank = min((each for each in _LORA_RANKS if each >= rank), default=rank)
+    return ["--enable-lora", "--lora-modules", module, "--max-lora-rank", str(allowed_rank)]
+
+
+def _largest_rank(adapter: str) -> int:
+    """The largest rank of any of the adapter's layers; 0 if it has not been fetched yet."""
+    config = read_config(adapter, None, "adapter_config.json")
+    by_layer = config.get("rank_pattern")
+    ranks = [config.get("r"), *(by_layer.values() if isinstance(by_layer, dict) else ())]
+    return max((rank for rank in ranks if isinstance(rank, int)), default=0)

@@ -5,6 +5,8 @@ Usage: python watchdog.py OWNER_PID COMMAND...
 It ends the server's whole tree when the server exits, when it is told to stop, or when its owner is gone,
 however that came about. Its standard input is a pipe from the owner, which the kernel closes even after
 SIGKILL. It exits with the server's code, or 128 plus the signal that killed the server.
+
+The server writes to a pipe, which this program cleans and passes on, so that no key is ever in the log.
 """
 
 import ctypes
@@ -13,15 +15,19 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
 import psutil
 
+from pytest_humanbench.models.managed.relay import relay
+
 GRACE_SECONDS = 10.0  # vLLM needs about 3 to leave by itself
 KILL_SECONDS = 20.0  # a process inside a GPU driver call cannot die until the call returns
 CANNOT_RUN = 127
 
+_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -55,8 +61,17 @@ class Descendants:
 
 def _adopt_orphans() -> None:
     """On Linux, an orphan becomes our child and not init's, so that none slips out between two looks."""
+    _set_on_linux(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def _stop_with_parent() -> None:
+    """On Linux, the server is asked to stop even if its owner and this program are killed at once."""
+    _set_on_linux(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _set_on_linux(option: int, value: int) -> None:
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
 
 
 def _end(server: "subprocess.Popen[bytes]", tree: Descendants) -> None:
@@ -84,10 +99,19 @@ def main(owner: int, command: list[str]) -> int:
         signal.signal(number, lambda received, _: stop_signals.append(received))
     _adopt_orphans()
     try:
-        server = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        server = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            preexec_fn=_stop_with_parent,
+        )
     except OSError as error:
         print(f"error: Cannot run {command[0]}: {error.strerror}. Install it again.", flush=True)
         return CANNOT_RUN
+    log = os.fdopen(sys.stdout.fileno(), "wb", buffering=0, closefd=False)
+    relaying = threading.Thread(target=relay, args=(server.stdout, log), daemon=True)
+    relaying.start()
     tree = Descendants(psutil.Process())
     next_look = 0.0
     try:
@@ -100,6 +124,7 @@ def main(owner: int, command: list[str]) -> int:
                 next_look = time.monotonic() + 1
     finally:
         _end(server, tree)
+        relaying.join(3)  # the last lines hold the cause
     code = -signal.SIGKILL if server.returncode is None else server.returncode
     return code if code >= 0 else 128 - code
 
