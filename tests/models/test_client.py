@@ -224,7 +224,7 @@ def test_ollamas_window_is_known_so_that_the_first_cut_is_noticed():
 
 def manage(monkeypatch, server, revive):
     @asynccontextmanager
-    async def managed_server(entry, log_folder, notify):
+    async def managed_server(entry, log_folder, notify, demand):
         yield SimpleNamespace(
             url=server.url,
             key=server.key,
@@ -232,6 +232,9 @@ def manage(monkeypatch, server, revive):
             info={"weights": "abc"},
             log_tail=lambda: f"out of memory, key {server.key}",
             revive=revive,
+            context_tokens=None,
+            longest_context=None,
+            would_grow_for=lambda tokens: False,
         )
 
     monkeypatch.setattr(managed, "managed_server", managed_server)
