@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import json
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -13,10 +14,11 @@ from pytest_humanbench.games.social.dictator import Dictator
 from pytest_humanbench.games.social.public_goods import PublicGoods
 from pytest_humanbench.lab import journal, store
 from pytest_humanbench.lab.cells import Cell
-from pytest_humanbench.lab.perturbations import load_perturbations
+from pytest_humanbench.lab.perturbations import Perturbation, load_perturbations
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.lab.scheduler import Lab
+from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.runner.desk import Desk
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.settings import Settings
@@ -109,7 +111,8 @@ def test_the_money_limit_is_passed_by_at_most_one_call(tmp_path):
         play(tmp_path, server, GIFTS, entry={"prices": {"input": 1000, "output": 0}}, max_cost=1.0, concurrency=30)
     costs = [call.cost for call in journal.read_lines(store.transcript_path(tmp_path / "m", GIFTS.id), store.Call)]
     assert len(costs) == len(server.requests)
-    assert 1.0 <= sum(costs) < 1.0 + max(costs)
+    preflight = json.loads((tmp_path / "m" / "run.json").read_text())["server"]["preflight_cost"]
+    assert 1.0 <= preflight + sum(costs) < 1.0 + max(costs)
 
 
 def test_a_money_limit_needs_prices(tmp_path):
@@ -212,3 +215,13 @@ def test_a_fault_in_a_game_is_named_with_its_line(tmp_path):
 
     with FakeServer() as server, pytest.raises(UsageError, match=r"test_lab\.py:\d+: ValueError"):
         play(tmp_path, server, Cell("m", Broken(), 1))
+
+
+def test_a_temperature_beyond_the_servers_bound_makes_its_perturbation_not_applicable(tmp_path):
+    def answer(body):
+        return HttpFault(400, "Out of range") if body["temperature"] > 1 else any_allowed(body)
+
+    hot = Cell("m", Dictator(), 5, Perturbation("hot", sampling=Sampling(temperature=1.5)))
+    with FakeServer(answer, answer_probes=True) as server, pytest.raises(NotApplicable, match=r"temperature 1\.5"):
+        play(tmp_path, server, hot)
+    assert not server.requests

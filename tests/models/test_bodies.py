@@ -2,12 +2,13 @@ import pytest
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.models.exchange import Blank, Form, Sampling
-from pytest_humanbench.models.http.bodies import check_answers, request_body, unsupported
+from pytest_humanbench.models.http.bodies import check_answers, check_sampling, request_body, unsupported
 from pytest_humanbench.models.registry import resolve_model
 from pytest_humanbench.models.services import THINKING_TOKENS
 from support.asking import request
 
 EVERY = Sampling(0.7, 0.9, 20, 0.1, 50)
+PENALTIES = "presence_penalty frequency_penalty"
 
 
 def entry(source, **table):
@@ -18,10 +19,16 @@ def entry(source, **table):
 @pytest.mark.parametrize(
     ("source", "fields"),
     [
-        ("vllm:x", "temperature top_p top_k min_p repetition_penalty max_tokens seed"),
-        ("llama-server:x", "temperature top_p top_k min_p repeat_penalty max_tokens seed"),
+        (
+            "vllm:x",
+            f"temperature top_p top_k min_p repetition_penalty {PENALTIES} chat_template_kwargs max_tokens seed",
+        ),
+        (
+            "llama-server:x",
+            f"temperature top_p top_k min_p repeat_penalty {PENALTIES} chat_template_kwargs max_tokens seed",
+        ),
         ("local:x", "temperature top_p top_k min_p max_tokens seed"),
-        ("ollama:x", "temperature top_p max_tokens seed"),
+        ("ollama:x", f"temperature top_p {PENALTIES} max_tokens seed"),
         ("openai:gpt-4o", "temperature top_p max_completion_tokens seed"),
         ("openai:gpt-5-mini", "max_completion_tokens seed"),
         ("openai:o3", "max_completion_tokens seed"),
@@ -41,6 +48,30 @@ def test_unset_samplers_are_sent_as_neutral_so_that_a_models_own_config_cannot_a
     body = request_body(entry("vllm:x"), request())
     assert [body[name] for name in ("temperature", "top_p", "top_k", "min_p")] == [1, 1, 0, 0]
     assert request_body(entry("vllm:x"), request(sampling=Sampling(temperature=0)))["temperature"] == 0
+
+
+@pytest.mark.parametrize("source", ["vllm:x", "llama-server:x"])
+def test_penalties_are_neutral_and_the_date_is_fixed_unless_the_user_sets_them(source):
+    body = request_body(entry(source), request())
+    assert (body["presence_penalty"], body["frequency_penalty"]) == (0, 0)
+    assert body["chat_template_kwargs"] == {"date_string": "26 Jul 2024"}
+    own = {"presence_penalty": 1.5, "chat_template_kwargs": {"date_string": "1 May 2020"}}
+    assert request_body(entry(source, extra_body=own), request()) == body | own
+
+
+@pytest.mark.parametrize(
+    ("source", "table", "words"),
+    [
+        ("openai:gpt-4o", {"sampling": {"top_k": 5}}, "does not take top_k"),
+        ("openai:o3", {"sampling": {"temperature": 0.5}}, "does not take temperature"),
+        ("anthropic:x", {"sampling": {"temperature": 1.5}}, "no temperature above 1"),
+        ("anthropic:x", {"sampling": {"temperature": 0.5}, "thinking": True}, "temperature with thinking = true"),
+    ],
+)
+def test_sampling_that_a_service_would_not_honour_is_refused(source, table, words):
+    check_sampling(entry(source, sampling={"temperature": 1}))
+    with pytest.raises(UsageError, match=words):
+        check_sampling(entry(source, **table))
 
 
 def test_roles_alternate():
@@ -78,7 +109,7 @@ def test_thinking_gets_room_within_the_context():
 @pytest.mark.parametrize(
     ("source", "switch"),
     [
-        ("vllm:x", {"chat_template_kwargs": {"enable_thinking": False}}),
+        ("vllm:x", {"chat_template_kwargs": {"date_string": "26 Jul 2024", "enable_thinking": False}}),
         ("ollama:x", {"reasoning_effort": "none"}),
         ("openai:gpt-5", {"reasoning_effort": "minimal"}),
         ("openrouter:x", {"reasoning": {"enabled": False}}),

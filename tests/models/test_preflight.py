@@ -19,11 +19,11 @@ def has_system(body):
     return body["messages"][0]["role"] == "system"
 
 
-def test_a_plain_server_needs_two_calls_and_no_change():
+def test_a_plain_server_needs_three_calls_and_no_change():
     with FakeServer() as server:
         asked = ask(entry_at(server))
     assert (asked.texts, asked.notes, asked.client.info["adaptations"]) == (["### 5"], [], [])
-    assert asked.client.info["preflight_calls"] == len(server.probes) == 2
+    assert asked.client.info["preflight_calls"] == len(server.probes) == 3
     assert [asked.exchanges[0].sent] == server.requests
 
 

@@ -94,6 +94,16 @@ def test_bad_names(name, words):
         ({"api_key": "hunter2"}, "key_variable"),
         ({"key_variable": "sk-hunter2"}, "not the key itself"),
         ({"server_flags": ["--api-key=hunter2"]}, "may not hold a key"),
+        ({"key_variable": "gsk_hunter2hunter2"}, "not the key itself"),
+        ({"extra_body": {"a": [{"headers": {"X-Api-Key": "hunter2"}}]}}, "extra_body holds a key"),
+        ({"extra_body": {"auth": {"value": "hunter2"}}}, "extra_body holds a key"),
+        ({"extra_body": {"accessToken": "hunter2"}}, "extra_body holds a key"),
+        ({"extra_body": {"note": "Bearer hunter2hunter2"}}, "extra_body holds a key"),
+        ({"extra_body": {"note": "hunter2-in-use"}}, "extra_body holds a key"),
+        ({"lora": "https://me:hunter2@127.0.0.1/adapter"}, "lora holds a key"),
+        ({"server_flags": ["--loader-config", '{"s3_secret_access_key": "hunter2"}']}, "may not hold a key"),
+        ({"server_flags": ["--hf-overrides.token", "hunter2"]}, "may not hold a key"),
+        ({"server_flags": ["--traces", "http://127.0.0.1/x?api_key=hunter2"]}, "may not hold a key"),
         ({"urls": ["http://me:hunter2@127.0.0.1/v1"]}, "password"),
         ({"urls": ["http://127.0.0.1/v1?key=hunter2"]}, "query"),
         ({"urls": ["127.0.0.1:8000/hunter2"]}, "not a valid"),
@@ -101,11 +111,22 @@ def test_bad_names(name, words):
         ({"source": "llama-server:m"}, "where the server runs"),
     ],
 )
-def test_bad_entries_name_their_place_and_no_secret(table, words):
+def test_bad_entries_name_their_place_and_no_secret(table, words, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hunter2-in-use")
     with pytest.raises(UsageError, match=words) as error:
         resolve_model("mine", {"mine": {"source": "vllm:x", **table}}, where="humanbench.toml")
     assert "'mine' in humanbench.toml" in str(error.value)
     assert "hunter2" not in str(error.value)
+
+
+def test_names_that_only_sound_like_keys_are_taken():
+    table = {
+        "source": "vllm:org/sk-llama-7b-instruct-v2",
+        "key_variable": "STAGING_2_API_KEY",
+        "extra_body": {"prompt_cache_key": "a", "chat_template_kwargs": {"eos_token": "</s>"}, "min_tokens": 1},
+        "server_flags": ["--tokenizer", "org/id", "--max-num-batched-tokens=8", "--allow-credentials"],
+    }
+    assert resolve_model("mine", {"mine": table}).extra_body == table["extra_body"]
 
 
 def test_planning_imports_no_network_library():

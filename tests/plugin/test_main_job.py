@@ -150,7 +150,7 @@ def test_a_budget_and_a_signal_stop_resumably(tmp_path):
     with FakeServer(human_dictator, latency=0.05) as server:
         arguments = [DICTATOR, *options(server, units=60, perturbation="baseline", concurrency=2, resume=True)]
         limited = run_pytest(tmp_path, *arguments, "--humanbench-max-calls=10")
-        assert (limited.code, len(server.requests)) == (2, 10), limited.output
+        assert (limited.code, len(server.requests + server.probes)) == (2, 10), limited.output
         process = start_pytest(tmp_path, *arguments)
         while len(server.requests) < 20 and process.poll() is None:
             time.sleep(0.01)

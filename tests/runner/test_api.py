@@ -112,7 +112,7 @@ def test_a_dry_run_prints_its_plan(server, capsys):
 
 def test_a_stop_raises_with_what_was_stored_and_resumes_with_its_own_plan(server):
     with pytest.raises(hb.RunStopped, match="resume=True") as stopped:
-        run(server, max_calls=4, seed=7, answers="marker", profile="quick")
+        run(server, max_calls=7, seed=7, answers="marker", profile="quick")
     assert (stopped.value.result.status, stopped.value.result.calls) == ("stopped", 4)
     answer, server.answer = server.answer, lambda body: BAD_KEY
     with pytest.raises(hb.RunFailure, match="key"):

@@ -16,6 +16,7 @@ import random
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import msgspec
@@ -43,6 +44,17 @@ class HttpFault:
     param: str | None = None
     retry_after: float | str | None = None
     raw: str | bytes | None = None
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trickle:
+    """A response whose body comes in `chunks`, with a `pause` after each."""
+
+    chunks: Iterable[bytes]
+    pause: float = 0.0
+    status: int = 200
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -102,7 +114,7 @@ def is_probe(body):
 
 
 class FakeServer:
-    """Serves `answer(body)`: a text, a Completion, an HttpFault or a Stall, or an awaitable of one.
+    """Serves `answer(body)`: a text, a Completion, an HttpFault, a Trickle or a Stall, or an awaitable of one.
 
     `requests` holds the games' bodies and `probes` those of the client's preflight, which the server
     answers itself unless `answer_probes` is set. `models` is what /v1/models lists (None: no such
@@ -205,7 +217,7 @@ class FakeServer:
             return _error(BAD_KEY)
         if request.path in self.routes:
             return web.json_response(self.routes[request.path])
-        if (request.method, request.path) != ("POST", "/v1/chat/completions"):
+        if request.method != "POST" or not request.path.endswith("/v1/chat/completions"):
             return _error(HttpFault(404, raw="Not Found"))
         self.last_headers = request.headers
         body = msgspec.json.decode(await request.read())
@@ -215,6 +227,8 @@ class FakeServer:
             if request.transport:
                 request.transport.abort()
             raise asyncio.CancelledError
+        if isinstance(outcome, Trickle):
+            return await _trickle(request, outcome)
         if isinstance(outcome, HttpFault):
             return _error(outcome)
         return _completion(body, outcome if isinstance(outcome, Completion) else Completion(outcome))
@@ -253,6 +267,16 @@ class FakeServer:
         return await outcome if inspect.isawaitable(outcome) else outcome
 
 
+async def _trickle(request, trickle):
+    response = web.StreamResponse(status=trickle.status, headers=trickle.headers)
+    await response.prepare(request)
+    with contextlib.suppress(ConnectionError):
+        for chunk in trickle.chunks:
+            await response.write(chunk)
+            await asyncio.sleep(trickle.pause)
+    return response
+
+
 def _error(fault):
     error = {
         "message": fault.message,
@@ -262,7 +286,9 @@ def _error(fault):
     }
     body = json.dumps({"error": error}) if fault.raw is None else fault.raw
     headers = {} if fault.retry_after is None else {"Retry-After": str(fault.retry_after)}
-    return web.Response(status=fault.status, body=body, headers=headers, content_type="application/json")
+    return web.Response(
+        status=fault.status, body=body, headers=headers | fault.headers, content_type="application/json"
+    )
 
 
 def _completion(body, reply):

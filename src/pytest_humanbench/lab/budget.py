@@ -1,12 +1,22 @@
 """The limits on what one invocation may spend."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_humanbench.errors import RunStopped
+from pytest_humanbench.errors import RunStopped, UsageError
+from pytest_humanbench.lab.manifest import folder_of
+from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.lab.roster import Roster
+from pytest_humanbench.lab.store import finished_units
+from pytest_humanbench.settings import Settings
+
+MOST_UNBUDGETED_CALLS = 10_000  # to paid models; the quick profile is well within it
 
 
 @dataclass
 class Budget:
+    """Counts every request to a model: games, judges, retries, the preflight and checks for life."""
+
     max_calls: int | None = None
     max_cost: float | None = None
     calls: int = 0
@@ -28,3 +38,35 @@ class Budget:
     def end(self, most: float, cost: float) -> None:
         self.reserved -= most
         self.cost += cost
+
+
+def require_budget(cells: Sequence[PlannedCell], roster: Roster, settings: Settings) -> None:
+    """Refuse a large paid run that has no budget."""
+    if not settings.dry_run and (reason := missing_budget(cells, roster, settings)):
+        raise UsageError(f"{reason} --humanbench-dry-run shows its size and cost.")
+
+
+def missing_budget(cells: Sequence[PlannedCell], roster: Roster, settings: Settings) -> str | None:
+    """Why these cells may not be played without a budget; None if they may, or have one."""
+    if settings.max_calls or settings.max_cost:
+        return None
+    calls = round(sum(_paid_calls(planned, roster, settings) for planned in cells))
+    if calls <= MOST_UNBUDGETED_CALLS:
+        return None
+    return (
+        f"This run makes up to {calls:,} paid calls, and one of over {MOST_UNBUDGETED_CALLS:,} needs a budget. "
+        "Give --humanbench-max-calls or --humanbench-max-cost, or choose a smaller run."
+    )
+
+
+def _paid_calls(planned: PlannedCell, roster: Roster, settings: Settings) -> float:
+    """The most decisions that paid models, judges included, have still to make in a cell."""
+    cell, rehearsal = planned.cell, planned.rehearsal
+    model = roster.models[cell.model]
+    judges = roster.judges(model)
+    paid_judges = sum(judge.entry.paid for judge in judges) / len(judges)
+    paid_share = model.entry.paid * (1 - rehearsal.judged_share) + paid_judges * rehearsal.judged_share
+    units = cell.units
+    if paid_share and settings.resume:
+        units -= len(finished_units(folder_of(settings, model.name), cell.id))
+    return paid_share * rehearsal.decisions[1] * max(units, 0)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pytest_humanbench.errors import HumanbenchError, RunStopped
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.table import JUDGE, Turn
-from pytest_humanbench.lab.budget import Budget
 from pytest_humanbench.lab.folders import RunFolder
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model
@@ -74,7 +73,6 @@ class Caller:
     run: ModelRun
     log: CellLog
     servers: Servers
-    budget: Budget
 
     async def __call__(self, turn: Turn, attempt: int, request: Request) -> Reply:
         seat, entry = turn.seat, self.model.entry
@@ -85,41 +83,18 @@ class Caller:
         if not self.servers.is_available(entry):
             raise NeedsTurn(self.model)
         played_round = seat.table.round
-        # A generous bound: two characters a token, and the whole reply limit.
-        prompt_tokens = (len(request.system) + len(request.user)) / 2
-        most = self._most_cost(request, prompt_tokens)
         try:
             self.run.check_running()
             client = await self.servers.client(entry, self.run.folder.path)
             async with self.servers.limit(entry):
-                while self.budget.must_wait(most):
-                    await asyncio.sleep(0.02)
                 self.run.check_running()
-                self.budget.begin(most)
-                cost = None
-                try:
-                    exchange = await client.complete(request)
-                    reply = exchange.reply
-                    cost = self._cost(reply, prompt_tokens)
-                finally:
-                    self.budget.end(most, cost or 0.0)
+                exchange = await client.complete(request)
+                reply = exchange.reply
                 judge = self.model.name if seat.role == JUDGE else None
                 self.log.add_call(
-                    Call(*place, played_round, turn.question, checksum, exchange.sent, reply, judge, cost)
+                    Call(*place, played_round, turn.question, checksum, exchange.sent, reply, judge, exchange.cost)
                 )
         except HumanbenchError as error:
             self.run.stop(error)
             raise
         return reply
-
-    def _most_cost(self, request: Request, prompt_tokens: float) -> float:
-        """What the budget must keep free for the call; nothing where money is not limited."""
-        if not self.budget.max_cost:
-            return 0.0
-        return self.model.cost(prompt_tokens, self.model.reply_limit(request)) or 0.0
-
-    def _cost(self, reply: Reply, prompt_tokens: float) -> float | None:
-        """The call's price. It is estimated for a server that reports no usage, which must not slip past the limit."""
-        if reply.prompt_tokens:
-            return self.model.cost(reply.prompt_tokens, reply.completion_tokens)
-        return self.model.cost(prompt_tokens, (len(reply.text) + len(reply.thinking)) / 2)

@@ -45,6 +45,7 @@ class Rehearsal:
     mean_characters: float
     mean_reply_limit: float
     longest: Request
+    judged_share: float = 0.0  # of the turns, those that judges take
 
 
 class _Enough(Exception):
@@ -110,6 +111,7 @@ async def rehearse(game: Game, prompter: Prompter, judges: int = 1) -> Rehearsal
         mean_characters=sum(len(request.system) + len(request.user) for request in requests) / len(turns),
         mean_reply_limit=sum(request.sampling.max_tokens or 0 for request in requests) / len(turns),
         longest=max(requests, key=lambda request: len(request.system) + len(request.user)),
+        judged_share=sum(turn.role == JUDGE for turn in turns) / len(turns),
     )
 
 

@@ -8,7 +8,7 @@ from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.manifest import resumed_manifest
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import AnswerMode, Request, Sampling
-from pytest_humanbench.models.http.bodies import check_answers, token_limit
+from pytest_humanbench.models.http.bodies import check_answers, check_sampling, token_limit
 from pytest_humanbench.models.registry import resolve_model
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.classical import PLAYERS
@@ -39,9 +39,9 @@ class Model:
     def judge_prompter(self) -> Prompter:
         return Prompter(Style(), self.entry.sampling, self.mode).for_judge()
 
-    def reply_limit(self, request: Request) -> int:
-        """The most tokens that a reply can be billed for, thinking included."""
-        return token_limit(self.entry, request.sampling) or 0
+    def reply_limit(self, request: Request, thinks: bool = False) -> int:
+        """The most tokens that a reply can be billed for, thinking included. `thinks`: it turns out to think."""
+        return token_limit(self.entry, request.sampling, thinks=thinks)
 
     def cost(self, prompt_tokens: float, completion_tokens: float) -> float | None:
         return self.entry.prices.cost(prompt_tokens, completion_tokens) if self.entry.prices else None
@@ -98,6 +98,7 @@ def _model(
     mode = answers or entry.answers or stored or entry.default_answers
     if not entry.classical:
         check_answers(entry, mode)
+        check_sampling(entry)
         if entry.managed:
             from pytest_humanbench.models.managed.server import check_entry
 

@@ -5,14 +5,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Protocol, Self
 
-import msgspec
-
 from pytest_humanbench.errors import HumanbenchError, RunFailure
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.evidence.sample import Sample
 from pytest_humanbench.games.table import Subject, Table
 from pytest_humanbench.lab import context
-from pytest_humanbench.lab.budget import Budget
+from pytest_humanbench.lab.budget import Budget, require_budget
 from pytest_humanbench.lab.calls import Caller, CellState, ModelRun, NeedsTurn
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.folders import RunFolder
@@ -22,6 +20,7 @@ from pytest_humanbench.lab.roster import Model, Roster
 from pytest_humanbench.lab.servers import Servers
 from pytest_humanbench.lab.store import CellLog, load_sample
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.players import PlayerSubject
 from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
@@ -53,7 +52,8 @@ class Lab:
         self.budget = Budget(settings.max_calls, settings.max_cost)
         self._roster = roster
         self._stop_rule = stop_rule
-        self._servers = Servers(settings.concurrency, notify, self._connected)
+        answers = {model.name: model.mode for model in (*roster.named_judges, *roster.models.values())}
+        self._servers = Servers(settings.concurrency, notify, self._connected, self.budget, answers)
         self.runs = {
             name: ModelRun(model, RunFolder(settings, roster, model), self._places(model.entry))
             for name, model in roster.models.items()
@@ -77,6 +77,7 @@ class Lab:
         """Raise the usage errors that can be found before any model is loaded."""
         for name, run in self.runs.items():
             await run.folder.check(planned for planned in cells if planned.cell.model == name)
+        require_budget(cells, self._roster, self.settings)
 
     def start(self, planned: PlannedCell) -> asyncio.Task[int]:
         """Queue a cell, unless it is queued already. The task gives the number of units played."""
@@ -162,10 +163,10 @@ class Lab:
                 state.log.reload()
 
     async def _check_sampling(self, run: ModelRun, cell: Cell) -> None:
-        if changed := msgspec.to_builtins(cell.perturbation.sampling):
+        if cell.perturbation.sampling != Sampling():
             client = await self._servers.client(run.model.entry, run.folder.path)
-            if rejected := client.dropped & changed.keys():
-                raise NotApplicable(f"the server rejects {', '.join(sorted(rejected))}")
+            if rejected := await client.rejected(cell.perturbation.sampling):
+                raise NotApplicable(f"the server rejects {', '.join(rejected)}")
 
     async def _play_units(self, run: ModelRun, state: CellState, numbers: Sequence[int]) -> Model | None:
         cell = state.planned.cell
@@ -211,7 +212,7 @@ class Lab:
     def _subject(self, run: ModelRun, state: CellState, model: Model, prompter: Prompter) -> Subject:
         if model.player:
             return PlayerSubject(model.player)
-        return PromptedSubject(prompter, Caller(model, run, state.log, self._servers, self.budget))
+        return PromptedSubject(prompter, Caller(model, run, state.log, self._servers))
 
     async def _connected(self, entry: ModelEntry, client: "Client") -> None:
         if entry.name not in self.opened:

@@ -1,13 +1,15 @@
 """Models take turns, so that one managed server at a time holds the GPUs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_humanbench.errors import HumanbenchError
+from pytest_humanbench.lab.budget import Budget
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.exchange import AnswerMode
 
 if TYPE_CHECKING:
     from pytest_humanbench.models.http.client import Client
@@ -19,7 +21,11 @@ class Servers:
         concurrency: int | None,
         notify: Callable[[str], None],
         on_connect: Callable[[ModelEntry, "Client"], Awaitable[None]],
+        budget: Budget,
+        answers: Mapping[str, AnswerMode],  # by model
     ) -> None:
+        self._budget = budget
+        self._answers = answers
         self._concurrency = concurrency
         self._notify = notify
         self._on_connect = on_connect
@@ -79,7 +85,14 @@ class Servers:
         stack = AsyncExitStack()
         self._connections[entry.name] = entry, stack
         try:
-            connection = connect(entry, concurrency=self.concurrency(entry), log_folder=log_folder, notify=self._notify)
+            connection = connect(
+                entry,
+                concurrency=self.concurrency(entry),
+                log_folder=log_folder,
+                notify=self._notify,
+                budget=self._budget,
+                answers=self._answers.get(entry.name),
+            )
             client = await stack.enter_async_context(connection)
             await self._on_connect(entry, client)
         except HumanbenchError as error:

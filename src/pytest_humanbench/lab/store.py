@@ -1,8 +1,9 @@
 """A cell's two append-only files: every call, and every finished unit."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
@@ -38,6 +39,14 @@ class _Numbered(Struct):
     number: int
 
 
+class Origin(NamedTuple):
+    """Who answered a call, as its response says."""
+
+    judge: str
+    provider: str
+    model: str
+
+
 @dataclass
 class Usage:
     calls: int = 0
@@ -45,12 +54,15 @@ class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float | None = None
+    origins: Counter[Origin] = field(default_factory=Counter)
 
     def add(self, call: Call) -> None:
         self.calls += 1
         self.decisions += call.attempt == 1
         self.prompt_tokens += call.reply.prompt_tokens
         self.completion_tokens += call.reply.completion_tokens
+        if call.reply.provider or call.reply.model:
+            self.origins[Origin(call.judge or "", call.reply.provider, call.reply.model)] += 1
         if call.cost is not None:
             self.cost = (self.cost or 0.0) + call.cost
 
@@ -65,6 +77,10 @@ def units_path(folder: Path, cell: str) -> Path:
 
 def transcript_path(folder: Path, cell: str) -> Path:
     return folder / "transcripts" / f"{file_name(cell)}.jsonl"
+
+
+def finished_units(folder: Path, cell: str) -> set[int]:
+    return {unit.number for unit in read_lines(units_path(folder, cell), _Numbered)}
 
 
 def read_units(folder: Path, cell: str, count: int) -> list[Unit]:
@@ -88,6 +104,7 @@ class CellLog:
     def __init__(self, folder: Path, header: Header) -> None:
         self._calls = Journal(transcript_path(folder, header.cell), header)
         self._units = Journal(units_path(folder, header.cell), header)
+        self._folder, self._cell = folder, header.cell
         self._first: Call | None = None
         self.reload()
 
@@ -96,7 +113,7 @@ class CellLog:
         return self._first.request if self._first else {}
 
     def reload(self) -> None:
-        self.finished = {unit.number for unit in read_lines(self._units.path, _Numbered)}
+        self.finished = finished_units(self._folder, self._cell)
         self.usage = Usage()
         self.replies: dict[tuple[int, ...], Reply] = {}  # of unfinished units, to replay
         for call in read_lines(self._calls.path, Call):

@@ -1,11 +1,15 @@
 """Where a model that the run does not start is asked, and with what key."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.models.entry import ModelEntry
+from pytest_humanbench.models.secrets import MASK, scrub
 from pytest_humanbench.models.services import SERVER_KEY_VARIABLE
+
+_PLAIN_SEGMENT = re.compile(r"v\d+[a-z]*\d*|[a-z]{0,11}|[a-z]{1,11}-[a-z]{1,8}")
 
 
 def base_urls(entry: ModelEntry) -> tuple[str, ...]:
@@ -42,9 +46,31 @@ def checked_url(url: str, where: str) -> str:
     return f"{parts.scheme}://{parts.netloc}{path}"
 
 
+def path_secrets(url: str) -> list[str]:
+    """The parts of a URL's path that are no plain words. Some gateways take their key there."""
+    return [segment for segment in urlsplit(url).path.split("/") if not _PLAIN_SEGMENT.fullmatch(segment)]
+
+
+def shown_url(url: str) -> str:
+    """The URL as it may be shown and stored."""
+    parts = urlsplit(url)
+    hidden = path_secrets(url)
+    path = "/".join(MASK if segment in hidden else segment for segment in parts.path.split("/"))
+    return scrub(f"{parts.scheme}://{parts.netloc}{path}")
+
+
 def key_variable(entry: ModelEntry) -> str:
     """The environment variable that holds the model's key."""
-    return entry.key_variable or entry.served_by.key_variable
+    if entry.key_variable:
+        return entry.key_variable
+    return SERVER_KEY_VARIABLE if entry.urls and not entry.hosted else entry.served_by.key_variable
+
+
+def uses_own_account(entry: ModelEntry) -> bool:
+    """Whether the model is asked with the account that the openai SDK reads from the environment."""
+    service = entry.served_by
+    at_own_address = not entry.urls or key_variable(entry) == service.key_variable
+    return service.takes_openai_account and at_own_address
 
 
 def read_key(entry: ModelEntry) -> str:

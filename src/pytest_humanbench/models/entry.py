@@ -75,6 +75,13 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
         return self.served_by.kind == "hosted"
 
     @property
+    def paid(self) -> bool:
+        """Whether calls cost money, as far as the entry tells."""
+        if self.prices is None:
+            return self.hosted
+        return self.hosted or self.prices.cost(1, 1) > 0
+
+    @property
     def classical(self) -> bool:
         """Whether this is a rule-based player, which has no server."""
         return self.served_by.kind == "classical"

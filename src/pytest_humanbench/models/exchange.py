@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 from pytest_humanbench.errors import RunFailure
 
 AnswerMode: TypeAlias = Literal["marker", "json", "scored"]
+Finish: TypeAlias = Literal["stop", "length", "refusal"]  # only a reply that stopped by itself holds an answer
 
 
 class Spoilt(RunFailure):
@@ -71,11 +72,15 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     """What a model said. A server's error is never a reply."""
 
     text: str
-    finish: Literal["stop", "length", "refusal"] = "stop"
+    finish: Finish = "stop"
     thinking: str = ""
     prompt_tokens: int = 0
-    completion_tokens: int = 0
+    completion_tokens: int = 0  # as billed, thinking included
     allowed_mass: float | None = None  # scored answers: the probability that allowed answers held
+    thinking_tokens: int = 0  # where the server counts them
+    ended: str = ""  # the server's words, where neither the model nor the token limit ended the reply
+    provider: str = ""  # who answered, and with which model, as the response names them
+    model: str = ""
 
 
 class Exchange(Struct, frozen=True):
@@ -83,3 +88,4 @@ class Exchange(Struct, frozen=True):
 
     sent: dict[str, Any]
     reply: Reply
+    cost: float | None = None  # None without prices

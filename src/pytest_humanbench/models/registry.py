@@ -1,7 +1,6 @@
 """From the name after --model to an entry."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,10 +15,10 @@ from pytest_humanbench.formats import check_format, validated
 from pytest_humanbench.models.access import checked_url
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import Sampling
+from pytest_humanbench.models.misplaced_keys import refuse_keys
 from pytest_humanbench.models.services import ANY_SERVER, SERVER_KEY_VARIABLE, SERVICES
 
 _NAMING = "Other models are named vllm:ID, local:ID or openai:ID, or reached with --humanbench-url."
-_KEY_FIELDS = {"api_key", "api-key", "apikey", "key", "token", "authorization"}
 _OWN_BODY_FIELDS = {
     "model", "messages", "n", "stream", "seed", "response_format", "form",
     "temperature", "top_p", "top_k", "min_p", "max_tokens", "max_completion_tokens",
@@ -50,6 +49,7 @@ def resolve_model(
         raise UsageError(f"{name!r} is not a model's name. Try --model smollm2-135m.")
     if "://" in name:
         raise UsageError("--model takes a name, not a URL. Give the URL with --humanbench-url.")
+    refuse_keys(name, {}, "--model")
     addresses = tuple(checked_url(url, "--humanbench-url") for url in urls)
     builtins = builtin_models()
     if name in entries:
@@ -80,7 +80,7 @@ def _entry(
     """The checked entry that a model's `table` describes, asked at `urls` if there are any."""
     if not isinstance(table, Mapping):
         raise UsageError(f'{where} must be a table, with at least source = "vllm:ID".')
-    _refuse_keys(table, where)
+    refuse_keys(name, table, where)
     if "name" in table:
         raise UsageError(f"{where}: the table's heading is the model's name. Remove `name`.")
     own = validated({"name": name, "service": "server", "source": name, **table}, ModelEntry, where)
@@ -120,18 +120,6 @@ def _with_source(
     raise UsageError(f'{where} needs a source, such as "vllm:ID" or "llama3.1-70b", or urls.')
 
 
-def _refuse_keys(table: Mapping[str, Any], where: str) -> None:
-    fields = list(table)
-    extra_body = table.get("extra_body")
-    if isinstance(extra_body, dict):
-        fields += extra_body
-    if any(field.lower() in _KEY_FIELDS for field in fields):
-        raise UsageError(
-            f"{where}: a key does not belong in a file. Put it in an environment variable, "
-            f'and name that with key_variable = "MY_KEY" (or use {SERVER_KEY_VARIABLE}).'
-        )
-
-
 def _check(entry: ModelEntry, where: str) -> None:
     """Refuse what the fields' types allow and a run cannot use."""
     service = entry.served_by
@@ -139,12 +127,6 @@ def _check(entry: ModelEntry, where: str) -> None:
         raise UsageError(f"{where}: the model's id is missing. Write {entry.service}:ID.")
     if service.kind in ("running", "hosted") and not (service.url or entry.urls):
         raise UsageError(f"{where}: say where the server runs, with --humanbench-url or the entry's urls.")
-    if entry.key_variable is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", entry.key_variable):
-        raise UsageError(f"{where}: key_variable is the name of an environment variable, not the key itself.")
-    if any(re.match(r"--(api[-_]key|hf[-_]token)", flag) for flag in entry.server_flags):
-        raise UsageError(
-            f"{where}: server_flags may not hold a key. The server gets one of its own, and reads HF_TOKEN."
-        )
     if clashes := sorted(_OWN_BODY_FIELDS.intersection(entry.extra_body)):
         raise UsageError(
             f"{where}: extra_body may not set {clashes[0]}, which the run sets itself. "

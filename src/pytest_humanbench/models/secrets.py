@@ -17,7 +17,7 @@ _SHORTEST = 8  # a shorter key could be part of any text
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|PAT)S?(_ID|_?\d+)?$"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _WELL_KNOWN = re.compile(r"\b(?:sk-[\w*.-]{8,}|hf_[A-Za-z0-9*]{24,})")  # services echo a key with its middle starred
 _LONG_WORD = re.compile(rf"[!-~]{{{_SHORTEST},}}")
 _ESCAPE = re.compile(
@@ -42,13 +42,14 @@ def environment_secrets() -> Iterator[str]:
     """The values of variables that are named like secrets, and the passwords and headers inside others."""
     for name, value in os.environ.items():
         name = name.upper()
-        found = _URL_PASSWORD.findall(value)
+        found = URL_PASSWORD.findall(value)
         found += map(unquote, list(found))
-        if _SECRET_NAME.search(name) and not (os.path.isabs(value) and os.path.exists(value)):
+        is_file = os.path.isabs(value) and os.path.exists(value)
+        if _SECRET_NAME.search(name) and not (is_file or name.endswith(("CACHE_KEY", "PUBLIC_KEY"))):
             found.append(value.strip())
         elif name.endswith("_HEADERS"):
             found += [line.split()[-1].split(":")[-1] for line in value.splitlines() if line.strip()]
-        yield from (secret for secret in found if not _is_wordlike(secret))
+        yield from (secret for secret in found if not is_wordlike(secret))
 
 
 class Scrubber:
@@ -56,8 +57,8 @@ class Scrubber:
 
     def __init__(self, keys: Iterable[str]) -> None:
         keys = sorted({key for key in keys if len(key) >= 4}, key=len, reverse=True)
-        self._keys = [key for key in keys if not _is_wordlike(key)]
-        self._words = "|".join(re.escape(key) for key in keys if _is_wordlike(key))
+        self._keys = [key for key in keys if not is_wordlike(key)]
+        self._words = "|".join(re.escape(key) for key in keys if is_wordlike(key))
         self._spellings = {spelling.lower() for key in self._keys for spelling in _spellings(key)}
         self._fragments = {fragment for spelling in self._spellings for fragment in _fragments(spelling)}
 
@@ -92,7 +93,7 @@ class Scrubber:
             for fragment in _fragments(spelling, step=1):
                 spans += [found.span() for found in re.finditer(re.escape(fragment), plain)]
         places = _Places(text)
-        pieces = []
+        pieces: list[str] = []
         done = 0
         for start, end in sorted(spans):
             start = places.after(start)
@@ -124,7 +125,8 @@ def _scrubber(keys: frozenset[str], secrets: frozenset[str]) -> Scrubber:
     return Scrubber(keys | secrets)
 
 
-def _is_wordlike(key: str) -> bool:
+def is_wordlike(key: str) -> bool:
+    """Whether honest text could hold the key by chance, as it does placeholders such as `none`."""
     return len(key) < _SHORTEST or (len(key) < _FRAGMENT and key.isalpha())
 
 

@@ -20,6 +20,15 @@ ThinkingSwitch: TypeAlias = Callable[[str, bool], dict[str, Any]]
 
 _OPENAI_REASONERS = re.compile(r"^(ft:)?(o\d|gpt-([5-9]|\d\d\b)(?!.*chat))")
 
+# A server takes what a request leaves out from the model's own configuration.
+_NO_PENALTIES = {"presence_penalty": 0.0, "frequency_penalty": 0.0}
+# Llama 3.2's template prints today's date unless it is given one. This is the date that Llama 3.1's and 3.3's print.
+_FIXED_DATE = {"chat_template_kwargs": {"date_string": "26 Jul 2024"}}
+
+
+def _no_switch(model: str, on: bool) -> dict[str, Any]:
+    return {}
+
 
 def _effort_switch(model: str, on: bool) -> dict[str, Any]:
     return {"reasoning_effort": "medium" if on else "none"}
@@ -35,6 +44,10 @@ def _openrouter_switch(model: str, on: bool) -> dict[str, Any]:
 
 def _anthropic_switch(model: str, on: bool) -> dict[str, Any]:
     return {"thinking": {"type": "enabled", "budget_tokens": THINKING_TOKENS // 2}} if on else {}
+
+
+def _adaptive_switch(model: str, on: bool) -> dict[str, Any]:
+    return {"thinking": {"type": "adaptive"}} if on else {}
 
 
 def _openai_switch(model: str, on: bool) -> dict[str, Any]:
@@ -74,7 +87,7 @@ class Service:
     default_port: int | None = None  # if set, `url_variable` may hold a bare HOST or HOST:PORT
     key_variable: str = SERVER_KEY_VARIABLE
     headers: Mapping[str, str] = field(default_factory=dict)
-    takes_openai_account: bool = False  # the organisation and project that the SDK reads from the environment
+    takes_openai_account: bool = False  # the organisation, project and headers that the SDK reads from the environment
     launcher: str | None = None  # of a managed server: the module that is its `managed.server.Launcher`
 
     # Its bodies.
@@ -90,6 +103,7 @@ class Service:
 
     # Thinking.
     thinking_switch: ThinkingSwitch = _effort_switch
+    other_thinking_switches: tuple[ThinkingSwitch, ...] = ()  # tried in turn where that one is rejected
     takes_samplers_when_thinking: bool = True
     reasoners: Reasoners | None = None
 
@@ -113,6 +127,13 @@ class Service:
             return False
         return thinking is None or not self.reasoners.obey_switch
 
+    def thinking_switches(self, thinking: bool | None) -> tuple[ThinkingSwitch, ...]:
+        """The ways to ask for an entry's `thinking`. A model that takes no switch may not think to begin with."""
+        if thinking is None:
+            return (_no_switch,)
+        switches = (self.thinking_switch, *self.other_thinking_switches)
+        return switches if thinking else (*switches, _no_switch)
+
     def samplers_of(self, model: str, thinking: bool | None) -> tuple[str, ...]:
         """The samplers that the model takes, given its entry's `thinking`."""
         if thinking and not self.takes_samplers_when_thinking:
@@ -133,7 +154,7 @@ _ROWS = (
         launcher="pytest_humanbench.models.managed.vllm",
         samplers=ALL_SAMPLERS,
         lowest_temperature=0.01,
-        body_fields={"repetition_penalty": 1.0},
+        body_fields={"repetition_penalty": 1.0, **_NO_PENALTIES, **_FIXED_DATE},
         thinking_switch=_template_switch,
         concurrency=256,
     ),
@@ -156,9 +177,10 @@ _ROWS = (
         title="An OpenAI-compatible server",
         kind="running",
         samplers=ALL_SAMPLERS,
-        body_fields={"repetition_penalty": 1.0},
+        body_fields={"repetition_penalty": 1.0, **_NO_PENALTIES, **_FIXED_DATE},
         sampler_owner="an OpenAI-compatible server",
         thinking_switch=_template_switch,
+        other_thinking_switches=(_effort_switch,),
         concurrency=64,
         stall_factor=1,
         renames_models=True,
@@ -169,7 +191,7 @@ _ROWS = (
         kind="running",
         samplers=ALL_SAMPLERS,
         highest_temperature=None,
-        body_fields={"repeat_penalty": 1.0},
+        body_fields={"repeat_penalty": 1.0, **_NO_PENALTIES, **_FIXED_DATE},
         thinking_switch=_template_switch,
         concurrency=8,
         stall_factor=1,
@@ -181,7 +203,9 @@ _ROWS = (
         url="http://127.0.0.1:11434/v1",
         url_variable="OLLAMA_HOST",
         default_port=11434,
+        key_variable="OLLAMA_API_KEY",
         highest_temperature=None,
+        body_fields=_NO_PENALTIES,
         concurrency=4,
         stall_factor=1,
         first_stall_factor=30,  # it loads a model on its first request
@@ -224,6 +248,7 @@ _ROWS = (
         highest_temperature=1,
         takes_seed=False,
         thinking_switch=_anthropic_switch,
+        other_thinking_switches=(_adaptive_switch,),  # newer models take only this
         takes_samplers_when_thinking=False,
     ),
     Service(

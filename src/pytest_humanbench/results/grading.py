@@ -1,13 +1,17 @@
 """From a model's judged cases to its run: tiers, the score and the totals."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.runs import (
     EVIDENCE_FILE,
     RESULTS_FILE,
+    Answerer,
     CaseEvidence,
     CellRecord,
     Provenance,
@@ -48,6 +52,7 @@ def assemble(
         prompt_tokens=sum(cell.prompt_tokens for cell in cells),
         completion_tokens=sum(cell.completion_tokens for cell in cells),
         cost=sum(costs) if costs else None,
+        answered_by=_answerers(cells),
         claims=claims,
         errors=sorted(errors),
         findings=findings,
@@ -61,6 +66,16 @@ def assemble(
     run = Run(folder, results)
     run.evidence = RunEvidence(EVIDENCE_FILE.version, used_anchors, list(unjudged), evidence)
     return run
+
+
+def _answerers(cells: Sequence[CellRecord]) -> list[Answerer]:
+    """Everyone who answered in any cell: the model's own calls first, and the busiest first."""
+    calls: Counter[Answerer] = Counter()
+    for cell in cells:
+        for answerer in cell.answered_by:
+            calls[replace(answerer, calls=0)] += answerer.calls
+    totals = [replace(answerer, calls=count) for answerer, count in calls.items()]
+    return sorted(totals, key=lambda each: (each.judge or "", -each.calls, each.provider or "", each.model or ""))
 
 
 def _reading_order(case: Judged) -> tuple[str, bool, str, str]:

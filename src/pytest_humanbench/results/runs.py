@@ -24,6 +24,15 @@ RESULTS = "results.json"
 EVIDENCE = "evidence.json"
 
 
+class Answerer(Struct, frozen=True):
+    """A provider and a model, as responses name them, and how many calls they answered."""
+
+    provider: str | None
+    model: str | None
+    calls: int
+    judge: str | None = None  # the judge whose calls these were
+
+
 class CellRecord(Struct):
     id: str
     game: str
@@ -37,6 +46,7 @@ class CellRecord(Struct):
     completion_tokens: int
     cost: float | None
     unit_prompts: bytes  # the fingerprint of each unit's
+    answered_by: list[Answerer] = []
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -80,6 +90,7 @@ class Results(Provenance, kw_only=True):
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
+    answered_by: list[Answerer] = []  # empty where no response names either
     claims: list[Claim]
     errors: list[str]  # selected cases that gave no verdict, as id[perturbation]
     findings: list[FindingResult]

@@ -16,11 +16,12 @@ from pytest_humanbench.lab.calls import CellState, ModelRun
 from pytest_humanbench.lab.folders import now
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
-from pytest_humanbench.results.runs import CellRecord, Provenance, Run, case_name
+from pytest_humanbench.results.runs import Answerer, CellRecord, Provenance, Run, case_name
 from pytest_humanbench.results.tiers import Unjudged
 from pytest_humanbench.studies.battery import BATTERY_VERSION
 
-_NOT_SAMPLING = frozenset({"messages", "model", "seed", "form", "response_format"})
+_NOT_SAMPLING = frozenset({"messages", "model", "seed", "form", "response_format", "user", "cache"})
+_NOT_STORED = frozenset({"urls", "key_variable"})  # either may hold a key
 
 
 def graded_run(
@@ -62,7 +63,7 @@ def graded_run(
             "python": platform.python_version(),
             **{name: version(name) for name in ("numpy", "scipy", "statsmodels", "pytest")},
         },
-        entry={name: value for name, value in msgspec.to_builtins(entry).items() if name != "urls"},
+        entry={name: value for name, value in msgspec.to_builtins(entry).items() if name not in _NOT_STORED},
         weights=str(weights) if weights else None,
         server=manifest.server,
         sampling=cells[0].sampling if cells else {},
@@ -97,4 +98,8 @@ def _cell_record(state: CellState) -> CellRecord:
         prompt_tokens=usage.prompt_tokens,
         completion_tokens=usage.completion_tokens,
         cost=usage.cost,
+        answered_by=[
+            Answerer(origin.provider or None, origin.model or None, calls, origin.judge or None)
+            for origin, calls in sorted(usage.origins.items())
+        ],
     )

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.lab.roster import Model
+from pytest_humanbench.models.access import shown_url
 from pytest_humanbench.models.exchange import AnswerMode, Sampling
 from pytest_humanbench.results.gaps import GapChange
 from pytest_humanbench.tuning.search import Method, Point, best_point
@@ -84,6 +85,7 @@ def tuned_entry(model: Model, setting: Sampling, games: Sequence[str]) -> dict[s
         source=f"{entry.service}:{entry.source}",
         sampling=replace(setting, max_tokens=entry.sampling.max_tokens),
         answers=model.mode,
+        urls=tuple(url for url in entry.urls if shown_url(url) == url),  # a path may hold a key
         tuned_on=tuple(sorted({*entry.tuned_on, *games})),
     )
     table = {key: value for key, value in msgspec.to_builtins(tuned).items() if key not in ("name", "service")}

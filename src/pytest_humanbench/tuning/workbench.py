@@ -19,6 +19,7 @@ from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.judging import call_finding, judge, refuse_fixtures
 from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.games.base import Game
+from pytest_humanbench.lab.budget import require_budget
 from pytest_humanbench.lab.cells import UNITS_OUTSIDE_PROFILE, Cell
 from pytest_humanbench.lab.folders import EARLIER
 from pytest_humanbench.lab.manifest import MANIFEST
@@ -135,6 +136,7 @@ class Workbench:
         if self.settings.dry_run:
             print(*dry_run_lines(plan, self.roster, self.settings), sep="\n")
             return None
+        require_budget(plan, self.roster, self.settings)
         self.notify(f"about {sum(each.decisions[1] for each in plan):,} decisions")
         try:
             return await work()

@@ -1,5 +1,6 @@
 """Request bodies: each service is sent only the fields it takes."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -11,11 +12,17 @@ from pytest_humanbench.models.services import THINKING_TOKENS
 
 DEFAULT_MAX_TOKENS = 512
 
-_NEUTRAL: dict[str, float] = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "min_p": 0.0}
+NEUTRAL: dict[str, float] = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "min_p": 0.0}
 
 
-def request_body(entry: ModelEntry, request: Request) -> dict[str, Any]:
-    """The chat-completions body for `request`."""
+def request_body(
+    entry: ModelEntry, request: Request, *, omitted: Collection[str] = (), switch_form: int = 0, thinks: bool = False
+) -> dict[str, Any]:
+    """The chat-completions body for `request`.
+
+    `omitted` fields are left out unless the entry's `thinking` or `extra_body` needs them. `switch_form` chooses
+    among the service's ways to ask for thinking, and `thinks` says that the model was seen to think.
+    """
     service = entry.served_by
     messages = [{"role": "user", "content": request.user}]
     if request.system:
@@ -27,23 +34,48 @@ def request_body(entry: ModelEntry, request: Request) -> dict[str, Any]:
         if value is not None:
             body[field] = value
         elif field not in service.sent_only_when_set:
-            body[field] = _NEUTRAL[field]  # or the model's own default would narrow its answers
+            body[field] = NEUTRAL[field]  # or the model's own default would narrow its answers
     body.update(service.body_fields)
 
-    body[service.limit_field] = token_limit(entry, request.sampling)
+    body[service.limit_field] = token_limit(entry, request.sampling, thinks=thinks)
     if service.takes_seed:
         body["seed"] = request.seed
+    for field in omitted:
+        body.pop(field, None)
     if request.schema is not None:
         named = {"name": "answer", "schema": request.schema, "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": named}
     if request.form is not None and "scored" in service.answers:
         body["form"] = msgspec.to_builtins(request.form)
     if entry.thinking is not None:
-        body.update(service.thinking_switch(entry.source, entry.thinking))
-    for field, value in entry.extra_body.items():
+        switch = service.thinking_switches(entry.thinking)[switch_form]
+        _add(body, switch(entry.source, entry.thinking))
+    _add(body, entry.extra_body)
+    return body
+
+
+def _add(body: dict[str, Any], fields: Mapping[str, Any]) -> None:
+    """Put `fields` into the body. A table adds to one that is there."""
+    for field, value in fields.items():
         both_tables = isinstance(value, dict) and isinstance(body.get(field), dict)
         body[field] = body[field] | value if both_tables else value
-    return body
+
+
+def changed_samplers(sampling: Sampling) -> dict[str, Any]:
+    """The samplers that are set, and not to their neutral value."""
+    values = {field: getattr(sampling, field) for field in NEUTRAL}
+    return {field: value for field, value in values.items() if value not in (None, NEUTRAL[field])}
+
+
+def own_fields(entry: ModelEntry) -> list[str]:
+    """What the user set in the entry, and is never left out."""
+    thinking = [] if entry.thinking is None else ["thinking"]
+    return list(dict.fromkeys([*changed_samplers(entry.sampling), *thinking, *entry.extra_body]))
+
+
+def limit_in(body: Mapping[str, Any]) -> int:
+    """A body's token limit, under either of its names."""
+    return int(body.get("max_tokens") or body["max_completion_tokens"])
 
 
 def token_limit(entry: ModelEntry, sampling: Sampling, *, thinks: bool = False) -> int:
@@ -62,11 +94,7 @@ def unsupported(entry: ModelEntry, sampling: Sampling) -> list[str]:
     service = entry.served_by
     who = service.sampler_owner.format(service=service.name, model=entry.source)
     taken = service.samplers_of(entry.source, entry.thinking)
-    reasons = [
-        f"{who} does not take {field}"
-        for field, neutral in _NEUTRAL.items()
-        if field not in taken and getattr(sampling, field) not in (None, neutral)
-    ]
+    reasons = [f"{who} does not take {field}" for field in changed_samplers(sampling) if field not in taken]
     if sampling.temperature is not None and "temperature" in taken:
         lowest, highest = service.lowest_temperature, service.highest_temperature
         if highest is not None and sampling.temperature > highest:
@@ -74,6 +102,14 @@ def unsupported(entry: ModelEntry, sampling: Sampling) -> list[str]:
         if 0 < sampling.temperature < lowest:
             reasons.append(f"{who} raises a temperature under {lowest} to {lowest}")
     return reasons
+
+
+def check_sampling(entry: ModelEntry) -> None:
+    """Refuse an entry whose own sampling its service would not honour."""
+    if reasons := unsupported(entry, entry.sampling):
+        without_thinking = unsupported(msgspec.structs.replace(entry, thinking=None), entry.sampling)
+        when = "" if without_thinking else " with thinking = true"
+        raise UsageError(f"{entry.name}: {'; '.join(reasons)}{when}. Change sampling in the model's entry.")
 
 
 def check_answers(entry: ModelEntry, mode: AnswerMode) -> None:

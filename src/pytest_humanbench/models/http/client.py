@@ -8,42 +8,53 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pytest_humanbench.errors import RunFailure, UsageError
-from pytest_humanbench.models.access import base_urls, key_variable, read_key
+from pytest_humanbench.errors import RunFailure, RunStopped, UsageError
+from pytest_humanbench.models.access import base_urls, read_key, uses_own_account
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.exchange import Exchange, Reply, Request, Sampling
+from pytest_humanbench.models.exchange import AnswerMode, Exchange, Reply, Request, Sampling
+from pytest_humanbench.models.http.adaptations import ROOM
+from pytest_humanbench.models.http.advice import cause_and_fix
+from pytest_humanbench.models.http.bodies import limit_in
 from pytest_humanbench.models.http.faults import Fault
-from pytest_humanbench.models.http.preflight import Preflight, probe_request
+from pytest_humanbench.models.http.meter import Allowance
+from pytest_humanbench.models.http.preflight import Preflight
+from pytest_humanbench.models.http.probes import TINY_TOKENS, Prober, tiny_probe, usual_probe
+from pytest_humanbench.models.http.proxies import proxy_for
 from pytest_humanbench.models.http.sender import Patience, Sender
+from pytest_humanbench.models.http.thought import lacked_room_to_think
 from pytest_humanbench.models.http.transport import DirectTransport, SdkTransport, Transport, allow_connections
 from pytest_humanbench.models.http.watch import TruncationWatch
-
-_MORE_CONTEXT = "Serve the model with a longer context (context_length in a managed model's entry)"
 
 
 class Client:
     """Asks one model. The caller limits how many requests are in flight."""
 
-    def __init__(self, preflight: Preflight, key: str, server_info: dict[str, Any]) -> None:
-        self._entry = preflight.entry
-        self._sender = preflight.sender
-        self._adaptations = preflight.adaptations
+    def __init__(self, preflight: Preflight, source: str, key: str, server_info: dict[str, Any]) -> None:
+        """`source` is the model's own name, for which a managed server has another at each launch."""
+        self._prober = prober = preflight.prober
+        self._entry = prober.entry
+        self._sender = prober.sender
+        self._notify = preflight.notify
+        self._source = source
         self.url = self._sender.replicas[0].url
         self.key = key
         self.served_name = self._entry.source
         self.context_tokens = self._entry.context_length
-        self.dropped = self._adaptations.dropped.intersection(Sampling.__struct_fields__)
+        self.dropped = prober.adaptations.dropped.intersection(Sampling.__struct_fields__)
         self.info: dict[str, Any] = {
             "service": self._entry.service,
             "served_name": self.served_name,
             "context_tokens": self.context_tokens,
             **preflight.info,
-            **server_info,
-            "adaptations": self._adaptations.described(),
-            "preflight_calls": preflight.calls,
+            **self._sender.cleaner.data(server_info),
+            "adaptations": prober.adaptations.described(self._entry),
+            "preflight_calls": prober.calls,
+            **({"preflight_cost": prober.cost} if self._entry.prices else {}),
         }
+        self._takes_temperature: dict[float, bool] = {}
+        self._probing = asyncio.Lock()
         self._truncation = TruncationWatch()
-        self._truncation.cut(0, len(probe_request().user), preflight.prompt_tokens, None)
+        self._truncation.cut(0, len(usual_probe(self._entry).user), preflight.prompt_tokens, None)
 
     @property
     def retries(self) -> int:
@@ -51,16 +62,51 @@ class Client:
         return self._sender.retries
 
     async def complete(self, request: Request) -> Exchange:
-        """The model's reply, after any retries. Raises RunFailure if there will be none."""
-        body = self._adaptations.body(self._entry, request)
-        limit = body.get("max_tokens") or body["max_completion_tokens"]
+        """The model's reply, after any retries. Raises RunFailure if there will be none, or RunStopped."""
+        body = self._prober.adaptations.body(self._entry, request)
+        limit = limit_in(body)
         try:
-            reply = await self._sender.send(body, limit, request.conversation)
+            exchange = await self._sender.send(body, limit, request.conversation)
         except Fault as fault:
-            raise _explained(fault, self._entry, self._sender) from None
-        if not self._entry.managed:  # the servers that we start reject a long prompt openly
-            self._check_uncut(request, reply)
-        return Exchange(body, self._without_key(reply))
+            raise _explained(fault, self._prober, schema=request.schema is not None) from None
+        reply = exchange.reply
+        if limit > TINY_TOKENS and lacked_room_to_think(reply):
+            self._make_room(request)
+        if self._entry.managed:  # the servers that we start reject a long prompt openly
+            return replace(exchange, reply=replace(reply, model=self._source))
+        self._check_uncut(request, reply)
+        return exchange
+
+    async def rejected(self, sampling: Sampling) -> list[str]:
+        """The settings of `sampling` that the server does not take.
+
+        Many servers bound the temperature, so one that the preflight did not cover is tried first.
+        """
+        names = sorted(name for name in self.dropped if getattr(sampling, name) is not None)
+        temperature = sampling.temperature
+        if names or temperature is None or 0 < temperature <= 1 or self._entry.managed:
+            return names
+        async with self._probing:
+            if temperature not in self._takes_temperature:
+                self._takes_temperature[temperature] = await self._takes(Sampling(temperature=temperature))
+        return [] if self._takes_temperature[temperature] else [f"temperature {temperature:g}"]
+
+    async def _takes(self, sampling: Sampling) -> bool:
+        try:
+            await self._prober.ask(tiny_probe(self._entry, sampling))
+        except Fault as fault:
+            if fault.kind != "rejected":
+                raise _explained(fault, self._prober) from None
+            return False
+        return True
+
+    def _make_room(self, request: Request) -> None:
+        """Raise the token limit from now on, for a model that thinks about games and did not about the probes."""
+        adaptations = self._prober.adaptations
+        usual, roomy = (each.body(self._entry, request) for each in (adaptations, adaptations.with_also(ROOM)))
+        if limit_in(roomy) > limit_in(usual):
+            self._prober.adaptations = adaptations.with_also(ROOM)
+            self._notify(f"{self._entry.name}: a reply was cut off while the model thought, so its limit is raised.")
 
     def _check_uncut(self, request: Request, reply: Reply) -> None:
         """End the run if the server's token count shows that it cuts prompts."""
@@ -75,14 +121,6 @@ class Client:
                 spoilt=reply.prompt_tokens != self.context_tokens,
             )
 
-    def _without_key(self, reply: Reply) -> Reply:
-        """The reply, scrubbed if it repeats our key, as a proxy that echoes its headers does."""
-        # A short key could be a word of an honest reply.
-        if len(self.key) >= 12 and (self.key in reply.text or self.key in reply.thinking):
-            scrub = self._sender.scrub
-            return replace(reply, text=scrub(reply.text), thinking=scrub(reply.thinking))
-        return reply
-
 
 @asynccontextmanager
 async def connect(
@@ -92,10 +130,13 @@ async def connect(
     log_folder: Path,
     notify: Callable[[str], None],
     patience: Patience = Patience(),  # noqa: B008 (frozen)
+    budget: Allowance | None = None,
+    answers: AnswerMode | None = None,
 ) -> AsyncIterator[Client]:
     """Start the model's server if it is ours to start, check it, and yield a client for it."""
     if entry.classical:
         raise UsageError(f"{entry.name} is a rule-based player, and has no server.")
+    source = entry.source
     async with AsyncExitStack() as stack:
         server = None
         urls: tuple[str, ...]
@@ -111,37 +152,30 @@ async def connect(
             key = read_key(entry)
 
         allow_connections(concurrency * len(urls))
-        transport: Transport
-        if entry.hosted:
-            transport = SdkTransport(entry.served_by, urls[0], key, concurrency)
-        else:
-            transport = DirectTransport(entry.served_by, key)
+        transport = _transport(entry, urls, key, concurrency)
         stack.push_async_callback(transport.close)
-        sender = Sender(entry, transport, urls, key, server=server, notify=notify, patience=patience)
+        sender = Sender(entry, transport, urls, key, server=server, notify=notify, patience=patience, budget=budget)
         watching = asyncio.create_task(sender.stalls.run())
         stack.callback(watching.cancel)
 
-        preflight = Preflight(entry, sender, notify)
+        preflight = Preflight(Prober(entry, sender), answers or entry.default_answers, notify)
         try:
             await preflight.run()
         except Fault as fault:
-            raise _explained(fault, entry, sender) from None
-        yield Client(preflight, key, dict(server.info) if server else {})
+            raise _explained(fault, preflight.prober) from None
+        except RunStopped as stop:
+            raise RunStopped(f"{stop} The preflight of {entry.name}, which counts too, had not ended.") from None
+        yield Client(preflight, source, key, dict(server.info) if server else {})
 
 
-def _explained(fault: Fault, entry: ModelEntry, sender: Sender) -> RunFailure:
-    """A fault that no retry can mend, as its cause and its fix."""
-    match fault.kind:
-        case "key":
-            return sender.end("the server refused the key", fault, f"Put a valid key in {key_variable(entry)}")
-        case "quota":
-            return sender.end("the account's quota or credit is used up", fault, "Add credit or raise the limit")
-        case "context":
-            return sender.end("a prompt does not fit the model's context", fault, _MORE_CONTEXT)
-        case "name":
-            return sender.end(f"the server no longer has the model {entry.source!r}", fault, "Load it again")
-    if "response_format" in fault.text or "schema" in fault.text.lower():
-        return sender.end(
-            "the server rejects a JSON schema", fault, "Use a server that takes schemas, or marker answers"
-        )
-    return sender.end("the server rejects the request", fault, "Correct the URL or the model's entry")
+def _transport(entry: ModelEntry, urls: tuple[str, ...], key: str, concurrency: int) -> Transport:
+    # A managed server is on this machine, and its key is for no one else.
+    proxies = {} if entry.managed else {url: proxy for url in urls if (proxy := proxy_for(url))}
+    if entry.hosted:
+        return SdkTransport(entry.served_by, urls, key, proxies, concurrency, own_account=uses_own_account(entry))
+    return DirectTransport(entry.served_by, key, proxies)
+
+
+def _explained(fault: Fault, prober: Prober, schema: bool = False) -> RunFailure:
+    cause, fix = cause_and_fix(fault, prober.entry, proxied=prober.sender.transport.proxied, schema=schema)
+    return prober.sender.end(cause, fault, fix)

@@ -13,6 +13,7 @@ from typing import Any
 from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.http.faults import Fault
+from pytest_humanbench.models.http.proxies import PROXY_ADVICE
 from pytest_humanbench.models.http.sender import Sender
 from pytest_humanbench.models.http.text import loose_json
 from pytest_humanbench.models.http.watch import Replica
@@ -44,22 +45,23 @@ async def list_models(entry: ModelEntry, sender: Sender) -> list[ListedModel]:
     """
     outcomes = await asyncio.gather(*(_listing(sender, replica) for replica in sender.replicas))
     down: dict[Replica, Fault] = {}
-    listings: dict[str, list[ListedModel]] = {}
+    listings: dict[Replica, list[ListedModel]] = {}
     for replica, outcome in zip(sender.replicas, outcomes, strict=True):
         if isinstance(outcome, Fault):
             down[replica] = outcome
         elif outcome:
-            listings[replica.url] = outcome
+            listings[replica] = outcome
 
     if len(down) == len(sender.replicas) and not entry.managed:
-        causes = "; ".join(f"{replica.url} ({sender.quote(fault)})" for replica, fault in down.items())
-        raise RunFailure(f"{entry.name}: cannot reach {causes}. Start the server, or correct the URL.")
+        causes = "; ".join(f"{replica.shown} ({sender.quote(fault)})" for replica, fault in down.items())
+        fix = PROXY_ADVICE if sender.transport.proxied else "Start the server, or correct the URL"
+        raise RunFailure(f"{entry.name}: cannot reach {causes}. {fix}.")
     for replica, fault in down.items():
         sender.note_failure(replica, fault)
 
-    ids_at = {url: {model.id for model in listed} for url, listed in listings.items()}
+    ids_at = {replica: {model.id for model in listed} for replica, listed in listings.items()}
     if ids_at and not set.intersection(*ids_at.values()):
-        served = "; ".join(f"{url} serves {min(ids)!r}" for url, ids in ids_at.items())
+        served = "; ".join(f"{replica.shown} serves {min(ids)!r}" for replica, ids in ids_at.items())
         raise UsageError(f"{entry.name}: its URLs must be replicas of one model, but {served}.")
     return next(iter(listings.values()), [])
 
@@ -153,7 +155,7 @@ def _listed_models(cards: object) -> list[ListedModel]:
 
 
 async def _get(sender: Sender, url: str) -> dict[str, Any]:
-    """A route's JSON object, or an empty one. Raises Fault only if nothing listens."""
+    """A route's JSON object with its texts cleaned, or an empty one. Raises Fault only if nothing listens."""
     try:
         async with asyncio.timeout(sender.patience.stall / 2):
             response = await sender.transport.send(url)
@@ -163,7 +165,7 @@ async def _get(sender: Sender, url: str) -> dict[str, Any]:
         if fault.kind == "unreachable":
             raise
         return {}
-    data = loose_json(response.body)
+    data = sender.cleaner.data(loose_json(response.body))
     return data if response.status == 200 and isinstance(data, dict) else {}
 
 
@@ -172,7 +174,7 @@ def _text(value: object) -> str | None:
 
 
 def _window(value: object) -> int | None:
-    return value if type(value) is int and value > 0 else None
+    return value if type(value) is int and 0 < value < 2**31 else None
 
 
 def _stem(name: str) -> str:

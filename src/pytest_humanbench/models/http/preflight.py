@@ -1,4 +1,4 @@
-"""A few tiny calls that find what a server takes, before a run spends anything."""
+"""A few small calls that find what a server takes and does, before a run spends anything."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,139 +6,191 @@ from typing import Any
 
 import msgspec
 
-from pytest_humanbench.errors import UsageError, suggestion
-from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.exchange import Reply, Request, Sampling
-from pytest_humanbench.models.http.adaptations import Adaptations
-from pytest_humanbench.models.http.bodies import request_body, token_limit
+from pytest_humanbench.errors import RunFailure, UsageError, suggestion
+from pytest_humanbench.models.exchange import AnswerMode, Reply
+from pytest_humanbench.models.http.adaptations import ROOM
+from pytest_humanbench.models.http.bodies import DEFAULT_MAX_TOKENS
 from pytest_humanbench.models.http.discovery import ListedModel, card_of, identify, likely_names, list_models, spellings
 from pytest_humanbench.models.http.faults import Fault
-from pytest_humanbench.models.http.sender import Sender
-from pytest_humanbench.models.http.text import storable
+from pytest_humanbench.models.http.negotiation import Negotiation
+from pytest_humanbench.models.http.probes import Prober, tiny_probe, usual_probe
+from pytest_humanbench.models.http.replays import ReplayCheck, Sighting, sighting
+from pytest_humanbench.models.http.thought import hit_limit, lacked_room_to_think, shows_thinking
 
-_PROBE_TOKENS = 16
-_EVERY_SAMPLER = Sampling(temperature=0.9, top_p=0.99, top_k=100, min_p=0.001, max_tokens=_PROBE_TOKENS)
-_NEUTRAL = Sampling(max_tokens=_PROBE_TOKENS)
-
-
-def probe_request(sampling: Sampling = _NEUTRAL, seed: int = 1) -> Request:
-    return Request("This is a connection check.", "Write five unrelated words, picked at random.", sampling, seed)
+_SCHEMA = {
+    "type": "object",
+    "properties": {"words": {"type": "string"}},
+    "required": ["words"],
+    "additionalProperties": False,
+}
 
 
 @dataclass
 class Preflight:
-    """The checks of one server. Once run, `entry` holds the served name and window, and `info` what was found."""
+    """The checks of one server. Once run, the prober's entry holds the served name and window."""
 
-    entry: ModelEntry
-    sender: Sender
+    prober: Prober
+    answers: AnswerMode
     notify: Callable[[str], None]
-    adaptations: Adaptations = field(default_factory=Adaptations)
-    info: dict[str, Any] = field(default_factory=dict)
-    calls: int = 0
-    prompt_tokens: int = 0  # of the last probe
+    info: dict[str, Any] = field(default_factory=dict)  # what was found
+    prompt_tokens: int = 0  # of the usual probe
 
     async def run(self) -> None:
         """Find the model, and a body that the server takes. Raises Fault if it refuses for another cause."""
-        service = self.entry.served_by
-        if not service.needs_preflight:
-            self.sender.check_body = request_body(self.entry, probe_request())
-            return
-        listed = [] if self.entry.hosted else await list_models(self.entry, self.sender)
-        self._note_window(card_of(self.entry.source, listed).window)
+        prober = self.prober
+        if prober.entry.served_by.needs_preflight:
+            await self._probe()
+        prober.sender.check_body = prober.adaptations.body(prober.entry, tiny_probe(prober.entry))
+        for note in prober.adaptations.described(prober.entry):
+            self.notify(f"{prober.entry.name}: {note}.")
 
-        stalls = self.sender.stalls
-        floor = stalls.floor
-        stalls.floor = max(floor, self.sender.patience.stall * service.first_stall_factor)
+    async def _probe(self) -> None:
+        prober = self.prober
+        tiny = await self._first_contact()
+        unlike = sighting(prober, tiny)
+        if shows_thinking(tiny) or lacked_room_to_think(tiny):
+            self._make_room()
+
+        usual = await Negotiation(prober, usual_probe(prober.entry), ("respell", "omit_neutral", "room")).run()
+        prober.expect_pace(usual)
+        usual, first = await self._find_room(usual)
+        self.prompt_tokens = usual.prompt_tokens
+        if usual.finish == "length" and usual.ended:
+            self._observe(f"a reply ended with {usual.ended!r}, and one that ends so holds no answer")
+        await self._check_thinking(shows_thinking(tiny) or shows_thinking(usual), shows_thinking(usual))
+        await self._check_replays(first, unlike)
+        # The tiny probe is the longer, unless its system text is lost. A constant count shows nothing.
+        if 0 < tiny.prompt_tokens < usual.prompt_tokens:
+            prober.adaptations = replace(prober.adaptations, loses_system=True)
+
+    async def _first_contact(self) -> Reply:
+        """The reply to the tiny probe. The server's name for the model, and what it tells of itself, are noted."""
+        entry, sender = self.prober.entry, self.prober.sender
+        listed = [] if entry.hosted else await list_models(entry, sender)
+        self._note_window(card_of(entry.source, listed).window)
+
+        floor = sender.stalls.floor
+        sender.stalls.floor = max(floor, sender.patience.stall * entry.served_by.first_stall_factor)
         reply = await self._find_model(listed)
-        stalls.floor = floor
+        sender.stalls.floor = floor
+        sender.check_body = self.prober.adaptations.body(self.prober.entry, tiny_probe(entry))
+        self.prober.expect_pace(reply)
+        if sender.last_response.status != 200 and reply.finish == "refusal":
+            raise RunFailure(
+                f"{entry.name}: the service blocks even a harmless prompt ({reply.ended}). "
+                "Check the account's standing and the filter's settings."
+            )
         await self._note_identity(listed)
-
-        thinks = reply.thinking or (reply.finish == "length" and not reply.text)
-        has_room_to_think = token_limit(self.entry, _NEUTRAL) > _PROBE_TOKENS
-        if not thinks:
-            await self._check_sampler(reply)
-        elif not has_room_to_think:
-            self.adaptations = replace(self.adaptations, thinks=True)
-        stalls.expect_pace(stalls.last_latency / max(reply.completion_tokens, _PROBE_TOKENS))
-        for note in self.adaptations.described():
-            self.notify(f"{self.entry.name}: {note}.")
+        return reply
 
     async def _find_model(self, listed: list[ListedModel]) -> Reply:
         """The first reply, under the first of the model's likely names that the server knows."""
-        ids = [storable(model.id) for model in listed]
-        asked = self.entry.source
-        for name in likely_names(self.entry, listed):
-            self.entry = msgspec.structs.replace(self.entry, source=name)
+        prober, entry = self.prober, self.prober.entry
+        ids = [model.id for model in listed]
+        for name in likely_names(entry, listed):
+            prober.entry = msgspec.structs.replace(prober.entry, source=name)
             try:
-                reply = await self._adapt()
+                reply = await Negotiation(prober, tiny_probe(entry)).run()
             except Fault as fault:
                 if fault.kind != "name":
                     raise
-                said = self.sender.quote(fault)
+                said = prober.sender.quote(fault)
                 continue
             if ids and set(ids).isdisjoint(spellings(name)):
                 self.info["listed_models"] = ids[:20]
                 self.notify(
-                    f"{self.entry.name}: the server answers to {name!r} but lists {ids[:3]}. "
+                    f"{entry.name}: the server answers to {name!r} but lists {ids[:3]}. "
                     "Make sure that it serves the model you mean."
                 )
             return reply
-        hint = suggestion(asked, ids) if ids else "Check the model's name, and that the URL ends in /v1."
-        if fetch_command := self.entry.served_by.fetch_command:
-            hint += f" To fetch it: {fetch_command.format(model=asked)}"
-        raise UsageError(f"{self.sender.replicas[0].url} has no model {asked!r} ({said}). {hint}")
+        hint = suggestion(entry.source, ids) if ids else "Check the model's name, and that the URL ends in /v1."
+        if fetch_command := entry.served_by.fetch_command:
+            hint += f" To fetch it: {fetch_command.format(model=entry.source)}"
+        raise UsageError(f"{prober.sender.replicas[0].shown} has no model {entry.source!r} ({said}). {hint}")
 
-    async def _adapt(self) -> Reply:
-        """Probe until the server takes a body, giving up one rejected thing at a time."""
-        while True:
-            try:
-                return await self._probe(probe_request(_EVERY_SAMPLER))
-            except Fault as fault:
-                if fault.kind != "rejected":
-                    raise
-                remedy = self.adaptations.remedy(fault, sent=self.sender.check_body, kept=self.entry.extra_body)
-                if remedy is None:
-                    return await self._guess(fault)
-                self.adaptations = remedy
+    def _make_room(self) -> None:
+        """Raise the token limit, unless the model is known to think and has its room already."""
+        entry = self.prober.entry
+        if not entry.served_by.thinks(entry.source, entry.thinking):
+            self.prober.adaptations = self.prober.adaptations.with_also(ROOM)
 
-    async def _guess(self, rejection: Fault) -> Reply:
-        """Try the usual remedies on a server that does not say what it rejects. Raises `rejection` if none helps."""
-        for guess in self.adaptations.guesses(sent=self.sender.check_body):
-            self.adaptations = guess
-            try:
-                return await self._probe(probe_request(_EVERY_SAMPLER))
-            except Fault as fault:
-                if fault.kind != "rejected":
-                    raise
-        raise rejection
+    async def _find_room(self, usual: Reply) -> tuple[Reply, Sighting]:
+        """The usual probe's reply, under a raised token limit if the model needs one.
 
-    async def _check_sampler(self, first: Reply) -> None:
-        """Warn if other seeds give the `first` reply's text again."""
-        for seed in (1_000_003, 2_000_003, 3_000_017):
-            reply = await self._probe(probe_request(seed=seed))
-            if reply.text != first.text:
-                return
-        self.info["stuck_sampler"] = True
-        self.notify(
-            f"{self.entry.name}: four calls with different seeds gave the same text. The server may be "
-            "sampling greedily, ignoring seeds or replaying a cache, and every unit would then answer alike."
-        )
+        Thinking that a template opened has no mark until it ends, so a reply that was cut off is asked for in full.
+        """
+        prober, request = self.prober, usual_probe(self.prober.entry)
+        seen = sighting(prober, usual)
+        may_need_room = hit_limit(usual) or shows_thinking(usual)
+        if not may_need_room or ROOM not in prober.adaptations.open_concessions(prober.entry, request):
+            return usual, seen
+        try:
+            whole = await prober.ask(request, prober.adaptations.with_also(ROOM))
+        except Fault as fault:
+            if fault.kind not in ("rejected", "context"):
+                raise
+            return usual, seen
+        tokens = whole.completion_tokens or len(whole.text) // 4
+        ended_late = whole.finish == "stop" and tokens > DEFAULT_MAX_TOKENS
+        if not (ended_late or shows_thinking(usual) or shows_thinking(whole) or lacked_room_to_think(usual)):
+            return usual, seen
+        self._make_room()
+        return whole, sighting(prober, whole)
 
-    async def _probe(self, request: Request) -> Reply:
-        body = self.adaptations.body(self.entry, request)
-        self.sender.check_body = body
-        self.calls += 1
-        reply = await self.sender.send(body, _PROBE_TOKENS)
-        self.prompt_tokens = reply.prompt_tokens
-        return reply
+    async def _check_thinking(self, thinks: bool, thinks_as_usual: bool) -> None:
+        """Hold the entry's `thinking` against what the probes showed."""
+        entry = self.prober.entry
+        if entry.thinking is False and thinks:
+            if not entry.served_by.thinks(entry.source, False):
+                raise UsageError(
+                    f"{entry.name} has thinking = false, and the model thinks all the same. Serve it with a chat "
+                    "template that has the switch, or set thinking = true in its entry."
+                )
+            self._observe("the model cannot stop thinking, so thinking = false asks for its least")
+        if entry.thinking and not thinks and not entry.hosted:  # a hosted service may keep it to itself
+            self._observe("the entry has thinking = true, but the model did not think in the preflight")
+        if thinks_as_usual and self.answers == "json" and not await self._thinks_under_schema():
+            # A hosted model decides for itself whether a question is worth thinking about.
+            if entry.thinking and not entry.hosted:
+                raise UsageError(
+                    f"{entry.name} has thinking = true, and the server applies a JSON schema from the first token, "
+                    "so the model cannot think. Start the server with a reasoning parser (on vLLM, "
+                    "--reasoning-parser NAME, in server_flags if the run starts it), or use marker answers."
+                )
+            self._observe("the model thinks, but did not think under the schema of json answers")
+
+    async def _thinks_under_schema(self) -> bool:
+        for number in range(2):
+            request = msgspec.structs.replace(usual_probe(self.prober.entry, number), schema=_SCHEMA)
+            if shows_thinking(await self.prober.ask(request)):
+                return True
+        return False
+
+    async def _check_replays(self, first: Sighting, unlike: Sighting) -> None:
+        found = await ReplayCheck(self.prober, first, unlike).run()
+        if found == "cached":
+            past = self.prober.adaptations.past_cache
+            self._observe(f"a cache replays its answers, so each request gets past it with the field {past!r}")
+        elif found == "stuck":
+            self.info["stuck_sampler"] = True
+            self.notify(
+                f"{self.prober.entry.name}: four calls with different seeds gave the same text. The model always "
+                "answers alike, or the server samples greedily."
+            )
+
+    def _observe(self, note: str) -> None:
+        """Say and record something that may differ from one preflight to the next."""
+        self.info.setdefault("observations", []).append(note)
+        self.notify(f"{self.prober.entry.name}: {note}.")
 
     async def _note_identity(self, listed: list[ListedModel]) -> None:
-        identity = await identify(self.entry, self.sender, card_of(self.entry.source, listed))
+        entry = self.prober.entry
+        identity = await identify(entry, self.prober.sender, card_of(entry.source, listed))
         for name, value in (("server_version", identity.version), ("weights", identity.weights)):
             if value is not None:
-                self.info[name] = self.sender.scrub(storable(value))
+                self.info[name] = value
         self._note_window(identity.window)
 
     def _note_window(self, window: int | None) -> None:
         if window:
-            self.entry = msgspec.structs.replace(self.entry, context_length=window)
+            self.prober.entry = msgspec.structs.replace(self.prober.entry, context_length=window)

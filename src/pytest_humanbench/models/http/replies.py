@@ -1,14 +1,33 @@
 """The reply in a server's response. An error never passes as a reply."""
 
 import json
-from typing import Any, Literal
+import math
+import re
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
 
-from pytest_humanbench.models.exchange import Reply
-from pytest_humanbench.models.http.faults import Fault, fault_in
+from pytest_humanbench.models.exchange import Finish, Reply
+from pytest_humanbench.models.http.faults import Fault, fault_in, is_filtered
 from pytest_humanbench.models.http.text import loose_json, storable
+from pytest_humanbench.models.http.usage import billed_tokens
+
+_Ending: TypeAlias = Literal["normal", "limit", "filter", "error", "unknown"]
+
+# Services have words of their own for each ending. They are matched in lower case, without punctuation.
+_ENDINGS: dict[_Ending, re.Pattern[str]] = {
+    "normal": re.compile(
+        r"(finishreason)?(stop(ped|sequence|token|word|string)?|eo[sgt](token)?|end(ed|turn|token)?"
+        r"|endof(turn|text|sequence|message)|complete|completed|finish|finished|done|normal|success)?"
+    ),
+    "limit": re.compile(r".*(length|max\w*tokens?|tokenlimit|contextwindow).*"),
+    "filter": re.compile(
+        r".*(filter|safety|prohibited|block|recitation|spii|sensitive|guardrail|refus|moderat|policy|toxic).*"
+    ),
+    "error": re.compile(r".*(error|abort|insufficientsystemresource).*"),
+}
 
 
 class _Message(Struct, gc=False):
@@ -16,80 +35,130 @@ class _Message(Struct, gc=False):
     refusal: str | None = None
     reasoning: Any = None
     reasoning_content: Any = None
+    reasoning_details: Any = None
+    thinking: Any = None
 
 
 class _Choice(Struct, gc=False):
     message: _Message | None = None
-    finish_reason: str | None = None
+    finish_reason: Any = None
+    native_finish_reason: Any = None  # the provider's own word, behind a gateway
     error: Any = None
-
-
-class _Usage(Struct, gc=False):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
 
 
 class _Completion(Struct, gc=False):
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: Any = None
     error: Any = None
+    model: Any = None
+    provider: Any = None
     allowed_mass: float | None = None
 
 
 _decode = msgspec.json.Decoder(_Completion, strict=False).decode
 
 
-def read_response(status: int, body: bytes, retry_after: float = 0.0) -> Reply:
+def read_response(status: int, body: bytes, retry_after: float = 0.0, token_limit: float = math.inf) -> Reply:
     """The reply in a chat-completions response; raises Fault if there is none."""
     completion = _completion(body) if status == 200 else None
     if completion is None or completion.error or not completion.choices:
         raise fault_in(status, body, retry_after)
     choice = completion.choices[0]
-    message = choice.message
-    reason = choice.finish_reason
-    if reason == "content_filter":
-        message = message or _Message()
-    if message is None or choice.error or reason in ("error", "abort"):
-        raise Fault("failed", f"the generation ended without a reply ({choice.error or reason})")
+    billed = billed_tokens(completion.usage)
+    ending, reason = _ending_of(choice)
+    if ending == "error" or (choice.message is None and ending not in ("filter", "limit")):
+        text = f"the generation ended without a reply ({choice.error or reason})"
+        raise Fault("failed", text, status=status, billed=billed)
 
-    text = _text(message)
-    thinking = _thinking(message)
-    if message.content is None and not (reason or thinking or message.refusal):
-        raise Fault("failed", "the response holds neither a reply nor a finish reason")
+    message = choice.message or _Message()
+    text, thinking, refusal = _parts(message)
+    if message.content is None and not (reason or thinking or refusal):
+        raise Fault("failed", "the response holds neither a reply nor a finish reason", status=status, billed=billed)
 
-    cut_off = reason in ("length", "repetition")
+    # Some servers give no reason, and then only the count shows a cut.
+    cut_off = ending != "normal" or (not reason and billed.completion >= token_limit)
     if "think>" in text:  # the server left the thinking in the text; a tag that is still open was cut off
         thought, closed, text = text.rpartition("</think>")
         text, opened, unfinished = text.partition("<think>")
         thinking += thought + closed + opened + unfinished
         cut_off = cut_off or bool(opened)
-    finish: Literal["stop", "length", "refusal"] = "stop"
-    if message.refusal or reason in ("content_filter", "refusal"):
-        finish, text = "refusal", text or message.refusal or ""
+    finish: Finish = "stop"
+    if refusal or ending == "filter":
+        finish, text = "refusal", text or refusal
     elif cut_off or (thinking and message.content is None):
         finish = "length"
 
-    usage = completion.usage or _Usage()
     return Reply(
         text=text.replace("\0", "\ufffd"),
         finish=finish,
         thinking=thinking.replace("\0", "\ufffd"),
-        prompt_tokens=max(usage.prompt_tokens or 0, 0),
-        completion_tokens=max(usage.completion_tokens or 0, 0),
+        prompt_tokens=billed.prompt,
+        completion_tokens=billed.completion,
         allowed_mass=completion.allowed_mass,
+        thinking_tokens=billed.thinking,
+        ended=reason if ending in ("filter", "unknown") else "",
+        provider=_name(completion.provider),
+        model=_name(completion.model),
     )
 
 
-def _text(message: _Message) -> str:
-    """The message's content, which may come as a list of parts."""
-    if isinstance(message.content, list):
-        return "".join(str(part.get("text", "")) for part in message.content if part.get("type") == "text")
-    return message.content or ""
+def _ending_of(choice: _Choice) -> tuple[_Ending, str]:
+    """How the generation ended, and the server's word for that. An unknown word is no normal end."""
+    reason = choice.finish_reason
+    if isinstance(reason, dict):
+        reason = reason.get("type", reason)
+    reason = "" if reason is None else str(reason)[:200]
+    if choice.error:
+        error = str(choice.error)
+        return ("filter", error) if is_filtered(error) else ("error", reason)
+    native = choice.native_finish_reason
+    # Gateways turn a word that they do not know into "stop".
+    if isinstance(native, str) and _ending(native[:200]) in ("limit", "filter"):
+        reason = native[:200]
+    return _ending(reason), reason
 
 
-def _thinking(message: _Message) -> str:
-    thinking = message.reasoning or message.reasoning_content
-    return thinking if isinstance(thinking, str) else ""
+@lru_cache(maxsize=64)
+def _ending(reason: str) -> _Ending:
+    word = re.sub(r"[\W_]", "", reason.lower())
+    return next((ending for ending, words in _ENDINGS.items() if words.fullmatch(word)), "unknown")
+
+
+def _parts(message: _Message) -> tuple[str, str, str]:
+    """The message's text, thinking and refusal. Its content may be a list of parts of all three kinds."""
+    fields = message.reasoning or message.reasoning_content or message.thinking or message.reasoning_details
+    thinking = _words(fields)
+    refusal = message.refusal or ""
+    if not isinstance(message.content, list):
+        return message.content or "", thinking, refusal
+    text = ""
+    for part in message.content:
+        kind = part.get("type")
+        if part.get("thought") is True or kind in ("thinking", "reasoning", "thought"):
+            thinking += _words(part)
+        elif kind == "refusal":
+            refusal += _words(part)
+        elif kind in ("text", "output_text"):
+            text += _words(part)
+    return text, thinking, refusal
+
+
+def _words(value: object, depth: int = 6) -> str:
+    """The text in a field, which may be nested in parts."""
+    if isinstance(value, str):
+        return value
+    if depth and isinstance(value, list):
+        return "".join(_words(each, depth - 1) for each in value)
+    if depth and isinstance(value, dict):
+        held = (value.get(name) for name in ("text", "thinking", "reasoning", "content", "summary", "refusal"))
+        return _words(next(filter(None, held), None), depth - 1)
+    return ""
+
+
+def _name(value: object) -> str:
+    if isinstance(value, dict):
+        value = value.get("name")
+    return value[:8000] if isinstance(value, str) else ""
 
 
 def _completion(body: bytes) -> _Completion | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import re
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -11,13 +10,18 @@ from typing import Any, Protocol
 
 import msgspec
 
-from pytest_humanbench.errors import RunFailure
+from pytest_humanbench.errors import RunFailure, RunStopped
+from pytest_humanbench.models.access import path_secrets
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.exchange import Reply, Spoilt
+from pytest_humanbench.models.exchange import Exchange, Reply, Spoilt
+from pytest_humanbench.models.http.cleaning import Cleaner
 from pytest_humanbench.models.http.faults import Fault
+from pytest_humanbench.models.http.meter import Allowance, Bill, Meter
+from pytest_humanbench.models.http.proxies import PROXY_ADVICE
 from pytest_humanbench.models.http.replies import read_response
-from pytest_humanbench.models.http.transport import Transport
+from pytest_humanbench.models.http.transport import HttpResponse, Transport, retry_after
 from pytest_humanbench.models.http.watch import LONGEST_WAIT, Attempt, Replica, StallWatch, choose
+from pytest_humanbench.models.secrets import is_wordlike
 
 RESUME = "then continue with --humanbench-resume"
 START_AGAIN = "then start a new run, since answers to cut prompts may be stored"
@@ -25,6 +29,9 @@ START_AGAIN = "then start a new run, since answers to cut prompts may be stored"
 # With one request in five failing, these many in a row come once in 10^14 and 10^8 times.
 _ATTEMPTS = 20
 _CHECKS = 12
+_STALLS = 4  # of one request, while no other is answered
+_CHECK_TOKENS = 16
+_IF_SLOW = "if it is only slow, set request_timeout in the model's entry"
 
 _encode = msgspec.json.Encoder().encode
 
@@ -63,17 +70,23 @@ class Sender:
         server: Revivable | None,
         notify: Callable[[str], None],
         patience: Patience,
+        budget: Allowance | None = None,
     ) -> None:
         self.transport = transport
         self.patience = patience
         self.replicas = [Replica(url) for url in urls]
         self.check_body: dict[str, Any] = {}  # a tiny request that the server takes
         self.retries = 0
+        self.last_response = HttpResponse(0, b"", {})
+        in_paths = [part for url in urls for part in path_secrets(url) if not is_wordlike(part)]
+        # A deployment's URL holds the model's name.
+        self.cleaner = Cleaner([key, *(part for part in in_paths if part not in entry.source)], entry.source)
         stall_factor = entry.served_by.stall_factor
         floor = LONGEST_WAIT if stall_factor is None else patience.stall * stall_factor
         self.stalls = StallWatch(floor, entry.request_timeout)
         self._name = entry.name
-        self._key = key
+        self._meter = Meter(entry.prices, budget)
+        self._last_fault: Fault | None = None
         self._server = server
         self._notify = notify
         self._answered_at = 0.0
@@ -84,35 +97,39 @@ class Sender:
         self._ended: RunFailure | None = None
         self._jitter = random.Random()
 
-    async def send(self, body: dict[str, Any], token_limit: int, conversation: int = 0) -> Reply:
-        """The reply to `body`, after as many attempts as it takes.
+    async def send(self, body: dict[str, Any], token_limit: int, conversation: int = 0) -> Exchange:
+        """The reply to `body`, after as many attempts as it takes. Each is counted against the budget.
 
-        Raises Fault where retrying cannot help, and RunFailure where it did not.
+        Raises Fault where retrying cannot help, RunFailure where it did not, and RunStopped where the budget ends.
         """
         content = _encode(body)
-        failures = stalls = 0
+        bill = Bill(self._meter, body, token_limit)
+        failures = 0
+        stalled_at: list[float] = []
         began = monotonic()
         while True:
             while (pause := self._paused_until - monotonic()) > 0:
                 await asyncio.sleep(pause * self._jitter.uniform(1, 1.2))
+            await self._wait_for_budget(bill)
             if self._ended:
                 raise copy(self._ended)
             # One stall is enough to move a request to another replica.
-            replica = choose(self.replicas, conversation, failures + 3 * stalls)
-            attempt = Attempt(monotonic(), token_limit, stalls)
+            replica = choose(self.replicas, conversation, failures + 3 * len(stalled_at))
+            attempt = Attempt(monotonic(), token_limit, len(stalled_at))
             try:
-                reply = await self._attempt(replica, content, attempt)
+                reply = await self._attempt(replica, content, attempt, bill)
             except Fault as error:
                 if not error.passing:
                     raise
-                fault = error
+                fault = self._last_fault = error
             else:
                 self._note_success(replica, attempt, reply)
-                return reply
+                return Exchange(body, self.cleaner.reply(reply), bill.cost)
 
             self.retries += 1
             failures += 1
-            stalls += fault.kind == "stalled"
+            if fault.kind == "stalled":
+                stalled_at.append(monotonic())
             if self._failing_since is None:
                 self._failing_since = max(attempt.start, self._answered_at)
             if fault.kind == "busy":
@@ -120,22 +137,57 @@ class Sender:
             else:
                 await self._recover(replica, fault)
                 pause = self._pause(failures, self.patience.longest_pause)
+            if sum(time > self._answered_at for time in stalled_at) >= _STALLS:
+                cause = f"one request to {replica.shown} was cut off {_STALLS} times, and no other was answered"
+                raise self.end(cause, fault, f"Check the server ({_IF_SLOW})")
             self._end_if_hopeless(replica, fault, failures, spent=monotonic() - began)
             await asyncio.sleep(fault.retry_after + pause)
 
-    async def _attempt(self, replica: Replica, content: bytes, attempt: Attempt) -> Reply:
+    async def _wait_for_budget(self, bill: Bill) -> None:
+        """Wait while the requests in flight could spend what is left."""
+        while bill.must_wait():
+            await asyncio.sleep(0.02)
+
+    async def _attempt(self, replica: Replica, content: bytes, attempt: Attempt, bill: Bill) -> Reply:
         """The reply to one request, which the stall watch may cut off. Raises Fault."""
         waiting = self.stalls.waiting
         try:
             async with asyncio.timeout(None) as timeout:
                 waiting[timeout] = attempt
                 try:
-                    response = await self.transport.send(replica.endpoint, content)
+                    return await self._exchange(replica, content, bill)
                 finally:
                     del waiting[timeout]
         except TimeoutError:
             raise Fault("stalled", f"no reply in {monotonic() - attempt.start:.0f} s") from None
-        return read_response(*response)
+        except Fault as fault:
+            # Some services report a blocked prompt, or a reply that ran out of tokens, as an error.
+            if fault.kind == "filtered":
+                return Reply("", "refusal", ended=fault.text)
+            if fault.kind == "cut":
+                return Reply("", "length")
+            raise
+
+    async def _exchange(self, replica: Replica, content: bytes, bill: Bill) -> Reply:
+        """Send one request and read its response. Nothing reaches a model but through here, so all is counted."""
+        try:
+            bill.begin()
+        except RunStopped as stop:
+            if self._last_fault is None:
+                raise
+            failed = f"{self.retries:,} of the calls to {self._name} failed (the last: {self.quote(self._last_fault)})"
+            raise RunStopped(f"{stop} {failed}.") from None
+        outcome: Reply | Fault | None = None
+        try:
+            response = self.last_response = await self.transport.send(replica.endpoint, content)
+            wait = retry_after(response.headers)
+            outcome = reply = read_response(response.status, response.body, wait, bill.token_limit)
+        except Fault as fault:
+            outcome = fault
+            raise
+        finally:
+            bill.end(outcome)
+        return reply
 
     def _note_success(self, replica: Replica, attempt: Attempt, reply: Reply) -> None:
         self._answered_at = monotonic()
@@ -149,12 +201,12 @@ class Sender:
         patience = self.patience
         never_reached = not (self._answered_at or self._server or len(self.replicas) > 1)
         if never_reached and fault.kind == "unreachable" and spent > patience.unreachable:
-            raise self.end(f"cannot reach {replica.url}", fault, "Check the URL and the network")
+            raise self.end(f"cannot reach {replica.shown}", fault, self._if_direct("Check the URL and the network"))
         keeps_failing = fault.kind != "busy" and failures >= _ATTEMPTS and spent > 1.5 * patience.silence
         if keeps_failing or spent > patience.deadline:
-            raise self.end(f"one request to {replica.url} failed {failures} times", fault, "Check the server's log")
+            raise self.end(f"one request to {replica.shown} failed {failures} times", fault, "Check the server's log")
         if fault.retry_after > patience.rate_limit:
-            raise self.end(f"{replica.url} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long")
+            raise self.end(f"{replica.shown} asks for a wait of {fault.retry_after:.0f} s", fault, "Wait that long")
 
     def _pause(self, failures: int, longest: float) -> float:
         """The seconds to wait after so many failures: doubling, with jitter."""
@@ -182,7 +234,7 @@ class Sender:
         """Count a replica's failure, and say so if that takes it out of service."""
         went_down = replica.failed(fault)
         if went_down and len(self.replicas) > 1:
-            self._notify(f"{replica.url} is down ({self.quote(fault)}). The other replicas take its work.")
+            self._notify(f"{replica.shown} is down ({self.quote(fault)}). The other replicas take its work.")
 
     async def _recover(self, replica: Replica, fault: Fault) -> None:
         """Restart a managed server that died. After a long silence, end the run unless the server is alive."""
@@ -198,10 +250,10 @@ class Sender:
             if self._failing_since is None or monotonic() - self._failing_since < self.patience.silence:
                 return
             if not await self._alive() and self._failing_since is not None:
-                urls = ", ".join(each.url for each in self.replicas)
-                fix = "Bring the server back"
+                urls = ", ".join(each.shown for each in self.replicas)
+                fix = self._if_direct("Bring the server back")
                 if fault.kind == "stalled":
-                    fix += " (if it is only slow, set request_timeout in the model's entry)"
+                    fix = f"Bring the server back ({_IF_SLOW})"
                 raise self.end(f"{urls} has not answered for {monotonic() - self._failing_since:.0f} s", fault, fix)
             self._failing_since = None
 
@@ -210,8 +262,10 @@ class Sender:
         content = _encode(self.check_body)
 
         async def check(replica: Replica) -> bool:
+            bill = Bill(self._meter, self.check_body, _CHECK_TOKENS)
+            await self._wait_for_budget(bill)
             try:
-                read_response(*await self.transport.send(replica.endpoint, content))
+                await self._exchange(replica, content, bill)
             except Fault as fault:
                 return not fault.passing  # a refusal is a sign of life
             return True
@@ -236,20 +290,16 @@ class Sender:
         """The failure that ends the run; every later request raises it too, and costs nothing."""
         if self._ended is None:
             said = f" ({self.quote(fault)})" if fault else ""
-            message = f"{self._name}: {cause}{said}. {fix}, {START_AGAIN if spoilt else RESUME}."
+            message = f"{self._name}: {cause}{said}. {fix or 'Mend that'}, {START_AGAIN if spoilt else RESUME}."
             if self._server is not None and fault and fault.passing:
-                message += f"\nThe server's log ends:\n{self.scrub(self._server.log_tail())}"
+                message += f"\nThe server's log ends:\n{self.cleaner.log(self._server.log_tail())}"
             self._ended = Spoilt(message) if spoilt else RunFailure(message)
         return copy(self._ended)
 
-    def scrub(self, text: str) -> str:
-        """The text without our key, or anything that looks like one."""
-        if len(self._key) >= 4:
-            text = text.replace(self._key, "[key]")
-        return re.sub(r"\bsk-[\w*.-]{8,}", "[key]", text)  # services echo a key with its middle starred
+    def _if_direct(self, fix: str) -> str:
+        """`fix`, and the proxy's as well where a request passes through one."""
+        return f"{PROXY_ADVICE}; if that is right, {fix[0].lower()}{fix[1:]}" if self.transport.proxied else fix
 
     def quote(self, fault: Fault) -> str:
         """A server's words, on one short line that is safe to print."""
-        printable = "".join(each if each.isprintable() else " " for each in self.scrub(fault.text))
-        line = " ".join(printable.split())
-        return line[:400].rstrip(".")
+        return self.cleaner.line(fault.text).rstrip(".")

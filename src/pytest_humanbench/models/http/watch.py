@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from time import monotonic
 from typing import NamedTuple
 
+from pytest_humanbench.models.access import shown_url
 from pytest_humanbench.models.http.faults import Fault
 
-LONGEST_WAIT = 600.0
+LONGEST_WAIT = 600.0  # unless the server's replies have been taking a quarter of that
+_LONGEST_EVER = 3600.0
 
 _FAILURES_TO_MOVE = 4  # of one request, before it leaves its replica
 _FAILURES_TO_GO_DOWN = 8  # of one replica, in a row
@@ -73,7 +75,7 @@ class StallWatch:
             return self.fixed
         expected = max(usual, 1.5 * self._seconds_per_token * attempt.token_limit)
         doubled: float = expected * 2**attempt.earlier_stalls
-        return min(doubled, max(usual, LONGEST_WAIT))
+        return min(doubled, max(usual, LONGEST_WAIT), _LONGEST_EVER)
 
 
 class Replica:
@@ -81,6 +83,7 @@ class Replica:
 
     def __init__(self, url: str) -> None:
         self.url = url
+        self.shown = shown_url(url)
         self.endpoint = f"{url}/chat/completions"
         self.failures = 0  # in a row
         self.outages = 0  # in a row

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from pytest_humanbench.errors import counted
+from pytest_humanbench.lab.budget import missing_budget
 from pytest_humanbench.lab.context import token_range
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model, Roster
@@ -45,6 +46,8 @@ def dry_run_lines(plan: Sequence[PlannedCell], roster: Roster, settings: Setting
         unit = "decisions" if model.player else "calls"
         lines += [*terminal_table(("game", "condition", "perturbation", "units", unit), rows), ""]
         lines += [*map(one_line, _totals(model, cells, settings)), ""]
+    if reason := missing_budget(plan, roster, settings):
+        lines.append(reason)
     return [
         *lines,
         f"An invalid reply is asked again, so a model that is never valid costs up to {ATTEMPTS} times as much.",
@@ -68,17 +71,24 @@ def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings) -> l
     low, high = (model.cost(prompt[end], reply[end]) for end in (0, 1))
     longest = max((each.rehearsal.longest for each in cells), key=lambda request: len(request.user))
     cost = "unknown (the model's entry has no prices)" if low is None or high is None else f"{low:,.2f} to {high:,.2f}"
-    return [
+    lines = [
         f"{model.name}, {model.mode} answers, {settings.profile}: {size}, {_range(*calls)} calls",
         f"  tokens: {_range(*prompt)} in, {_range(*reply)} out; the longest prompt {_range(*token_range(longest))}",
         f"  cost: {cost}",
     ]
+    # Whether a model thinks unasked is known only once it is asked.
+    thought = sum(each.decisions[1] * reply_limit(model, each, thinks=True) for each in cells)
+    if model.entry.paid and model.entry.thinking is None and thought > reply[1]:
+        most = model.cost(prompt[1], thought)
+        price = "" if most is None else f", and a cost of up to {most:,.2f}"
+        lines.append(f"  with thinking, which many models do unasked: up to {thought:,.0f} tokens out{price}")
+    return lines
 
 
-def reply_limit(model: Model, planned: PlannedCell) -> float:
+def reply_limit(model: Model, planned: PlannedCell, thinks: bool = False) -> float:
     """A reasoning model's thinking comes on top of the reply that the game asks for."""
     longest = planned.rehearsal.longest
-    return planned.rehearsal.mean_reply_limit + model.reply_limit(longest) - (longest.sampling.max_tokens or 0)
+    return planned.rehearsal.mean_reply_limit + model.reply_limit(longest, thinks) - (longest.sampling.max_tokens or 0)
 
 
 def _range(low: float, high: float) -> str:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_humanbench.errors import counted
+from pytest_humanbench.errors import counted, listed
 from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.results.runs import Results, Run
+from pytest_humanbench.results.runs import Answerer, Results, Run
 from pytest_humanbench.results.tiers import NAMES, Claim, tier_counts
 
 
@@ -70,11 +70,33 @@ def summary_lines(run: Run, verbose: bool = False) -> list[str]:
     if results.claims and results.status == "complete":
         rows = [(claim.claim, claim_tier_text(claim), claim.blocked_by) for claim in results.claims]
         lines += ["", *terminal_table(("claim", "tier", "what blocks the next tier"), rows)]
+    if notes := serving_notes(results):
+        lines += ["", *notes]
     cost = "" if results.cost is None else f", cost {results.cost:,.2f}"
     tokens = results.prompt_tokens + results.completion_tokens
     spent = f"{counted(results.calls, 'call')}, {tokens:,} tokens{cost}; results and transcripts"
     lines += ["", f"{'Results' if results.reference else spent}: {run.folder}", ""]
     return [one_line(line) for line in lines]
+
+
+def serving_notes(results: Results) -> list[str]:
+    """What a reader must know of how the answers came about: a mix of providers or models, and what was observed."""
+    notes = [f"Note: {observation}." for observation in results.server.get("observations", ())]
+    for judge in dict.fromkeys(each.judge for each in results.answered_by):
+        answerers = [each for each in results.answered_by if each.judge == judge]
+        providers = {each.provider for each in answerers if each.provider}
+        models = {each.model for each in answerers if each.model}
+        mixed = [kind for kind, names in (("providers", providers), ("models", models)) if len(names) > 1]
+        if mixed:
+            whose = f"The answers of the judge {judge}" if judge else "The answers"
+            shares = listed([_answerer_text(each) for each in answerers], most=6)
+            notes.append(f"{whose} come from a mix of {' and '.join(mixed)}: {shares}.")
+    return notes
+
+
+def _answerer_text(answerer: Answerer) -> str:
+    name = " at ".join(filter(None, (answerer.model, answerer.provider)))
+    return f"{name} ({counted(answerer.calls, 'call')})"
 
 
 def closing_line(results: Results) -> str:
