@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from pytest_humanbench.models.exchange import Reply, Request
+from pytest_humanbench.models.exchange import Exchange, Request
 from pytest_humanbench.models.http.faults import Fault
 from pytest_humanbench.models.managed.server import ManagedServer
 
@@ -20,21 +20,21 @@ class Room:
         self._in_flight = 0
         self._quiet = asyncio.Event()
 
-    async def reply(self, send: Callable[[], Awaitable[Reply]], request: Request, limit: int) -> Reply:
+    async def exchange(self, send: Callable[[], Awaitable[Exchange]], request: Request, limit: int) -> Exchange:
         """What `send` gives, sent again in a longer context if the request did not fit."""
         await self._grow((len(request.system) + len(request.user)) // _MOST_CHARACTERS_A_TOKEN + limit)
         while True:
             try:
                 async with self._unchanged() as context:
-                    reply = await send()
+                    exchange = await send()
             except Fault as fault:
                 if fault.kind != "context" or not await self._grown_from(context, context + limit):
                     raise
                 continue
             # vLLM lowers a limit that does not fit, and does not say so. The reply is dropped whether or not it was
             # cut, since keeping only the whole ones would favour short replies.
-            if not await self._grown_from(context, reply.prompt_tokens + limit):
-                return reply
+            if not await self._grown_from(context, exchange.reply.prompt_tokens + limit):
+                return exchange
 
     @asynccontextmanager
     async def _unchanged(self) -> AsyncIterator[int]:
