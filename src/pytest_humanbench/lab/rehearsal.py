@@ -13,7 +13,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import UNIT_BYTES
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
-from pytest_humanbench.models.exchange import Request
+from pytest_humanbench.models.exchange import Request, Sampling
 from pytest_humanbench.subjects.players import CannotPlay, Player, PlayerSubject, uniform_answer
 from pytest_humanbench.subjects.prompted import Prompter
 
@@ -39,12 +39,13 @@ class Rehearsed:
 @dataclass(frozen=True)
 class Rehearsal:
     fingerprint: str  # of these opening prompts
-    samplings: frozenset[object]
+    samplings: frozenset[Sampling]
     decisions: tuple[float, float]  # the fewest and the most in a unit
     serial_turns: float  # that one seat takes, one after another
     mean_characters: float
     mean_reply_limit: float
     longest: Request
+    judged_share: float = 0.0  # of the turns, those that judges take
 
 
 class _Enough(Exception):
@@ -110,6 +111,7 @@ async def rehearse(game: Game, prompter: Prompter, judges: int = 1) -> Rehearsal
         mean_characters=sum(len(request.system) + len(request.user) for request in requests) / len(turns),
         mean_reply_limit=sum(request.sampling.max_tokens or 0 for request in requests) / len(turns),
         longest=max(requests, key=lambda request: len(request.system) + len(request.user)),
+        judged_share=sum(turn.role == JUDGE for turn in turns) / len(turns),
     )
 
 

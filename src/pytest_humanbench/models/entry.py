@@ -57,7 +57,7 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     data_parallel: Count | None = None
     backend: Literal["ray", "mp"] | None = None
     server_flags: tuple[str, ...] = ()
-    start_timeout: Seconds = 1800.0
+    start_timeout: Seconds = 1800.0  # without progress
 
     @property
     def served_by(self) -> Service:
@@ -73,6 +73,13 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     def hosted(self) -> bool:
         """Whether a company runs the model, and bills for it."""
         return self.served_by.kind == "hosted"
+
+    @property
+    def paid(self) -> bool:
+        """Whether calls cost money, as far as the entry tells."""
+        if self.prices is None:
+            return self.hosted
+        return self.hosted or self.prices.cost(1, 1) > 0
 
     @property
     def classical(self) -> bool:

@@ -25,6 +25,15 @@ RESULTS = "results.json"
 EVIDENCE = "evidence.json"
 
 
+class Answerer(Struct, frozen=True):
+    """A provider and a model, as responses name them, and how many calls they answered."""
+
+    provider: str | None
+    model: str | None
+    calls: int
+    judge: str | None = None  # the judge whose calls these were
+
+
 class CellRecord(Struct):
     id: str
     game: str
@@ -38,6 +47,7 @@ class CellRecord(Struct):
     completion_tokens: int
     cost: float | None
     unit_prompts: bytes  # the fingerprint of each unit's
+    answered_by: list[Answerer] = []
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -82,6 +92,7 @@ class Results(Provenance, kw_only=True):
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
+    answered_by: list[Answerer] = []  # empty where no response names either
     claims: list[Claim]
     errors: list[str]  # selected cases that gave no verdict, as id[perturbation]
     findings: list[FindingResult]
