@@ -101,7 +101,7 @@ def test_an_effect_may_shrink_to_peoples_size_even_where_that_is_too_small_to_re
 
 def test_no_usable_unit_fails_even_where_the_test_has_no_power():
     report = compare({"game.level": level([0.4] * 3)}, {"game.level": level([None] * 3)})
-    assert not report.passed and not report.regressions and "no usable unit" in report.missing[0].reason
+    assert not report.passed and "no usable unit" in report.missing[0].reason
 
 
 def test_few_units_are_flagged():

@@ -37,6 +37,7 @@ def play(out, server, *cells, entry=None, **options):
     async def session():
         async with Lab(settings, make_roster(settings), notify=lambda message: None) as lab:
             samples = await asyncio.gather(*map(lab.sample, cells), return_exceptions=True)
+        lab.release()
         for failure in (each for each in samples if isinstance(each, BaseException)):
             raise failure
         return [sample.units for sample in samples]

@@ -48,7 +48,8 @@ def test_a_run_passes_its_own_baseline_and_a_partial_one_still_fails(project):
     before = read(project / "gated/probe/gate.json")
     assert run_humanbench(project, "gate", "baseline.json", "gated/probe").code == 1
     after = read(project / "gated/probe/gate.json")
-    assert after["rows"] == before["rows"] and len(after["missing"]) == len(before["missing"])
+    assert after["rows"] == [row | {"too_few_units": False} for row in before["rows"]]
+    assert len(after["missing"]) == len(before["missing"])
 
 
 def test_a_finished_run_resumes_to_the_same_results_without_a_call(project):

@@ -214,7 +214,7 @@ def test_it_judges_what_pytest_collects_and_sees_an_edit_beside_the_study(server
     for threshold in (1, 2, 3):
         (tmp_path / "beside_the_study.py").write_text(f"THRESHOLD = {threshold}")
         found = run(server, study).findings
-        assert (list(found.id), list(found.anchor)) == (["dictator.above"], [threshold])
+        assert (list(found.id), list(found.anchor)) == (["dictator.above"], [threshold / 100])
     study.write_text(STUDY + "class TestMore:\n    @finding(Dictator())\n    def test_more(self, sample): ...")
     with pytest.raises(hb.UsageError, match=r"dictator\.more takes an instance"):
         run(server, study)

@@ -24,7 +24,8 @@ def test_a_narrower_resume_keeps_every_finding(server):
     before, files = timeless(PLACE), stored_files(PLACE)
     assert play(server, game="dictator", resume=True)[0] == 0
     assert timeless(PLACE) == before
-    assert {name for name, content in stored_files(PLACE).items() if content != files[name]} <= {Path("results.json")}
+    changed = {str(name) for name, content in stored_files(PLACE).items() if content != files[name]}
+    assert changed <= {"results.json", "run.json"}
 
 
 def test_parts_that_are_added_by_resuming_make_the_whole(server):

@@ -94,7 +94,7 @@ def snapshot(run: Run) -> Baseline:
     anchored = {name for case in cases for each in case.comparisons if each.anchor for name in each.measures}
     return Baseline(
         model=results.model,
-        served_name=results.server.get("served_name"),
+        served_name=results.entry.get("source") if results.is_served_by_us else results.server.get("served_name"),
         weights=results.weights,
         finished=results.finished,
         profile=results.profile,

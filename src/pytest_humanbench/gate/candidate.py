@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_humanbench.errors import UsageError, listed
+from pytest_humanbench.errors import UsageError, counted, listed
 from pytest_humanbench.gate.baseline import Baseline
 from pytest_humanbench.results.runs import Results
 
@@ -22,6 +22,17 @@ def check_server(baseline: Baseline, model: str, server: Mapping[str, Any]) -> N
             f"{model} is not being tested: the server answers to {asked!r}, but lists only {listed(others)}{weights}. "
             f"The baseline is of {baseline.model}. Serve the candidate under its own name, or correct the URL."
         )
+
+
+def check_answerers(baseline: Baseline, candidate: Baseline, results: Results) -> None:
+    """A gateway may list the candidate, and send its requests to the baseline's model."""
+    if candidate.names.isdisjoint(baseline.names):
+        for each in results.answered_by:
+            if each.model in baseline.names and not each.judge:
+                raise UsageError(
+                    f"{results.model} was not tested: {counted(each.calls, 'response')} named {each.model}, the "
+                    "baseline's model. Correct the server's routes, and run it again."
+                )
 
 
 def check_not_replayed(baseline: Baseline, candidate: Baseline, results: Results) -> None:

@@ -8,7 +8,7 @@ from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.files import as_json, replace_keeping
 from pytest_humanbench.gate.baseline import Baseline, check_fixed_and_complete, snapshot
-from pytest_humanbench.gate.candidate import check_not_replayed, check_server
+from pytest_humanbench.gate.candidate import check_answerers, check_not_replayed, check_server
 from pytest_humanbench.gate.losses import Losses
 from pytest_humanbench.gate.matching import Matching, SharedComparison
 from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow
@@ -75,6 +75,7 @@ class Gate:
         selected |= {case.key for case in self.baseline.cases if results.gave_no_verdict(*case.key)}
         changed_cells = self.check(results.answers, candidate.prompts, selected)
         check_server(self.baseline, results.model, results.server)
+        check_answerers(self.baseline, candidate, results)
         check_not_replayed(self.baseline, candidate, results)
         matched = Matching(self.baseline, candidate)
         matched.match(results, changed_cells, self.matching_only)

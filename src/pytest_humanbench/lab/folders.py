@@ -10,16 +10,17 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pytest_humanbench.errors import UsageError
+from pytest_humanbench.errors import RunFailure, UsageError
 from pytest_humanbench.files import write_json, writing
 from pytest_humanbench.lab import journal, places
-from pytest_humanbench.lab.identity import difference, run_identity, server_identity
+from pytest_humanbench.lab.identity import difference, run_identity, server_identity, weights_now
 from pytest_humanbench.lab.manifest import MANIFEST_FILE, Manifest, PlannedSizes, read_manifest, resumed_folder
 from pytest_humanbench.lab.places import MANIFEST
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.replay import has_other_prompts
 from pytest_humanbench.lab.roster import Model, Roster
 from pytest_humanbench.lab.store import transcript_path, units_path
+from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.settings import Settings
 
 _START_AGAIN = "Restore that, or leave out --humanbench-resume to start a new run."
@@ -86,6 +87,29 @@ class RunFolder:
         self.manifest.server = {**server_identity(self.manifest.server), **info}
         write_json(self.path / MANIFEST, self.manifest)
 
+    async def confirm_weights(self, was_asked: bool) -> None:
+        """Refuse a run whose answers are not of the weights that the model has now.
+
+        `was_asked` is whether this invocation called it. A server that we started then kept what it had loaded.
+        """
+        entry, server = self._model.entry, self.manifest.server
+        if not (before := server.get("weights")) or (was_asked and entry.managed):
+            return
+        weights = await weights_now(entry, server.get("served_name"))
+        if weights and not was_asked:
+            self.check_server({"weights": weights})
+        elif weights and difference({"weights": before}, {"weights": weights}):
+            raise Spoilt(f"The server's weights changed during the run, from {before} to {weights}. Start a new run.")
+        elif not (weights or was_asked) and self._settings.baseline:
+            raise RunFailure(
+                f"Cannot tell whether {entry.name} still has the weights {before}, whose answers are stored. "
+                "Bring its server or its files back, or gate the stored run with `humanbench gate`."
+            )
+
+    def note_spoilt(self, cause: Spoilt) -> None:
+        self.manifest.spoilt = str(cause)
+        write_json(self.path / MANIFEST, self.manifest)
+
     def take_place(self) -> None:
         """The run is complete, so the one before it may be set aside."""
         if self.path != self.place:
@@ -105,6 +129,10 @@ class RunFolder:
             self.path = attempt if places.is_run(self.place) else self.place
             return
         stored = read_manifest(self.resumed)
+        if stored.spoilt:
+            raise UsageError(
+                f"The run in {self.resumed} cannot go on. {stored.spoilt}\nLeave out --humanbench-resume to start anew."
+            )
         if changed := difference(stored.identity, self._identity):
             raise UsageError(f"The run in {self.resumed} has {changed}. {_START_AGAIN}")
         limited = stored.selection.keys() & self._selection.keys()

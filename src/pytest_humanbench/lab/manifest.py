@@ -23,6 +23,7 @@ class Manifest(Struct):
     sizes: PlannedSizes | None
     default_seed: bool  # the user named none
     server: dict[str, Any] = {}
+    spoilt: str | None = None  # why its answers must not be continued
     selection: dict[str, list[str]] = {}  # the games and the perturbations, where it was always limited to some
 
 

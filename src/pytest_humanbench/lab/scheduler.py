@@ -63,6 +63,7 @@ class Lab:
             for name, model in roster.models.items()
         }
         self.opened: set[str] = set()
+        self._asked: set[str] = set()
         # Its caller's own refusals of what a model's server tells of itself.
         self.check_server: Callable[[str, Mapping[str, Any]], None] = lambda model, info: None
         self._tasks: dict[tuple[str, str], asyncio.Task[int]] = {}
@@ -82,6 +83,20 @@ class Lab:
         for name, run in self.runs.items():
             await run.folder.check(planned for planned in cells if planned.cell.model == name)
         require_budget(cells, self._roster, self.settings)
+
+    async def confirm(self) -> None:
+        """Once all is played, stop each model whose weights are no longer those that answered."""
+        for name in self.opened:
+            if not (run := self.runs[name]).stopped:
+                try:
+                    await run.folder.confirm_weights(was_asked=name in self._asked)
+                except HumanbenchError as error:
+                    run.stop(error)
+
+    def release(self) -> None:
+        """Let others at the models' folders. The caller may have more to write once the lab has stopped."""
+        for run in self.runs.values():
+            run.folder.close()
 
     def start(self, planned: PlannedCell) -> asyncio.Task[int]:
         """Queue a cell, unless it is queued already. The task gives the number of units played."""
@@ -228,6 +243,7 @@ class Lab:
         if entry.name not in self.opened:
             return
         run = self.runs[entry.name]
+        self._asked.add(entry.name)
         self.check_server(entry.name, client.info)
         run.folder.note_server(dict(client.info))
         unfinished = [state.planned for state in run.cells.values() if state.decisions_left]

@@ -11,6 +11,7 @@ from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.calls import ModelRun
 from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.site.publish import publish_folder
 from pytest_humanbench.reports.terminal.dry_run import dry_run_lines, size_line
@@ -50,7 +51,7 @@ class Runner:
         """
         session = self.session
         loaded, self._cases = by_id(declared), cases
-        if loaded:
+        if loaded or not session.settings.has_demands:
             check_games(session.settings.game, loaded.values())
         self._expected = _expected(loaded)
         for (_, id, _), times in Counter(case.key for case in cases).items():
@@ -93,6 +94,8 @@ class Runner:
 
         `interruption` is what ended the run early, if anything did. It stops each model that has cases left.
         """
+        if self.session.lab.opened and not interruption:
+            self.session.thread.wait(self.session.lab.confirm())
         self.session.stop()
         outcome = Outcome()
         for played in self.session.lab.runs.values():
@@ -121,6 +124,8 @@ class Runner:
                 outcome.idle.append(model)
             return
         earlier, folder = earlier_results(played.folder), played.folder
+        if isinstance(stop, Spoilt):
+            folder.note_spoilt(stop)
         if stop and earlier.is_complete:
             outcome.notes.append(f"The finished results in {folder.path} stay as they were.")
             return

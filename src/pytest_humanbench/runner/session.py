@@ -59,5 +59,4 @@ class Session:
         try:
             self.stop()
         finally:
-            for run in self.lab.runs.values():
-                run.folder.close()
+            self.lab.release()

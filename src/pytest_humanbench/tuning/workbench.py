@@ -146,7 +146,10 @@ class Workbench:
         require_budget(plan, self.roster, self.settings)
         self.notify(f"about {sum(each.decisions[1] for each in plan):,} decisions")
         try:
-            return await work()
+            result = await work()
+            await self.lab.confirm()
+            self.lab.runs[self.model.name].check_running()
+            return result
         except RunStopped:
             # The calls in flight are paid for, so they may come back and be stored.
             if in_play := self.lab.runs[self.model.name].in_play:

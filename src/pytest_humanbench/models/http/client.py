@@ -16,6 +16,7 @@ from pytest_humanbench.models.exchange import AnswerMode, Exchange, Reply, Reque
 from pytest_humanbench.models.http.adaptations import ROOM
 from pytest_humanbench.models.http.advice import cause_and_fix
 from pytest_humanbench.models.http.bodies import limit_in
+from pytest_humanbench.models.http.discovery import card_of, identify, list_models
 from pytest_humanbench.models.http.faults import Fault
 from pytest_humanbench.models.http.meter import Allowance
 from pytest_humanbench.models.http.preflight import Preflight
@@ -183,6 +184,22 @@ async def connect(
             # Reply limits follow the context that the server can grow to, so that the plan changes no request.
             preflight.prober.entry = replace(preflight.prober.entry, context_length=server.longest_context)
         yield Client(preflight, source, key, dict(server.info) if server else {}, room)
+
+
+async def told_weights(entry: ModelEntry) -> str | None:
+    """The weights that a running server reports for the model now, without a call. None if it does not tell."""
+    urls, key = base_urls(entry), read_key(entry)
+    transport = _transport(entry, urls, key, concurrency=1)
+    try:
+        sender = Sender(
+            entry, transport, urls, key, server=None, notify=lambda note: None, patience=Patience(unreachable=1)
+        )
+        listed = await list_models(entry, sender)
+        return (await identify(entry, sender, card_of(entry.source, listed))).weights
+    except RunFailure:
+        return None
+    finally:
+        await transport.close()
 
 
 def _transport(entry: ModelEntry, urls: tuple[str, ...], key: str, concurrency: int) -> Transport:

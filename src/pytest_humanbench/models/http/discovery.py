@@ -63,6 +63,10 @@ async def list_models(entry: ModelEntry, sender: Sender) -> list[ListedModel]:
     if ids_at and not set.intersection(*ids_at.values()):
         served = "; ".join(f"{replica.shown} serves {min(ids)!r}" for replica, ids in ids_at.items())
         raise UsageError(f"{entry.name}: its URLs must be replicas of one model, but {served}.")
+    weights_at = {replica: card_of(entry.source, listed).weights for replica, listed in listings.items()}
+    if len(set(filter(None, weights_at.values()))) > 1:
+        served = "; ".join(f"{replica.shown} has {weights}" for replica, weights in weights_at.items())
+        raise UsageError(f"{entry.name}: its URLs must be replicas of one model, loaded from one path, but {served}.")
     return next(iter(listings.values()), [])
 
 
@@ -121,6 +125,9 @@ async def identify(entry: ModelEntry, sender: Sender, card: ListedModel) -> Serv
                 if loaded["name"] in spellings(entry.source):
                     identity.weights = _text(loaded["digest"])
                     identity.window = _window(loaded.get("context_length"))
+            if not identity.weights:  # it unloads an idle model
+                pulled = (await _get(sender, f"{root}/api/tags"))["models"]
+                identity.weights = _text({each["name"]: each["digest"] for each in pulled}[card.id])
     return identity
 
 
