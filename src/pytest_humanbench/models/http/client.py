@@ -102,6 +102,8 @@ class Client:
 
     def _make_room(self, request: Request) -> None:
         """Raise the token limit from now on, for a model that thinks about games and did not about the probes."""
+        if self._entry.managed and not self.context_tokens:  # it would reject a limit beyond its window
+            return
         adaptations = self._prober.adaptations
         usual, roomy = (each.body(self._entry, request) for each in (adaptations, adaptations.with_also(ROOM)))
         if limit_in(roomy) > limit_in(usual):
