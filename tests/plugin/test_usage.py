@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.plugin.execution import Server
 from pytest_humanbench.settings import load_settings
 from support.fake_server import FakeServer
 from support.running import SUITES, options, run_pytest
@@ -86,3 +87,15 @@ def test_a_wrong_configuration_names_the_file_and_the_fix(tmp_path, text, messag
     (tmp_path / "humanbench.toml").write_text(text)
     with pytest.raises(UsageError, match=f"humanbench.toml.*{message}"):
         load_settings({}, tmp_path)
+
+
+def test_a_tests_own_client_sends_no_other_services_headers(monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Account: made-up\nAuthorization: Bearer other")
+    with FakeServer() as server, Server(server.url, "m", "own").client() as client:
+        client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hello"}])
+    assert "X-Account" not in server.last_headers and server.last_headers["Authorization"] == "Bearer own"
+
+
+def test_collecting_a_large_paid_run_needs_no_budget(tmp_path):
+    chosen = options(model="openai:gpt-4o", units=20_000, perturbation="baseline")
+    assert run_pytest(tmp_path, DICTATOR, *chosen, "--collect-only").code == 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_humanbench.errors import RunStopped, UsageError
-from pytest_humanbench.lab.manifest import folder_of
+from pytest_humanbench.lab.manifest import resumed_folder
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Roster
 from pytest_humanbench.lab.store import finished_units
@@ -67,6 +67,6 @@ def _paid_calls(planned: PlannedCell, roster: Roster, settings: Settings) -> flo
     paid_judges = sum(judge.entry.paid for judge in judges) / len(judges)
     paid_share = model.entry.paid * (1 - rehearsal.judged_share) + paid_judges * rehearsal.judged_share
     units = cell.units
-    if paid_share and settings.resume:
-        units -= len(finished_units(folder_of(settings, model.name), cell.id))
+    if paid_share and (folder := resumed_folder(settings, model.name)):
+        units -= len(finished_units(folder, cell.id))
     return paid_share * rehearsal.decisions[1] * max(units, 0)

@@ -78,11 +78,12 @@ class Lab:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._servers.close()
 
-    async def check(self, cells: Sequence[PlannedCell]) -> None:
+    async def check(self, cells: Sequence[PlannedCell], will_play: bool = True) -> None:
         """Raise the usage errors that can be found before any model is loaded."""
         for name, run in self.runs.items():
             await run.folder.check(planned for planned in cells if planned.cell.model == name)
-        require_budget(cells, self._roster, self.settings)
+        if will_play:
+            require_budget(cells, self._roster, self.settings)
 
     async def confirm(self) -> None:
         """Once all is played, stop each model whose weights are no longer those that answered."""

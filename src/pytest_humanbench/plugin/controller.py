@@ -54,13 +54,13 @@ class Controller:
         session.perform_collect()
         if not session.testsfailed:
             cases = [case for item in session.items if (case := case_of(item))]
+            # This option calls no test, so there would be nothing to judge.
+            self._plans_only |= bool(cases and self._config.getoption("setuponly", False))
             with as_usage_error():
                 self._collection.check()
-                self._runner.plan(self._collection.declared, cases)
+                self._runner.plan(self._collection.declared, cases, will_play=not self._only_looks)
             own_tests = [item for item in session.items if "vllm_server" in getattr(item, "fixturenames", ())]
             self._session.lab.planner.contexts.share_with_tests(filter(None, map(model_of, own_tests)))
-            # These options call no test, so there would be nothing to judge.
-            self._plans_only |= bool(cases and self._config.getoption("setuponly", False))
         return True
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtestloop")

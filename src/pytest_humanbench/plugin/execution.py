@@ -33,13 +33,16 @@ class Server:
 
     def client(self) -> Any:
         """An `openai.OpenAI` client for it."""
-        from openai import DefaultHttpxClient, OpenAI
+        from openai import DefaultHttpxClient, Omit, OpenAI
 
+        from pytest_humanbench.models.http.transport import account_headers
+
+        address, key = urlsplit(self.url).hostname, self.key or "none"
         # A proxy would be handed the key, and cannot reach this machine's loopback address anyway.
-        is_remote = urlsplit(self.url).hostname not in ("127.0.0.1", "::1", "localhost")
-        return OpenAI(
-            base_url=self.url, api_key=self.key or "none", http_client=DefaultHttpxClient(trust_env=is_remote)
-        )
+        client = DefaultHttpxClient(trust_env=address not in ("127.0.0.1", "::1", "localhost"))
+        headers = {} if address == "api.openai.com" else dict.fromkeys(account_headers(), Omit())
+        headers["Authorization"] = f"Bearer {key}"
+        return OpenAI(base_url=self.url, api_key=key, http_client=client, default_headers=headers)
 
 
 class Execution:

@@ -44,7 +44,7 @@ class Runner:
         self._plan: list[PlannedCell] = []
         self._judged: dict[tuple[str, str, str], Judged] = {}
 
-    def plan(self, declared: Iterable[Finding], cases: Sequence[Case]) -> None:
+    def plan(self, declared: Iterable[Finding], cases: Sequence[Case], will_play: bool = True) -> None:
         """Find the cells that `cases` need, and raise every usage error that needs no model.
 
         `declared` are all the loaded findings, selected or not, since tiers depend on what is missing.
@@ -61,7 +61,7 @@ class Runner:
             if before_run:
                 before_run(session.settings)
         self._plan = session.thread.wait(plan_cases(cases, session.lab.planner))
-        session.thread.wait(session.lab.check(self._plan))
+        session.thread.wait(session.lab.check(self._plan, will_play))
         session.thread.wait(self._gating.check(cases, self._plan))
         if session.early_stopping:
             session.early_stopping.watch(cases)

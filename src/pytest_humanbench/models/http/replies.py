@@ -77,11 +77,12 @@ def read_response(status: int, body: bytes, retry_after: float = 0.0, token_limi
 
     # Some servers give no reason, and then only the count shows a cut.
     cut_off = ending != "normal" or (not reason and billed.completion >= token_limit)
-    if "think>" in text:  # the server left the thinking in the text; a tag that is still open was cut off
-        thought, closed, text = text.rpartition("</think>")
-        text, opened, unfinished = text.partition("<think>")
-        thinking += thought + closed + opened + unfinished
-        cut_off = cut_off or bool(opened)
+    thought, closed, said = text.partition("</think>")
+    before, opened, _ = thought.partition("<think>")
+    # The server left the usual opening thoughts in the text. Any others are for the reader of replies to find.
+    if (closed or opened) and not (opened and before.strip()):
+        thinking, text = thinking + thought + closed, said
+        cut_off = cut_off or not closed
     finish: Finish = "stop"
     if refusal or ending == "filter":
         finish, text = "refusal", text or refusal

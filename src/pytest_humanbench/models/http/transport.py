@@ -143,7 +143,7 @@ class SdkTransport:
         if not own_account:
             self._headers["Authorization"] = f"Bearer {key or 'none'}"
             ours = {name.lower() for name in self._headers}
-            self._headers |= {name: openai.Omit() for name in _account_headers() if name.lower() not in ours}
+            self._headers |= {name: openai.Omit() for name in account_headers() if name.lower() not in ours}
         pool = concurrency + 16  # room for the client's own checks
         self._sdks = {
             urlsplit(url).netloc: openai.AsyncOpenAI(
@@ -186,7 +186,7 @@ class SdkTransport:
             await sdk.close()
 
 
-def _account_headers() -> list[str]:
+def account_headers() -> list[str]:
     """The names of the headers that the SDK takes from the environment."""
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
     return ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines if ":" in line)]
