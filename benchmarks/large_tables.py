@@ -12,11 +12,12 @@ SCALE = ["--range", "0", "100", "--margin", "5"]
 COMPARE = ["compare", "a.csv", "b.csv", *SCALE]
 IMPORT = ["anchor", "import", "b.csv", "--force", *SCALE]
 CASES = {
-    "compare, whole numbers": [*COMPARE, "--column", "points"],
-    "compare, every answer distinct": [*COMPARE, "--column", "slider"],
+    "compare, whole numbers": [*COMPARE, "--column", "points", "--independent-rows"],
+    "compare, every answer distinct": [*COMPARE, "--column", "slider", "--independent-rows"],
     "compare, an id a row": [*COMPARE, "--column", "slider", "--unit", "response"],
+    "compare, people found by their id": [*COMPARE, "--column", "points"],
     "compare, units and conditions": [*COMPARE, "--column", "points", "--unit", "person", "--by", "frame"],
-    "import, every answer distinct": [*IMPORT, "--column", "slider"],
+    "import, every answer distinct": [*IMPORT, "--column", "slider", "--independent-rows"],
     "import, units and rounds": [*IMPORT, "--column", "points", "--unit", "person", "--round", "round"],
 }
 
@@ -45,7 +46,7 @@ def main() -> None:
             if status:
                 sys.exit(f"{case} failed")
             wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-            print(f"{case:<32}{wall:5.1f} s wall {cpu:5.1f} s CPU {usage.ru_maxrss / 1024:5.0f} MB", flush=True)
+            print(f"{case:<36}{wall:5.1f} s wall {cpu:5.1f} s CPU {usage.ru_maxrss / 1024:5.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -73,12 +73,12 @@ def test_too_few_people_are_context_only(imported):
     assert anchors["x"].margin is None and "can never show equivalence" in output
 
 
-@pytest.mark.parametrize("options", ["", "--unit who --round period"])
+@pytest.mark.parametrize("options", ["--independent-rows", "--unit who --round period"])
 def test_a_large_table_is_summarised(imported, tmp_path, options):
     values = np.random.default_rng(1).beta(2, 5, 40_000) * 20
     anchor = imported("who,period,x", (f"{at // 4},{at % 4},{x}" for at, x in enumerate(values)), options)[0]["x"]
     assert (tmp_path / "anchors/study.toml").stat().st_size < 250_000
-    assert anchor.n == (10_000 if options else 40_000) and anchor.mean == pytest.approx(values.mean())
+    assert anchor.n == (10_000 if "--unit" in options else 40_000) and anchor.mean == pytest.approx(values.mean())
     assert stats.wasserstein_distance(values, anchor.values, None, anchor.counts) < 0.02
 
 

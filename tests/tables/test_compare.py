@@ -34,7 +34,9 @@ def compare(tmp_path, capsys, monkeypatch):
 
 def test_paid_against_unpaid_dictators(compare, reference_data):
     rows = (reference_data / "human/rows/dictator_ultimatum_forsythe1994.csv").read_text()
-    options = "--column offer --divide-by pie --range 0 1 --margin 0.05 --where game=dictator"
+    options = (
+        "--sample-column offer --human-column offer --divide-by pie --range 0 1 --margin 0.05 --where game=dictator"
+    )
     found = compare(rows, rows, f"{options} --sample-where paid=1 --human-where paid=0")
     assert (round(found["estimate"], 3), round(found["anchor"], 3)) == (0.226, 0.383)
     assert (found["units"], found["human_units"], found["verdict"]) == (69, 46, "different")
@@ -132,7 +134,7 @@ def arms(gain, loss):
 )
 def test_effects_by_condition(compare, model_shift, human_shift, effect, verdict):
     sample, humans = arms(ALIKE + 2, ALIKE + 2 + model_shift), arms(PEOPLE + 2, PEOPLE + 2 + human_shift)
-    found = compare(sample.upper(), humans + "other,3\n", "--by arm")
+    found = compare(sample.upper(), humans + "other,3\n", "--by arm --shared-conditions")
     (only,) = found["effects"]
     assert (only["verdict"], found["verdict"], found["conditions"][0]["verdict"]) == (effect, verdict, "equivalent")
     assert (only["sample"]["estimate"], only["humans"]["estimate"]) == pytest.approx((model_shift, human_shift))

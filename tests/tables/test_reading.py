@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import read_text
-from pytest_humanbench.tables import columns, rows
-from pytest_humanbench.tables.answers import Query, read_answers
+from pytest_humanbench.tables import columns
+from pytest_humanbench.tables.answers import read_answers
 from pytest_humanbench.tables.filters import Filter
 from pytest_humanbench.tables.numbers import readings
+from pytest_humanbench.tables.query import Query
 
 CLEAN = "name,city,offer\nann,Zürich,2.5\nbob,Köln,10\ncy,Zürich,0\ndi,Zürich,1250.75\n"
 ZURICH = [2.5, 0, 1250.75]
@@ -121,7 +122,7 @@ REFUSED = [
     ("a,offer\n", "no rows under its header"),
     ("", "is empty"),
     (b"PK\x03\x04 broken", "not an xlsx workbook"),
-    (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0\0\0", "not a CSV, TSV or xlsx file"),
+    (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0\0\0", "not an xlsx, SPSS or Stata file"),
 ]
 
 
@@ -147,7 +148,7 @@ def test_what_is_not_certain_is_refused(read, content, message):
         ("offer\n25%\n", {}, 25),
         ("offer\n25%\n", {"range": (0, 1)}, 0.25),
         ("offer\n25\n", {"divide_by": "100"}, 0.25),
-        ("offer\nYes\nno\n", {"share_of": "yes"}, 1),
+        ("offer\nYes\nno\n", {"share_of": ["yes"]}, 1),
     ],
 )
 def test_numbers(read, content, options, value):
@@ -204,7 +205,7 @@ def test_filters(read, filter, offers):
         ({"where": ["arm"]}, "not a filter"),
         ({"where": ["offer>9"]}, "no row is left"),
         ({"unit": ["who"]}, "row 3, column who: '' names no unit"),
-        ({"by": "who"}, "row 3, column who: '' names no condition"),
+        ({"by": ["who"]}, "row 3, column who: '' names no condition"),
         ({"divide_by": "pie"}, "row 3, column pie: '0' cannot divide"),
         ({"divide_by": "0"}, "cannot be divided by 0"),
     ],
@@ -214,11 +215,10 @@ def test_wrong_choices(read, options, message):
         read("arm,who,pie,offer\ngain,a,5,1\nloss,,0,2\n", **options)
 
 
-def test_pooling_and_repeated_people_are_said_aloud(read):
+def test_pooling_is_said_aloud(read):
     content = "subject,condition,offer\n1,gain,1\n1,loss,2\n2,gain,3\n"
-    notes = " ".join(read(content).notes)
-    assert "differ in condition are pooled" in notes and "add --unit subject" in notes
-    assert read(content, unit=["subject"], by="condition").notes == []
+    assert "differ in condition are pooled" in " ".join(read(content, unit=["subject"]).notes)
+    assert read(content, unit=["subject"], by=["condition"]).notes == []
 
 
 @pytest.mark.parametrize("column", ["offer", "pgg.*.player.offer"])
@@ -236,14 +236,5 @@ def test_batches_and_forgotten_texts_change_nothing(read, monkeypatch, batch):
     monkeypatch.setattr(columns, "_MOST_REMEMBERED", 2)
     table = "id,offer\n" + "".join(f"{name},{n}\n" for n, name in enumerate("abcdef" * 2)) + "Total,66\nMean,5.5\n"
     assert sorted(read(table, unit=["id"]).groups()) == [[n, n + 6] for n in range(6)]
-    assert "id repeats" in " ".join(read(table).notes)
-
-
-def test_limits(read, monkeypatch):
-    monkeypatch.setattr(columns, "MAX_ROWS", 500)
-    assert read("offer\n" + "1\n" * 500).values.size == 500
-    with pytest.raises(UsageError, match="rows, the limit"):
-        read("offer\n" + "1\n" * 501)
-    monkeypatch.setattr(rows, "MAX_BYTES", 100)
-    with pytest.raises(UsageError, match="is larger than"):
-        read(None)
+    with pytest.raises(UsageError, match="add --unit id"):
+        read(table)

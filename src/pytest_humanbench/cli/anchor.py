@@ -1,11 +1,13 @@
 """humanbench anchor import: a table of human answers becomes an anchor file of the project."""
 
 import argparse
+import os.path
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from pytest_humanbench.cli import Parser, table_options
+from pytest_humanbench.cli import table_options
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.files import data_files, write_file
@@ -13,14 +15,16 @@ from pytest_humanbench.people.anchors import Anchor, HumanStudy
 from pytest_humanbench.people.importing import anchor_file, can_show_equivalence, imported_anchors, outlook
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.settings import load_settings
+from pytest_humanbench.tables.labels import check_shares
 
 UNSTATED = "Not stated"
 
 
+@table_options.errors_as_text()
 def main(arguments: Sequence[str]) -> int:
     chosen = _parser().parse_args(arguments)
     name = chosen.name or re.sub(r"[^\w-]+", "_", chosen.table.stem).strip("_").lower()
-    path = _destination(name, chosen.force)
+    path = _destination(name, chosen.table, chosen.force)
     query = table_options.query(chosen, chosen.table, round=chosen.round)
     if query.round and not query.unit:
         raise UsageError("--round needs --unit, the column that says which rows belong to one person or group.")
@@ -33,9 +37,14 @@ def main(arguments: Sequence[str]) -> int:
         same_protocol=not chosen.other_protocol,
     )
     template = table_options.template(chosen, study, chosen.unit_name or ("units" if query.unit else "people"))
+    answers = table_options.read_humans(query)
+    check_shares([answers.share_labels] if answers.share_labels else [])
+    if answers.of_groups and not chosen.unit_name:
+        template = replace(template, unit="groups")
     label = chosen.description or table_options.label(query)
-    anchors = list(imported_anchors(name, label, table_options.read_humans(query), template))
-    write_file(path, anchor_file(anchors))
+    anchors = list(imported_anchors(name, label, answers, template))
+    # In an ASCII locale, the other letters of an argument arrive as escaped bytes.
+    write_file(path, anchor_file(anchors).encode(errors="surrogateescape").decode(errors="replace"))
     print(f"Wrote {path}")
     for anchor in anchors:
         print("", *map(one_line, _summary(anchor)), sep="\n")
@@ -43,9 +52,9 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = Parser("anchor")
+    parser = table_options.table_parser("anchor")
     parser.add_argument("action", choices=["import"])
-    parser.add_argument("table", type=Path, metavar="TABLE", help="a CSV, TSV or xlsx file of human answers")
+    parser.add_argument("table", type=Path, metavar="TABLE", help=f"{table_options.TABLE_FILE} of human answers")
     table_options.add_table_options(parser)
     parser.add_argument("--round", metavar="C", help="the column of rounds, in a table with a row for each")
     parser.add_argument("--name", help="write anchors/NAME.toml (default: the table's name)")
@@ -62,11 +71,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _destination(name: str, force: bool) -> Path:
+def _destination(name: str, table: Path, force: bool) -> Path:
     if not re.fullmatch(r"\w[\w-]{0,99}", name):
         raise UsageError(f"{name!r} cannot name an anchor file. Give a --name of letters, digits, _ and -.")
     path = Path(load_settings({}, Path.cwd()).root) / "anchors" / f"{name}.toml"
-    if path.exists() and not force:
+    table_options.check_not_an_input(path, [table])
+    if os.path.lexists(path) and not force:
         raise UsageError(f"{path} exists. Choose another --name, or add --force to replace it.")
     if name in data_files("anchors", None) and not force:
         raise UsageError(f"{name} is a packaged study. Choose another --name, or add --force to take its place.")

@@ -20,7 +20,6 @@ from pytest_humanbench.tables.answers import Answers
 # Past these an anchor holds a summary, since every run reads every anchor file.
 MOST_VALUES = 500
 MOST_LISTED_ANSWERS = 10_000
-MAX_ROUNDS = 1_000
 
 
 @dataclass(frozen=True)
@@ -129,8 +128,6 @@ def _frequencies(answers: Floats) -> dict[str, Any]:
 def _paths(id: str, description: str, answers: Answers, rounds: Floats, template: Template) -> Anchor:
     """The mean path, over all units. Only those that answered in every round have a path of their own."""
     distinct, round_of_row = np.unique(rounds, return_inverse=True)
-    if distinct.size > MAX_ROUNDS:
-        raise UsageError(f"The table has {distinct.size:,} rounds, and the limit is {MAX_ROUNDS:,}. Check --round.")
     places, place_of_row = np.unique(answers.units * distinct.size + round_of_row, return_inverse=True)
     means = np.bincount(place_of_row, answers.values) / np.bincount(place_of_row)
     unit, round = np.divmod(places, distinct.size)

@@ -2,55 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_humanbench.errors import UsageError, counted
-from pytest_humanbench.tables.columns import Codes, Columns, Mask, read_columns
-from pytest_humanbench.tables.filters import Filter, rows_labelled
-from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, positions
+from pytest_humanbench.tables import codes, conditions, counts, groups, labels, limits, previews
+from pytest_humanbench.tables.body import with_data_rows
+from pytest_humanbench.tables.columns import Body, Codes, Column, Columns, Mask, combined, read_columns
+from pytest_humanbench.tables.keys import with_keys
+from pytest_humanbench.tables.names import ROUND, column_key, folded, positions, shown
 from pytest_humanbench.tables.numbers import Notation, read_numbers
+from pytest_humanbench.tables.query import Query
 from pytest_humanbench.tables.rows import open_sheet
-
-MAX_CONDITIONS = 50
+from pytest_humanbench.tables.sheets import Sheet
+from pytest_humanbench.tables.units import clues_in, found_units, named_units, telling_columns
 
 # A run's own decisions.csv, whose units are numbered afresh in each cell.
 _CELL = ("game", "condition", "perturbation")
 _DECISIONS = (*_CELL, "unit", "question", "status")
-# Columns whose names suggest that rows are unlike each other, or come from the same person.
-_KINDS = (*_CELL, "question", "treatment", "arm", "role", "model", "finished", "distributionchannel")
-_IDS = ("unit", "participant", "participant_id", "participant.code", "subject", "subject_id", "player_id", "id")
-
-
-@dataclass(frozen=True)
-class Query:
-    path: Path
-    column: str
-    range: tuple[float, float]
-    divide_by: str | None = None  # a column or a number
-    share_of: str | None = None
-    unit: Sequence[str] = ()
-    by: str | None = None
-    round: str | None = None
-    where: Sequence[Filter] = ()
-    exclude: Sequence[Filter] = ()
-    missing: Sequence[str] = ()
-    decimal: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
+# Columns whose names suggest that rows are unlike each other.
+_KINDS = (*_CELL, "question", "treatment", "ztree.treatment", "arm", "role", "model", "finished")
+_LABEL_ADVICE = "If it is a scale's label, list them all with --labels 'LOWEST,...,HIGHEST'. Otherwise correct it"
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One entry for each chosen row. Units are bare numbers: the file's ids go no further than this."""
+    """One entry for each answer in the chosen rows. Units are bare numbers: the file's ids go no further than this."""
 
     values: NDArray[np.float64]  # NaN where there is no answer
     units: Codes
     rounds: NDArray[np.float64] | None = None
     conditions: dict[str, Mask] = field(default_factory=dict)
+    unlabelled: dict[str, str] = field(default_factory=dict)  # each condition's name by its numbers, in SPSS or Stata
+    share_labels: labels.ShareLabels | None = None
+    from_counts: bool = False
+    of_groups: bool = False  # whether the units are groups that were found without being named
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -82,59 +70,92 @@ class Answers:
         return np.asarray(np.add.reduceat(values, starts) / lengths)
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """What kind of table it is, and so which columns are read besides those that the user names."""
+
+    is_run: bool
+    kinds: list[str]  # may show that unlike rows are pooled
+    names: Sequence[str] = ()  # of all the columns
+    group_field: groups.GroupField | None = None
+    telling: Sequence[str] = ()  # may show whose each row is
+
+    @property
+    def columns(self) -> list[str]:
+        if self.is_run:
+            return list(_DECISIONS)
+        of_groups = self.group_field.columns if self.group_field else []
+        return [*self.kinds, *previews.marking_columns(self.names), *of_groups, *self.telling]
+
+
 def read_answers(query: Query) -> Answers:
     """The answers in the rows that the query chooses, with a note on all that was left out or assumed."""
-    named = _named_columns(query)
-    sheet = open_sheet(query.path, named or [query.column], query.sheet, query.encoding)
-    is_run = all(positions(name, sheet.header) for name in _DECISIONS)
-    watched = _watched_columns(query, sheet.header, is_run)
-    names = [query.column, *named, *watched, *(_DECISIONS if is_run else ())]
-    table = read_columns(query.path, sheet, list(dict.fromkeys(names)))
-    notation = Notation(
+    sheet = open_sheet(query.path, query.named_columns, query.sheet, query.encoding)
+    # A wide table gains a column of rounds as it is read.
+    is_wide = not sheet.find(query.column) and sheet.has(query.column)
+    needed = [name for name in query.named_columns if not (is_wide and column_key(name) == ROUND)]
+    sheet = with_keys(with_data_rows(sheet), needed)
+    count = query.count if query.count and sheet.has(query.count) else None
+    query = replace(query, count=count, may_lack_count=False, unit=groups.with_session(sheet, query.unit))
+    body = Body.of(sheet)
+    layout = _layout(body, query)
+    if not (layout.is_run or query.count or query.independent_rows):
+        counts.check_for_counts(body, query)
+    conditions.check_top(body, query)
+    table = read_columns(body, list(dict.fromkeys([*query.named_columns, *layout.columns])))
+    answers = _answers(table, query, layout, _notation(sheet, query))
+    of_groups = bool(layout.group_field and not query.unit)
+    return replace(answers, of_groups=of_groups, notes=[f"{query.path}: {note}" for note in table.notes])
+
+
+def _layout(body: Body, query: Query) -> _Layout:
+    sheet = body.sheet
+    if all(positions(name, sheet.header) for name in _DECISIONS):
+        return _Layout(True, [name for name in _KINDS if name in _DECISIONS])
+    kinds = [name for name in _KINDS if len(sheet.find(name)) == 1]
+    if query.independent_rows:
+        return _Layout(False, kinds, list(body.top))
+    group_field = groups.group_field(sheet, query.column)
+    in_use = [query.column, *query.by, query.count or query.column]
+    telling = [] if query.unit or group_field else telling_columns(body.top)
+    telling = [name for name in telling if not positions(name, in_use)]
+    return _Layout(False, kinds, list(body.top), group_field, telling)
+
+
+def _notation(sheet: Sheet, query: Query) -> Notation:
+    return Notation(
         decimal=query.decimal,
-        points_are_decimal=sheet.delimiter == "," or (sheet.delimiter is not None and len(sheet.header) == 1),
+        points_are_decimal=sheet.points_are_decimal,
         missing={folded(text) for text in query.missing},
         percent=0.01 if query.range[1] <= 1 and not query.divide_by else 1,
     )
+
+
+def _answers(table: Columns, query: Query, layout: _Layout, notation: Notation) -> Answers:
     rows = _chosen_rows(table, query, notation)
-    _check_pooling(table, query, rows, watched, is_run)
-    if is_run:
-        units = _units(table, rows, [*_CELL, *(query.unit or ["unit"])], notation)
+    rows = previews.without_previews(table, query, rows, layout.names)
+    _check_pooling(table, query, rows, layout)
+    people = counts.read_counts(table, query.count, rows, notation) if query.count else None
+    if people is not None:
+        rows = people > 0
+    if layout.is_run:
+        units = combined([_cells(table), named_units(table, rows, query.unit or ["unit"], notation)])
         rows, failed = _with_failures(table, rows, units)
+        values, share_labels = _values(table, query, rows & ~failed, notation, is_run=True)
     else:
-        units = _units(table, rows, query.unit, notation)
-        failed = np.zeros_like(rows)
-    values = _values(table, query, rows & ~failed, notation)
-    conditions = _conditions(table, query.by, rows) if query.by else {}
+        values, share_labels = _values(table, query, rows, notation, is_run=False)
+        units, rows = _units(table, query, layout, rows, values, notation)
+
+    picks = np.flatnonzero(rows)
+    picked_units = units[picks]
+    if people is not None:
+        picks = np.repeat(picks, people[picks])
+        # Unless the rows say whose they are, each of those counted is another person.
+        picked_units = np.arange(picks.size) if units is table.row_numbers else units[picks]
     round_column = ROUND if table.wide else query.round
-    rounds = _rounds(table, round_column, rows, notation) if round_column else None
-    chosen = Answers(values, units, rounds).only(rows)
-    return replace(chosen, conditions=conditions, notes=[f"{query.path}: {note}" for note in table.notes])
-
-
-def _named_columns(query: Query) -> list[str]:
-    """The columns that the query names, with the answer's first."""
-    divisor = query.divide_by if query.divide_by and _constant(query.divide_by) is None else None
-    filtered = [each.column for each in (*query.where, *query.exclude)]
-    return [name for name in (query.column, divisor, *query.unit, query.by, query.round, *filtered) if name]
-
-
-def _watched_columns(query: Query, header: Sequence[str], is_run: bool) -> list[str]:
-    """The columns that could show that unlike rows are pooled, or that one person counts as many."""
-    if is_run:
-        telling = [name for name in _KINDS if name in _DECISIONS]
-    elif query.unit:
-        telling = [*_KINDS]
-    else:
-        telling = [*_KINDS, *_IDS]
-    return [name for name in telling if len(positions(name, header)) == 1]
-
-
-def _constant(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
+    rounds = _rounds(table, round_column, rows, notation)[picks] if round_column else None
+    by_name, unlabelled = conditions.read_conditions(table, query, rows, picks) if query.by else ({}, {})
+    return Answers(values[picks], picked_units, rounds, by_name, unlabelled, share_labels, people is not None)
 
 
 def _chosen_rows(table: Columns, query: Query, notation: Notation) -> Mask:
@@ -156,39 +177,41 @@ def _chosen_rows(table: Columns, query: Query, notation: Notation) -> Mask:
     return rows
 
 
-def _check_pooling(table: Columns, query: Query, rows: Mask, watched: Sequence[str], is_run: bool) -> None:
-    """Note ids that repeat and unlike rows that are pooled. In a run's decisions, pooling is an error."""
-    chosen = {column_key(name) for name in (query.column, query.by or "", *(each.column for each in query.where))}
-    for name in watched:
-        found = table[name].merged().distinct(rows) if name in _KINDS else table[name].distinct(rows)
-        if name in _IDS:
-            rows_in_file = np.unique(table.row_numbers[rows]).size if table.wide else rows.sum()
-            if len(found) < rows_in_file:
-                table.notes.append(
-                    f"{name} repeats, yet each row counts as independent, which overstates the evidence "
-                    f"if these are the same people; if so, add --unit {name}"
-                )
-        elif len(found) > 1 and name not in chosen:
-            listed = ", ".join(repr(text[:40]) for text in found[:8]) + (", ..." if len(found) > 8 else "")
-            if is_run:
-                raise UsageError(
-                    f"{query.path} holds more than one {name}: {listed}. Choose one with a filter such as "
-                    f"--sample-where {name}={found[0]}, or list several there, with commas, to pool them."
-                )
-            table.notes.append(f"rows that differ in {name} are pooled ({listed}); a filter or --by keeps them apart")
+def _check_pooling(table: Columns, query: Query, rows: Mask, layout: _Layout) -> None:
+    """Note unlike rows that are pooled. In a run's decisions, pooling is an error."""
+    chosen = {column_key(name) for name in (query.column, *query.by, *(each.column for each in query.where))}
+    for name in layout.kinds:
+        found = table[name].merged().distinct(rows)
+        if len(found) < 2 or name in chosen:
+            continue
+        if layout.is_run:
+            raise UsageError(
+                f"{query.path} holds more than one {name}: {shown(found)}. Choose one with a filter such as "
+                f"--sample-where {name}={found[0]}, or list several there, with commas, to pool them."
+            )
+        table.notes.append(f"rows that differ in {name} are pooled ({shown(found)}); a filter or --by keeps them apart")
 
 
-def _units(table: Columns, rows: Mask, names: Sequence[str], notation: Notation) -> Codes:
-    """A number for each row's unit, which the named columns tell together. Without any, each row is a unit."""
-    units = np.zeros_like(table.row_numbers) if names else table.row_numbers
-    for name in names:
-        column = table[name]
-        if name not in _CELL:
-            unnamed = rows & notation.missing_rows(column)
-            table.refuse(unnamed, column, "names no unit. Fill it in, or exclude the row.")
-        units = units * len(column.texts) + column.merged().codes
-        _, units = np.unique(units, return_inverse=True)  # numbered afresh, or the next product could overflow
-    return units
+def _units(
+    table: Columns, query: Query, layout: _Layout, rows: Mask, values: NDArray[np.float64], notation: Notation
+) -> tuple[Codes, Mask]:
+    """A number for each row's unit, and the chosen rows without those that only repeat their group's answer."""
+    answered = ~np.isnan(values)
+    named = named_units(table, rows, query.unit, notation) if query.unit else None
+    if layout.group_field:
+        units, copies = groups.once_a_group(table, layout.group_field, answered, named)
+        return units, rows & ~copies
+    if named is not None:
+        return named, rows
+    clues = clues_in(table, layout.telling, answered, notation)
+    if not clues:
+        return table.row_numbers, rows
+    groups.check_shared_answers(table, clues, values[answered])
+    return found_units(table, clues, clues_in(table, query.by, answered, notation)), rows
+
+
+def _cells(table: Columns) -> Codes:
+    return combined(table[name].merged().codes for name in _CELL)
 
 
 def _with_failures(table: Columns, rows: Mask, units: Codes) -> tuple[Mask, Mask]:
@@ -197,7 +220,7 @@ def _with_failures(table: Columns, rows: Mask, units: Codes) -> tuple[Mask, Mask
     As in a run, an invalid answer spoils its unit.
     """
     invalid = table["status"].rows_with(folded(text) != "valid" for text in table["status"].texts)
-    cells = _units(table, rows, _CELL, Notation())
+    cells = _cells(table)
     ended = invalid & np.isin(cells, cells[rows]) & ~np.isin(units, units[rows])
     rows = rows | ended
     failed = rows & np.isin(units, units[rows & invalid])
@@ -208,14 +231,17 @@ def _with_failures(table: Columns, rows: Mask, units: Codes) -> tuple[Mask, Mask
     return rows, failed
 
 
-def _values(table: Columns, query: Query, rows: Mask, notation: Notation) -> NDArray[np.float64]:
-    """Each row's answer, divided as asked and within the range. NaN where there is none, and outside `rows`."""
-    column = table[query.column]
-    if query.share_of is None:
-        values = read_numbers(table, column, rows, notation)
+def _values(
+    table: Columns, query: Query, rows: Mask, notation: Notation, is_run: bool
+) -> tuple[NDArray[np.float64], labels.ShareLabels | None]:
+    """Each row's answer, and the labels behind a share. An answer is NaN where there is none, and outside `rows`."""
+    column = labels.plain_answers(table, query, rows, notation)
+    share_labels = None
+    if query.share_of:
+        values, share_labels = labels.read_shares(table, column, query, rows, notation, is_run)
     else:
-        chosen = rows_labelled(table, column, query.share_of, must_occur=False)
-        values = np.where(chosen, 1.0, np.where(notation.missing_rows(column), np.nan, 0))
+        points = labels.with_scale_points(column, query) if query.labels else column
+        values = read_numbers(table, points, rows, notation, _LABEL_ADVICE)
     values[~rows] = np.nan
     absent = rows & np.isnan(values)
     if absent.any():
@@ -224,9 +250,19 @@ def _values(table: Columns, query: Query, rows: Mask, notation: Notation) -> NDA
             f"dropped {counted(int(absent.sum()), 'row')} without an answer in {column.name} ({spellings}), "
             f"the first in row {table.row_numbers[absent].min()}"
         )
+    in_range = _in_range(table, column, query, values, notation)
+    if not is_run:
+        codes.check_numbers(table, column, query, values)
+    return in_range, share_labels
+
+
+def _in_range(
+    table: Columns, column: Column, query: Query, values: NDArray[np.float64], notation: Notation
+) -> NDArray[np.float64]:
+    """The values, divided as asked. One that is then outside the range is an error."""
     divided = ""
     if query.divide_by:
-        values = _divided(table, values, query.divide_by, notation)
+        values = _divided(table, values, query.divide_by, query.constant_divisor, notation)
         divided = f"divided by {query.divide_by} "
     low, high = query.range
     rounding = 1e-9 * (high - low)
@@ -239,9 +275,10 @@ def _values(table: Columns, query: Query, rows: Mask, notation: Notation) -> NDA
     return np.clip(values, low, high)
 
 
-def _divided(table: Columns, values: NDArray[np.float64], by: str, notation: Notation) -> NDArray[np.float64]:
+def _divided(
+    table: Columns, values: NDArray[np.float64], by: str, constant: float | None, notation: Notation
+) -> NDArray[np.float64]:
     """The values divided by a number, or each by its own row of a column."""
-    constant = _constant(by)
     if constant is not None:
         if not 0 < abs(constant) < np.inf:
             raise UsageError(f"Answers cannot be divided by {by}. Name a column, or another number.")
@@ -256,18 +293,6 @@ def _divided(table: Columns, values: NDArray[np.float64], by: str, notation: Not
 def _rounds(table: Columns, name: str, rows: Mask, notation: Notation) -> NDArray[np.float64]:
     rounds = read_numbers(table, table[name], rows, replace(notation, missing=()))
     table.refuse(rows & np.isnan(rounds), table[name], "is no round. Fill it in, or exclude the row.")
+    if np.unique(rounds[rows]).size > limits.MAX_ROUNDS:
+        raise UsageError(f"{table.path} has more than {limits.MAX_ROUNDS:,} rounds, the limit. Check --round.")
     return rounds
-
-
-def _conditions(table: Columns, name: str, rows: Mask) -> dict[str, Mask]:
-    """For each condition's label, which of the chosen rows have it."""
-    column = table[name].merged()
-    blank = rows & column.rows_with(not text.strip() for text in column.texts)
-    table.refuse(blank, column, "names no condition. Fill it in, or exclude the row.")
-    codes = np.unique(column.codes[rows])
-    if codes.size > MAX_CONDITIONS:
-        raise UsageError(
-            f"{table.path}: column {name} has {codes.size:,} different values, and the limit is {MAX_CONDITIONS} "
-            "conditions. Name the column of conditions, or filter the rows."
-        )
-    return {label_key(column.texts[code]): column.codes[rows] == code for code in codes}

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress, count, islice
 from operator import itemgetter
 from pathlib import Path
@@ -12,9 +12,10 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_humanbench.errors import UsageError, counted, suggestion
-from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, positions, round_positions
-from pytest_humanbench.tables.rows import MAX_ROWS, Row, Sheet, too_many_rows
+from pytest_humanbench.errors import UsageError, counted
+from pytest_humanbench.tables import limits
+from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, round_positions
+from pytest_humanbench.tables.sheets import Row, Sheet
 
 Codes: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -22,6 +23,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 Places: TypeAlias = dict[int | None, int]
 
 _BATCH = 500
+_MOST_CELLS_IN_TOP = 200_000
+_MOST_ROWS_IN_TOP = 2_000
 # A larger dictionary is slow to search, and a column with so many texts seldom repeats one.
 _MOST_REMEMBERED = 20_000
 _SUMMARY = re.compile(r"((grand |sub ?)?totals?|sum|mean|average|median|sd|std\.? ?dev\.?):?")
@@ -35,6 +38,7 @@ class Column:
     name: str
     texts: list[str]
     codes: Codes
+    value_labels: Mapping[str, str] = field(default_factory=dict)  # what SPSS or Stata calls a text
 
     def text(self, index: int) -> str:
         return self.texts[int(self.codes[index])].strip()
@@ -53,7 +57,7 @@ class Column:
             return self
         first: dict[str, int] = {}
         same = np.fromiter(map(first.setdefault, map(key, self.texts), count()), np.int64, len(self.texts))
-        return type(self)(self.name, self.texts, same[self.codes])
+        return replace(self, codes=same[self.codes])
 
     def distinct(self, rows: Mask) -> list[str]:
         """The texts that these rows hold, each once."""
@@ -88,8 +92,9 @@ class Columns:
 class _ColumnBuilder:
     """Gathers one name's cells, batch by batch, as codes for their texts."""
 
-    def __init__(self, name: str, places: Places) -> None:
+    def __init__(self, name: str, places: Places, sheet: Sheet) -> None:
         self.name = name
+        self.value_labels = sheet.value_labels.get(sheet.header[next(iter(places.values()))], {})
         self.places = places
         self._codes: dict[int, list[Codes]] = {at: [] for at in places.values()}
         self._remembered: defaultdict[str, int] = defaultdict(count().__next__)  # a new text gets the next code
@@ -107,39 +112,78 @@ class _ColumnBuilder:
         """The cells, round after round. A column that belongs to no round is repeated for each."""
         codes = np.concatenate([batch for batches in self._codes.values() for batch in batches])
         repeats = rounds if None in self.places else 1
-        return Column(self.name, [*self._forgotten, *self._remembered], np.tile(codes, repeats))
+        return Column(self.name, [*self._forgotten, *self._remembered], np.tile(codes, repeats), self.value_labels)
 
 
-def read_columns(path: Path, sheet: Sheet, names: Sequence[str]) -> Columns:
+@dataclass(frozen=True)
+class Body:
+    """A sheet's rows of data. Their top shows which columns are worth reading in full."""
+
+    sheet: Sheet
+    top: dict[str, Sequence[str]]  # the first cells of each column whose name stands once
+    batches: Iterator[list[Row]]
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> Self:
+        batches = _batches(sheet.rows, sheet.skipped)
+        size = min(_MOST_ROWS_IN_TOP, _MOST_CELLS_IN_TOP // len(sheet.header))
+        first = list(islice(batches, -(-size // _BATCH) or 1))
+        if not first:
+            raise UsageError(f"{sheet.path} has no rows under its header.")
+        columns = zip(*(cells for _, cells in chain(*first)), strict=True)
+        # Qualtrics once called its own columns V1 to V10, and named them in the second row.
+        names = [
+            sheet.subheader[at] if re.fullmatch(r"V\d+", name) and at < len(sheet.subheader) else name
+            for at, name in enumerate(sheet.header)
+        ]
+        uses = Counter(names)
+        top = {name: cells for name, cells in zip(names, columns, strict=False) if uses[name] == 1}
+        return cls(sheet, dict(top), chain(first, batches))
+
+
+def combined(parts: Iterable[Codes]) -> Codes:
+    """A code for each combination of the parts' codes, counted from 0."""
+    first, *others = parts
+    _, codes = np.unique(first, return_inverse=True)
+    for part in others:
+        product = codes * (part.max(initial=0) + 1) + part
+        _, codes = np.unique(product, return_inverse=True)  # numbered afresh, or the next product could overflow
+    return codes
+
+
+def how_many(*parts: Codes) -> int:
+    """How many different combinations the parts' codes have."""
+    return int(combined(parts).max(initial=-1)) + 1
+
+
+def read_columns(body: Body, names: Sequence[str]) -> Columns:
     """The named columns. The first is the answer's: if it stands for a column a round, `round` is added."""
-    answer_places = _places(path, sheet, names[0])
+    sheet, path = body.sheet, body.sheet.path
+    answer_places = _places(sheet, names[0])
     rounds = [round for round in answer_places if round is not None]
-    builders = [_ColumnBuilder(names[0], answer_places)]
+    builders = [_ColumnBuilder(names[0], answer_places, sheet)]
     for name in names[1:]:
         if rounds and column_key(name) == ROUND:
             continue
-        places = _places(path, sheet, name)
+        places = _places(sheet, name)
         same_rounds = list(places) == rounds if rounds else len(places) == 1
         if None not in places and not same_rounds:
             raise UsageError(f"{path}: {name!r} has other rounds than {names[0]!r}. Name one column in full.")
-        builders.append(_ColumnBuilder(name, places))
+        builders.append(_ColumnBuilder(name, places, sheet))
 
     copies = max(1, len(rounds))  # of each row in the long table
+    _check_size(path, sheet.size, len(sheet.header), copies)
     numbers: list[Codes] = []
-    skipped: Counter[str] = Counter()
-    for batch in _batches(_data_rows(path, sheet, skipped), skipped):
-        if len(numbers) * _BATCH * copies >= MAX_ROWS:
-            raise too_many_rows(path)
+    for batch in body.batches:
+        _check_size(path, len(numbers) * _BATCH + len(batch), len(sheet.header), copies)
         batch_numbers, cells = zip(*batch, strict=True)
         numbers.append(np.array(batch_numbers))
         for builder in builders:
             builder.add(cells)
-    if not numbers:
-        raise UsageError(f"{path} has no rows under its header in row {sheet.header_row}.")
 
     by_name = {builder.name: builder.column(copies) for builder in builders}
     notes = [f"the header is in row {sheet.header_row}"] if sheet.header_row > 1 else []
-    notes += [f"skipped {counted(number, what)}" for what, number in skipped.items() if number]
+    notes += [f"skipped {counted(number, what)}" for what, number in sheet.skipped.items() if number]
     if rounds:
         rows_a_round = sum(map(len, numbers))
         by_round = Column(ROUND, list(map(str, rounds)), np.repeat(np.arange(len(rounds)), rows_a_round))
@@ -149,56 +193,27 @@ def read_columns(path: Path, sheet: Sheet, names: Sequence[str]) -> Columns:
     return Columns(path, by_name, np.tile(np.concatenate(numbers), copies), bool(rounds), notes)
 
 
-def _places(path: Path, sheet: Sheet, name: str) -> Places:
+def _check_size(path: Path, rows: int, width: int, rounds: int) -> None:
+    if width > limits.MAX_COLUMNS:
+        raise limits.too_many(path, limits.MAX_COLUMNS, "columns")
+    if rounds > limits.MAX_ROUNDS:
+        raise limits.too_many(path, limits.MAX_ROUNDS, "rounds")
+    if rows * rounds > limits.MAX_ROWS:
+        raise limits.too_many(path, limits.MAX_ROWS, "rows")
+
+
+def _places(sheet: Sheet, name: str) -> Places:
     """Where the name's column is, or its column of each round."""
-    found = [(None, at) for at in positions(name, sheet.header)] or round_positions(name, sheet.header)
-    if not found:
-        names = filter(None, map(str.strip, sheet.header))
-        raise UsageError(f"{path} has no column {name!r} in row {sheet.header_row}. {suggestion(name, names)}")
+    found = [(None, at) for at in sheet.find(name)] or round_positions(name, sheet.header)
     places: Places = {}
     for round, at in found:
         other = places.setdefault(round, at)
         if other != at:
             raise UsageError(
-                f"{path}, row {sheet.header_row}: {name!r} could be column {other + 1} ({sheet.header[other]}) or "
+                f"{sheet.path}: {name!r} could be column {other + 1} ({sheet.header[other]}) or "
                 f"{at + 1} ({sheet.header[at]}). Rename one, or give the name in full, with * for a round's number."
             )
     return places
-
-
-def _data_rows(path: Path, sheet: Sheet, skipped: Counter[str]) -> Iterator[Row]:
-    """The rows that hold data, all equally wide. The others are counted in `skipped`."""
-    header, width = sheet.header, None
-    named = max(at for at, name in enumerate(header, 1) if name.strip())
-    top = list(islice(sheet.rows, 2))
-    for at, (_, cells) in enumerate(top, 1):
-        if any(cell.startswith('{"ImportId"') for cell in cells):
-            skipped["Qualtrics header row"] = at
-            top = top[at:]
-            break
-    for row in chain(top, sheet.rows):
-        cells = row[1]
-        starts_filled = cells and cells[0].strip()  # which spares nearly every row the join
-        if not starts_filled and not "".join(cells).strip():
-            skipped["empty row"] += 1
-        elif cells == header:
-            skipped["repeated header"] += 1
-        else:
-            # Rows may end in a delimiter that the header lacks, or the reverse, if they all do.
-            if width is None and named <= len(cells) <= len(header) + 1:
-                width = len(cells)
-            if len(cells) != width or (width > len(header) and cells[-1].strip()):
-                raise _ragged(path, sheet, row, width)
-            yield row
-
-
-def _ragged(path: Path, sheet: Sheet, row: Row, width: int | None) -> UsageError:
-    number, cells = row
-    expected, has = len(sheet.header), "the header has"
-    if width and len(cells) == expected:
-        expected, has = width, "the rows above have"
-    fix = f"Put a cell that holds {sheet.delimiter!r} in quotes" if len(cells) > expected else "Complete or delete it"
-    return UsageError(f"{path}, row {number} has {counted(len(cells), 'cell')}, but {has} {expected}. {fix}.")
 
 
 def _batches(rows: Iterator[Row], skipped: Counter[str]) -> Iterator[list[Row]]:

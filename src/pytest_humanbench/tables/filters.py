@@ -2,8 +2,9 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from pytest_humanbench.errors import UsageError, suggestion
 from pytest_humanbench.tables.columns import Column, Columns, Mask
 from pytest_humanbench.tables.names import label_key
 from pytest_humanbench.tables.numbers import Notation, read_numbers, readings
+
+ValueKey: TypeAlias = str | float
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _YES_NO = {"yes": "1", "no": "0"}
@@ -45,21 +48,35 @@ class Filter:
 
 def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool) -> Mask:
     """The rows that hold one of the comma-separated labels. A mistyped label must not pass unseen."""
-    keys = [_key(text) for text in column.texts]
+    keys = [value_key(text) for text in column.texts]
     present = set(keys)
-    is_list = "," in labels and label_key(labels) not in map(label_key, column.texts)
-    wanted = labels.split(",") if is_list else [labels]
-    for label in wanted:
-        if _key(label) not in present:
+    wanted = {label: key_in(column, label) for label in split_labels([labels], column)}
+    for label, key in wanted.items():
+        if key not in present:
             hint = suggestion(label, {text.strip()[:60] for text in column.texts[:1000]})
             if must_occur:
                 raise UsageError(f"{table.path}: no row has {label!r} in column {column.name}. {hint}")
             table.notes.append(f"no row has {label!r} in column {column.name}")
-    chosen = set(map(_key, wanted))
+    chosen = set(wanted.values())
     return column.rows_with(key in chosen for key in keys)
 
 
-def _key(text: str) -> str | float:
+def split_labels(lists: Sequence[str], column: Column) -> list[str]:
+    """The labels in comma-separated lists. A list that is itself one of the column's labels stays whole."""
+    labels = []
+    for text in lists:
+        is_list = "," in text and label_key(text) not in map(label_key, (*column.texts, *column.value_labels.values()))
+        labels += text.split(",") if is_list else [text]
+    return labels
+
+
+def key_in(column: Column, label: str) -> ValueKey:
+    """The key of the texts that a label stands for. A value's label in SPSS or Stata stands for its number."""
+    codes = (code for code, name in column.value_labels.items() if label_key(name) == label_key(label))
+    return value_key(next(codes, label))
+
+
+def value_key(text: str) -> ValueKey:
     """A key that is the same for 1, 1.0, 1,00, TRUE and yes."""
     text = label_key(text)
     if len(text) > 15:  # Long ids would round to their neighbours.

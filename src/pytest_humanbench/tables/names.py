@@ -1,10 +1,25 @@
 """Matching the names that users type with those in a file."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
+from string import ascii_lowercase
+
+from pytest_humanbench.errors import listed
 
 ROUND = "round"
+
+# The ways to say "no answer" that can mean nothing else, also as the label of a number.
+UNANSWERED = frozenset(
+    {"no answer", "no response", "not answered", "unanswered", "not asked", "not applicable", "missing"}
+    | {"prefer not to say", "prefer not to answer", "keine angabe", "nicht beantwortet", "sans réponse"}
+)
+MISSING = UNANSWERED.union(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "#null!", "\\n", "none", "nil", "undefined"},
+    {".", "-", "--", "–", "—", "?"},
+    {f".{letter}" for letter in ascii_lowercase},  # Stata's
+)
 
 
 def folded(text: str) -> str:
@@ -22,6 +37,27 @@ def label_key(text: str) -> str:
 def column_key(name: str) -> str:
     """A key that is the same for `Subject ID`, `subject-id` and `subject_id`."""
     return re.sub("[ _-]+", "_", folded(name))
+
+
+def squeezed(name: str) -> str:
+    """Only the letters and digits, which are the same for `workerId`, `Worker ID` and `worker.id`."""
+    return re.sub(r"[\W_]+", "", folded(name))
+
+
+def words(name: str) -> list[str]:
+    """The words of a name such as `jatosWorkerId` or `participant.code`, in lower case."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+", folded(spaced))
+
+
+def as_options(option: str, values: Sequence[str]) -> str:
+    """The option once for each value, as it can be pasted into a shell."""
+    return " ".join(f"{option} {shlex.quote(value)}" for value in values)
+
+
+def shown(texts: Sequence[str]) -> str:
+    """A few of the texts, cut short and quoted, for a message."""
+    return listed([repr(text[:40]) for text in texts], most=12)
 
 
 def positions(name: str, header: Sequence[str]) -> list[int]:

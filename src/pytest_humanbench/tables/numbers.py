@@ -10,12 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_humanbench.tables.columns import Column, Columns, Mask
-from pytest_humanbench.tables.names import folded
+from pytest_humanbench.tables.names import MISSING, folded
 
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "#null!", "\\n", "none", "nil", "missing"}
-    | {".", "-", "--", "–", "—", "?"}
-)
 _TRUTH = {"true": 1.0, "false": 0.0}
 # Nearly every cell: a number that cannot also be one with a point between its thousands.
 _PLAIN = re.compile(r"-?(?:0\.[0-9]+|[0-9]{1,99}(?:\.(?:[0-9]{4,}|[0-9]{1,2})|))")
@@ -83,7 +79,9 @@ class _ColumnNumbers:
     symbols: dict[str, list[int]] = field(default_factory=dict)  # the texts with each currency or per cent sign
 
 
-def read_numbers(table: Columns, column: Column, rows: Mask, notation: Notation) -> NDArray[np.float64]:
+def read_numbers(
+    table: Columns, column: Column, rows: Mask, notation: Notation, advice: str = "Correct it"
+) -> NDArray[np.float64]:
     """A number for each row, NaN where it is missing. Only the chosen `rows` must be readable."""
 
     def having(codes: Collection[int]) -> Mask:
@@ -91,7 +89,7 @@ def read_numbers(table: Columns, column: Column, rows: Mask, notation: Notation)
 
     numbers = _read_texts(column.texts, notation)
     values = numbers.values
-    problem = "is not a number. Correct it, or if it means no answer, add --missing."
+    problem = f"is not a number. {advice}, or if it means no answer, add --missing."
     table.refuse(having(numbers.unreadable), column, problem)
 
     unsure = []

@@ -1,11 +1,11 @@
 """A table of answers judged against a table of human answers, by the same checks as a finding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import Struct
 
-from pytest_humanbench.errors import UsageError
+from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.evidence.scales import Shares
 from pytest_humanbench.findings.checks.anchored import check_distribution, check_level
@@ -15,6 +15,7 @@ from pytest_humanbench.findings.records import Verdict
 from pytest_humanbench.people.importing import Template, can_show_equivalence, exact_anchor, outlook
 from pytest_humanbench.stats.replication import above_other, above_zero
 from pytest_humanbench.tables.answers import Answers
+from pytest_humanbench.tables.labels import check_shares
 
 FORMAT = 1
 # People show an effect if their 90% interval leaves out zero.
@@ -76,15 +77,16 @@ class ComparedTables:
         return min(self.conditions, key=lambda each: _WORST_FIRST.index(each.verdict))
 
 
-def compare(sample: Answers, humans: Answers, template: Template) -> ComparedTables:
+def compare(sample: Answers, humans: Answers, template: Template, only_shared: bool = False) -> ComparedTables:
+    """The sample judged against the humans. They must have the same conditions, unless `only_shared`."""
+    check_shares([each.share_labels for each in (sample, humans) if each.share_labels])
     if not humans.conditions:
         return ComparedTables([_compare(None, sample, humans, template)], [], [])
+    sample = _named_like(sample, humans)
+    humans = _named_like(humans, sample)
     shared = sorted(sample.conditions.keys() & humans.conditions.keys())
-    if not shared:
-        raise UsageError(
-            f"The tables share no condition: the sample has {', '.join(map(repr, sample.conditions))}, and the humans "
-            f"{', '.join(map(repr, humans.conditions))}. Name them alike, or compare one at a time with filters."
-        )
+    if not shared or (sample.conditions.keys() != humans.conditions.keys() and not only_shared):
+        raise _unmatched(sample, humans, shared)
     notes = [
         f"dropped the condition {name!r} ({int(rows.sum()):,} rows), which only the {side} table has"
         for side, answers in (("sample", sample), ("human", humans))
@@ -99,6 +101,23 @@ def compare(sample: Answers, humans: Answers, template: Template) -> ComparedTab
         usable = "too_few_valid" not in (conditions[name].verdict, conditions[reference].verdict)
         effects.append(_effect(name, reference, arms[0], arms[1], usable))
     return ComparedTables(list(conditions.values()), effects, notes)
+
+
+def _named_like(answers: Answers, other: Answers) -> Answers:
+    """The answers with SPSS's or Stata's numbers in place of its labels, if those are the other table's names."""
+    if answers.conditions.keys() & other.conditions.keys():
+        return answers
+    by_number = {answers.unlabelled[name]: rows for name, rows in answers.conditions.items()}
+    return replace(answers, conditions=by_number) if by_number.keys() == other.conditions.keys() else answers
+
+
+def _unmatched(sample: Answers, humans: Answers, shared: list[str]) -> UsageError:
+    ours, theirs = (listed([repr(name[:60]) for name in sorted(each.conditions)], 50) for each in (sample, humans))
+    rest = ", or add --shared-conditions to judge only those that both have" if shared else ""
+    return UsageError(
+        f"The tables' conditions differ: the sample has {ours}, and the humans have {theirs}. Name them alike with "
+        f"--rename OLD=NEW, or drop some with --exclude{rest}."
+    )
 
 
 def _compare(condition: str | None, sample: Answers, humans: Answers, template: Template) -> ComparedCondition:

@@ -1,5 +1,6 @@
 """A comparison of two tables as text, as JSON and as a plot."""
 
+import json
 from collections.abc import Iterator
 from math import nan
 
@@ -18,6 +19,7 @@ _MOST_BINS = 21
 
 
 def comparison_json(comparison: ComparedTables, warnings: list[str]) -> str:
+    """The figures as strict JSON. It is ASCII throughout, so that every locale and terminal passes it on as it is."""
     by_condition = comparison.deciding.condition is not None
     document = {
         "format": FORMAT,
@@ -26,7 +28,9 @@ def comparison_json(comparison: ComparedTables, warnings: list[str]) -> str:
         "effects": comparison.effects,
         "warnings": warnings,
     }
-    return msgspec.json.format(msgspec.json.encode(document), indent=1).decode()
+    with_nans = json.dumps(msgspec.to_builtins(document))
+    with_nulls = json.loads(with_nans, parse_constant=lambda _: None)
+    return json.dumps(with_nulls, indent=1)
 
 
 def comparison_text(comparison: ComparedTables) -> str:

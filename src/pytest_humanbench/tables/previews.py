@@ -1,0 +1,113 @@
+"""Rows that are nobody's answers: the experimenter's previews and tests, bots, and seats that stayed empty."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_humanbench.errors import UsageError, counted
+from pytest_humanbench.tables import roles
+from pytest_humanbench.tables.columns import Column, Columns, Mask
+from pytest_humanbench.tables.names import as_options, label_key, positions, shown, squeezed
+from pytest_humanbench.tables.query import Query
+
+
+@dataclass(frozen=True)
+class PreviewMark:
+    """Patterns for a column's name, without its spaces and punctuation, and for the labels that mark a row."""
+
+    column: str
+    labels: str
+    beside: str = ".*"  # another column, which shows that the table is this tool's
+    is_certain: bool = True  # else the label has another meaning in some studies
+
+
+_YES = "1|true|t|yes|y"
+_STATE = "(participant|response|run|session|survey)?(status|mode|state)|responsetype|(distribution)?channel|source"
+_QUALTRICS = "responseset|distributionchannel|recordeddate|responseid"
+_MARKS = (
+    PreviewMark(_STATE, "(survey )?preview|survey test|test (response|run|data)|debug|spam|sandbox|piloting"),
+    PreviewMark("distributionchannel", "test"),
+    # Qualtrics' numbers for a preview, a test and spam.
+    PreviewMark("status|responsetype", "1|2|8|9|12|17", beside=_QUALTRICS),
+    PreviewMark("mode", "pretest|orgtest|admin|test", beside="case|questnnr"),  # SoSci Survey
+    PreviewMark("(session|participant)?is(demo|bot|test|preview|debug)(data|run|response)?", _YES),  # oTree, Alchemer
+    PreviewMark("preview|debug|debugmode|test(run|mode|data|response|row|user)", _YES),
+    PreviewMark("participantvisited", "0|false"),  # oTree
+    PreviewMark("assignmentid", "assignment_id_not_available"),  # Mechanical Turk
+    PreviewMark("period", r"0|-\d+", beside="ztreetable"),  # z-Tree's practice periods
+    PreviewMark(_STATE, "test|testing|pilot|demo", is_certain=False),
+    PreviewMark("test|tester|testing|(is)?(pilot|practice)(trial|round)?", _YES, is_certain=False),
+    PreviewMark("phase|block|blocktype|trialtype|task|display", "practice", is_certain=False),
+)
+# What experimenters type as their id, and the placeholder that Prolific leaves in a link that was opened by hand.
+_TESTER = PreviewMark("", r"(test|testing|debug|preview)[ _-]?\d*|\{\{.*\}\}")
+_TESTER_HINT = re.compile(r"test|debug|preview|\{\{", re.IGNORECASE)
+
+
+def marking_columns(names: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(name for name, _ in _marks(names)))
+
+
+def without_previews(table: Columns, query: Query, rows: Mask, names: Collection[str]) -> Mask:
+    """The rows without those that are marked as nobody's. `--where` or `--by` on a mark's column keeps them."""
+    chosen_by = [*query.by, *(each.column for each in query.where if each.relation == "=")]
+    filtered = [each.column for each in (*query.where, *query.exclude)]
+    marked = [(table[name], mark, rows & _rows_with(mark, table[name])) for name, mark in _marks(names)]
+    asked_for = np.zeros_like(rows)
+    for column, _, found in marked:
+        if positions(column.name, chosen_by):
+            asked_for |= found
+    for column, mark, found in marked:
+        found = found & rows & ~asked_for
+        if not found.any() or positions(column.name, [query.column]):
+            continue
+        if mark.is_certain:
+            rows = _dropped(table, column, rows, found)
+        elif not positions(column.name, filtered) and _is_exception(column, mark, rows, found):
+            raise _doubtful(table, column, rows, found)
+    return rows
+
+
+def _marks(names: Collection[str]) -> Iterator[tuple[str, PreviewMark]]:
+    keys = {name: squeezed(name) for name in names}
+    for mark in _MARKS:
+        if any(re.fullmatch(mark.beside, key) for key in keys.values()):
+            yield from ((name, mark) for name, key in keys.items() if re.fullmatch(mark.column, key))
+    yield from ((name, _TESTER) for name in names if roles.names_person(name))
+
+
+def _rows_with(mark: PreviewMark, column: Column) -> Mask:
+    if mark is _TESTER and not _TESTER_HINT.search("".join(column.texts)):  # which spares a million ids the rest
+        return np.zeros(column.codes.size, dtype=bool)
+    return column.rows_with(bool(re.fullmatch(mark.labels, label_key(text))) for text in column.texts)
+
+
+def _is_exception(column: Column, mark: PreviewMark, rows: Mask, found: Mask) -> bool:
+    """Whether the marked rows stand against ordinary ones. A 1 among other numbers is a score, and no mark."""
+    others = [label_key(text) for text in column.distinct(rows & ~found)]
+    is_flag = all(re.fullmatch("0|false|f|no|n|", text) for text in others)
+    return bool(others) and (is_flag or mark.labels != _YES)
+
+
+def _filter(column: Column, rows: Mask) -> list[str]:
+    return [f"{column.name}={','.join(column.distinct(rows)[:20])}"]
+
+
+def _dropped(table: Columns, column: Column, rows: Mask, found: Mask) -> Mask:
+    reason = f"{column.name} marks as a test or as nobody's ({shown(column.distinct(found))})"
+    if not (rows & ~found).any():
+        keep = as_options("--where", _filter(column, found))
+        raise UsageError(f"{table.path} has only rows that {reason}. If they are real answers, add {keep}.")
+    table.notes.append(f"dropped {counted(int(found.sum()), 'row')} that {reason}; --where on that column keeps them")
+    return rows & ~found
+
+
+def _doubtful(table: Columns, column: Column, rows: Mask, found: Mask) -> UsageError:
+    labels: Sequence[str] = column.distinct(found)
+    return UsageError(
+        f"{table.path}: {column.name} is {shown(labels)} in {counted(int(found.sum()), 'row')}, which may be tests or "
+        f"practice. Leave them out with {as_options('--exclude', _filter(column, found))}, or keep them with "
+        f"{as_options('--where', _filter(column, rows))}."
+    )

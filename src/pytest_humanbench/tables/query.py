@@ -1,0 +1,48 @@
+"""What the user says about how to read a table. Each field is an option of `compare` and `anchor import`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_humanbench.tables.filters import Filter
+
+
+@dataclass(frozen=True)
+class Query:
+    path: Path
+    column: str
+    range: tuple[float, float]
+    divide_by: str | None = None  # a column or a number
+    share_of: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    list_item: str | None = None
+    count: str | None = None
+    may_lack_count: bool = False  # where `count` was named for two tables, of which one may have it
+    unit: Sequence[str] = ()
+    independent_rows: bool = False
+    by: Sequence[str] = ()
+    rename: Sequence[str] = ()
+    round: str | None = None
+    where: Sequence[Filter] = ()
+    exclude: Sequence[Filter] = ()
+    missing: Sequence[str] = ()
+    valid: Sequence[str] = ()
+    decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    @property
+    def constant_divisor(self) -> float | None:
+        try:
+            return float(self.divide_by or "")
+        except ValueError:
+            return None
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that the table must have, with the answer's first."""
+        divisor = self.divide_by if self.constant_divisor is None else None
+        count = None if self.may_lack_count else self.count
+        filtered = [each.column for each in (*self.where, *self.exclude)]
+        others = (divisor, count, *self.unit, *self.by, self.round, *filtered)
+        return [self.column, *filter(None, others)]
