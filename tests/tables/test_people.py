@@ -171,6 +171,7 @@ def test_rows_that_may_be_tests_stop(lab):
         ("x,n\n0,10\n1,0\n2,5\n4,5\n", "n"),
         ('"","x","Freq"\n"1","0",10\n"2","2",5\n"3","4",5\n', "Freq"),
         ("x;Häufigkeit;Prozent\n4;5;25\n0;10;50\n2;5;25\nTotal;20;100\n", "Häufigkeit"),
+        ("x,Anzahl\n0,10\n2,5\n4,5\n9,0\u00a0\n", "Anzahl"),
         ("x,chose_it\n0,10\n2,5\n4,5\n", "chose_it"),
         ("site,x,n_subjects\na,0,4\na,2,5\nb,0,6\nb,4,5\n", "n_subjects"),
     ],

@@ -61,19 +61,25 @@ def _describes(header: Sequence[str], cells: Sequence[str], below: Sequence[Sequ
 def _data_rows(sheet: Sheet, rows: Iterator[Row], headers: Sequence[list[str]]) -> Iterator[Row]:
     header, skipped, width = sheet.header, sheet.skipped, None
     named = max((at for at, name in enumerate(header, 1) if name.strip()), default=0)
+    telling_starts = {"", *_END_MARKS, *(cells[0].strip().lower() for cells in headers if cells)}
+    plain_width = None
     for row in rows:
         cells = row[1]
-        starts_filled = cells and cells[0].strip()  # which spares nearly every row the join
-        if not starts_filled and not "".join(cells).strip():
+        if len(cells) == plain_width and cells[0].strip().lower() not in telling_starts:  # nearly every row
+            yield row
+            continue
+        text = "".join(cells).strip()
+        if not text:
             skipped["empty row"] += 1
         elif cells in headers:
             skipped["repeated header"] += 1
-        elif (len(cells) < 2 or not cells[1]) and "".join(cells).strip().lower() in _END_MARKS:
+        elif text.lower() in _END_MARKS:
             skipped["end-of-file mark"] += 1
         else:
             # Rows may end in a delimiter that the header lacks, or the reverse, if they all do.
             if width is None and named <= len(cells) <= len(header) + 1:
                 width = len(cells)
+                plain_width = width if width <= len(header) else None
             if len(cells) != width or (width > len(header) and cells[-1].strip()):
                 raise _ragged(sheet, row, width)
             yield row

@@ -24,7 +24,7 @@ _COUNT_WORD = re.compile(
 _SHARE_WORD = re.compile("percent\\w*|pct|perc|prop|proportion|share|prozent|cum|cumul\\w*|rel|relative")
 # Whole numbers that describe a person or a trial.
 _TRAIT_WORD = re.compile("age|alter|year|born|rt|ms|duration|seconds|pie|stake|endowment|income|payoff|score|seed")
-_WHOLE = re.compile(r"\d{1,12}(\.0+)?|\d{1,3}([,. ]\d{3})+")
+_WHOLE = re.compile(r"\d{1,12}(\.0+)?|\d{1,3}([,.'’ ]\d{3})+")
 # A column that sorts rows into cells has at most this many values a row. With two answers a cell, it is a half.
 _MOST_CELLS = 0.7
 _SMALL = 12
@@ -84,9 +84,12 @@ def _names_count(name: str) -> bool:
 
 
 def _could_count(name: str, cells: Sequence[str]) -> bool:
-    if not all(_WHOLE.fullmatch(cell.strip()) or folded(cell) in MISSING for cell in cells):
+    texts = [text for text in map(folded, cells) if text not in MISSING]
+    whole = sum(bool(_WHOLE.fullmatch(text)) for text in texts)
+    # A column that is named as counts may have a slip in it.
+    if whole < (0.75 if _names_count(name) else 1) * len(texts):
         return False
-    numbers = [key for key in map(value_key, cells) if isinstance(key, float)]
+    numbers = [key for key in map(value_key, texts) if isinstance(key, float)]
     if max(numbers, default=0) < 2:
         return False
     if _names_count(name):

@@ -29,8 +29,9 @@ def too_long(path: Path, limit: int, thing: str) -> UsageError:
 
 def checked_lines(path: Path, data: bytes) -> int:
     """How many lines a text file has. Raises a usage error if they are too many, too wide or too long."""
-    lines = max(data.count(b"\n"), data.count(b"\r"))
-    if lines > MAX_ROWS + MAX_TITLE_ROWS:
+    ends_within_a_line = not data[-2:].rstrip(b"\0").endswith((b"\n", b"\r"))
+    lines = max(data.count(b"\n"), data.count(b"\r")) + ends_within_a_line
+    if lines > MAX_ROWS + 1:  # one is the header
         raise too_many(path, MAX_ROWS, "rows")
     unquoted = re.sub(rb'"[^"]*"?', b"", data[:MAX_ROW_BYTES])
     for line in unquoted.splitlines()[:MAX_TITLE_ROWS]:
@@ -40,8 +41,7 @@ def checked_lines(path: Path, data: bytes) -> int:
         raise too_long(path, MAX_CELL_BYTES, "cell")
     if _has_stretch_without(b"\r\n", data, MAX_ROW_BYTES):
         raise too_long(path, MAX_ROW_BYTES, "row")
-    ends_within_a_line = not data[-2:].rstrip(b"\0").endswith((b"\n", b"\r"))
-    return lines + ends_within_a_line
+    return lines
 
 
 def _has_stretch_without(marks: bytes, data: bytes, longest: int) -> bool:

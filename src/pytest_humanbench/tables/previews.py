@@ -1,7 +1,7 @@
 """Rows that are nobody's answers: the experimenter's previews and tests, bots, and seats that stayed empty."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ class PreviewMark:
 
 _YES = "1|true|t|yes|y"
 _STATE = "(participant|response|run|session|survey)?(status|mode|state)|responsetype|(distribution)?channel|source"
-_QUALTRICS = "responseset|distributionchannel|recordeddate|responseid"
+_QUALTRICS = "responseset|distributionchannel|recordeddate"
 _MARKS = (
     PreviewMark(_STATE, "(survey )?preview|survey test|test (response|run|data)|debug|spam|sandbox|piloting"),
     PreviewMark("distributionchannel", "test"),
@@ -38,6 +38,7 @@ _MARKS = (
     PreviewMark("assignmentid", "assignment_id_not_available"),  # Mechanical Turk
     PreviewMark("period", r"0|-\d+", beside="ztreetable"),  # z-Tree's practice periods
     PreviewMark(_STATE, "test|testing|pilot|demo", is_certain=False),
+    PreviewMark("status", "1|2|8|9|12|17", beside="responseid|ipaddress", is_certain=False),
     PreviewMark("test|tester|testing|(is)?(pilot|practice)(trial|round)?", _YES, is_certain=False),
     PreviewMark("phase|block|blocktype|trialtype|task|display", "practice", is_certain=False),
 )
@@ -105,7 +106,7 @@ def _dropped(table: Columns, column: Column, rows: Mask, found: Mask) -> Mask:
 
 
 def _doubtful(table: Columns, column: Column, rows: Mask, found: Mask) -> UsageError:
-    labels: Sequence[str] = column.distinct(found)
+    labels = column.distinct(found)
     return UsageError(
         f"{table.path}: {column.name} is {shown(labels)} in {counted(int(found.sum()), 'row')}, which may be tests or "
         f"practice. Leave them out with {as_options('--exclude', _filter(column, found))}, or keep them with "

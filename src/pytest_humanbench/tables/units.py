@@ -67,6 +67,10 @@ class Clue:
         return [self.column.texts[code].strip() for code in codes]
 
     @property
+    def are_words(self) -> bool:
+        return not any(letter.isdigit() for text in self.texts for letter in text)
+
+    @property
     def stays_together(self) -> bool:
         """Whether the rows of each value follow each other."""
         return int(np.count_nonzero(np.diff(self.codes))) + 1 == self.values
@@ -120,8 +124,7 @@ def _is_of_people(clue: Clue) -> bool:
     if not roles.names_person(clue.name):
         return False
     # Words may be a student's subject, or say that a participant is human.
-    are_words = not any(letter.isdigit() for text in clue.texts for letter in text)
-    return not are_words or (clue.values > 2 and (squeezed(clue.name) != "subject" or clue.is_balanced))
+    return not clue.are_words or (clue.values > 2 and (squeezed(clue.name) != "subject" or clue.is_balanced))
 
 
 def _is_certain(clue: Clue, steps: Sequence[Clue], settings: Sequence[Clue]) -> bool:
@@ -130,8 +133,9 @@ def _is_certain(clue: Clue, steps: Sequence[Clue], settings: Sequence[Clue]) -> 
         return False
     if roles.are_random_ids(clue.texts) or _once_a_step(clue, steps, ()):
         return True
-    are_words = not any(letter.isdigit() for text in clue.texts for letter in text)
-    return not are_words and clue.stays_together and not any(map(clue.is_split_by, settings))
+    if clue.are_words or clue.values < _FEWEST_PEOPLE:
+        return False
+    return clue.stays_together and not any(map(clue.is_split_by, settings))
 
 
 def _once_a_step(clue: Clue, steps: Sequence[Clue], conditions: Sequence[Codes]) -> bool:

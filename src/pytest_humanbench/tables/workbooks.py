@@ -19,6 +19,8 @@ MAX_SHEET_ROWS = 2**20
 MAX_SHEET_COLUMNS = 2**14
 
 _ROW_NUMBER = re.compile(rb'<row [^>]*?\br="(\d{1,20})')
+_ROW_TAG = re.compile(rb"row(?:>|/>| r=)")
+_CELL_TAG = re.compile(rb"<(?:\w+:)?c[ />]")
 _END_OF_ROWS = re.compile(rb"</(?:\w+:)?sheetData>")
 
 
@@ -61,23 +63,22 @@ def _check_parts(path: Path, archive: zipfile.ZipFile) -> None:
 
 
 def _check_sheet(path: Path, part: IO[bytes]) -> None:
-    rows = 0
+    rows, unfinished = 0, b""
     while chunk := part.read(limits.MAX_ROW_BYTES):
         rows += chunk.count(b"<row")
         last = _ROW_NUMBER.match(chunk, max(0, chunk.rfind(b"<row ")))
         if rows > MAX_SHEET_ROWS + 1 or (last and int(last[1]) > MAX_SHEET_ROWS):  # <rowBreaks> is the one more
             raise limits.too_many(path, MAX_SHEET_ROWS, "rows")
-        if len(chunk) == limits.MAX_ROW_BYTES and not _ends_a_row(chunk):
-            raise UsageError(
-                f"{path} has a row of more than {MAX_SHEET_COLUMNS:,} columns or {limits.MAX_ROW_BYTES // 2**20} MB, "
-                "the limit. Save only the columns that you need."
-            )
-        if b"sheetData>" in chunk and _END_OF_ROWS.search(chunk):
+        text, *after_rows = _END_OF_ROWS.split(unfinished + chunk) if b"sheetData>" in chunk else [unfinished + chunk]
+        pieces = _ROW_TAG.split(text)
+        for piece in pieces:
+            if len(piece) > MAX_SHEET_COLUMNS and len(_CELL_TAG.findall(piece)) > MAX_SHEET_COLUMNS:
+                raise limits.too_many(path, MAX_SHEET_COLUMNS, "columns")
+            if len(piece) > limits.MAX_ROW_BYTES:
+                raise limits.too_long(path, limits.MAX_ROW_BYTES, "row")
+        if after_rows:
             return
-
-
-def _ends_a_row(chunk: bytes) -> bool:
-    return b"row>" in chunk or chunk.count(b"row ") > 1  # An empty row has no closing tag.
+        unfinished = pieces[-1]
 
 
 def _check_texts(path: Path, part: IO[bytes]) -> None:
