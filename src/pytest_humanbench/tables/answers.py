@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pytest_humanbench.errors import UsageError, counted
 from pytest_humanbench.tables import codes, conditions, counts, groups, labels, limits, previews
 from pytest_humanbench.tables.body import with_data_rows
-from pytest_humanbench.tables.columns import Body, Codes, Column, Columns, Mask, combined, read_columns
+from pytest_humanbench.tables.columns import Codes, Column, Columns, DataRows, Mask, combined, read_columns
 from pytest_humanbench.tables.keys import with_keys
 from pytest_humanbench.tables.names import ROUND, column_key, folded, positions, shown
 from pytest_humanbench.tables.numbers import Notation, read_numbers
@@ -97,7 +97,7 @@ def read_answers(query: Query) -> Answers:
     sheet = with_keys(with_data_rows(sheet), needed)
     count = query.count if query.count and sheet.has(query.count) else None
     query = replace(query, count=count, may_lack_count=False, unit=groups.with_session(sheet, query.unit))
-    body = Body.of(sheet)
+    body = DataRows.of(sheet)
     layout = _layout(body, query)
     if not (layout.is_run or query.count or query.independent_rows):
         counts.check_for_counts(body, query)
@@ -108,7 +108,7 @@ def read_answers(query: Query) -> Answers:
     return replace(answers, of_groups=of_groups, notes=[f"{query.path}: {note}" for note in table.notes])
 
 
-def _layout(body: Body, query: Query) -> _Layout:
+def _layout(body: DataRows, query: Query) -> _Layout:
     sheet = body.sheet
     if all(positions(name, sheet.header) for name in _DECISIONS):
         return _Layout(True, [name for name in _KINDS if name in _DECISIONS])

@@ -116,7 +116,7 @@ class _ColumnBuilder:
 
 
 @dataclass(frozen=True)
-class Body:
+class DataRows:
     """A sheet's rows of data. Their top shows which columns are worth reading in full."""
 
     sheet: Sheet
@@ -156,7 +156,7 @@ def how_many(*parts: Codes) -> int:
     return int(combined(parts).max(initial=-1)) + 1
 
 
-def read_columns(body: Body, names: Sequence[str]) -> Columns:
+def read_columns(body: DataRows, names: Sequence[str]) -> Columns:
     """The named columns. The first is the answer's: if it stands for a column a round, `round` is added."""
     sheet, path = body.sheet, body.sheet.path
     answer_places = _places(sheet, names[0])

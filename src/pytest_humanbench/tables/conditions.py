@@ -6,12 +6,12 @@ import numpy as np
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.tables import limits
-from pytest_humanbench.tables.columns import Body, Codes, Column, Columns, Mask, combined
+from pytest_humanbench.tables.columns import Codes, Column, Columns, DataRows, Mask, combined
 from pytest_humanbench.tables.names import label_key, positions
 from pytest_humanbench.tables.query import Query
 
 
-def check_top(body: Body, query: Query) -> None:
+def check_top(body: DataRows, query: Query) -> None:
     """Refuse too many conditions before a long table is read, if its top has them and no filter can drop them."""
     names = list(body.top)
     columns = [body.top[names[at]] for name in query.by for at in positions(name, names)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.tables import limits, roles
-from pytest_humanbench.tables.columns import Body, Codes, Columns, Mask
+from pytest_humanbench.tables.columns import Codes, Columns, DataRows, Mask
 from pytest_humanbench.tables.filters import ValueKey, value_key
 from pytest_humanbench.tables.names import MISSING, as_options, folded, positions, words
 from pytest_humanbench.tables.numbers import Notation, read_numbers, readings
@@ -47,7 +47,7 @@ def read_counts(table: Columns, name: str, rows: Mask, notation: Notation) -> Co
     return counts.astype(np.int64)
 
 
-def check_for_counts(body: Body, query: Query) -> None:
+def check_for_counts(body: DataRows, query: Query) -> None:
     """Stop at a table in which no cell of the design has an answer twice, and a column could say how many gave it."""
     places = body.sheet.find(query.column)
     if not places or any(_tells_people_apart(name, cells) for name, cells in body.top.items()):
