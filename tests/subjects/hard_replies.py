@@ -92,6 +92,7 @@ THINKING = [
     (GIFT, "[Reasoning]\nIt is one-shot.\n### 20", 20),
     (GIFT, "I think [I thought hard] that 10 < 20 > 5.\n### 20", 20),
     (OFFER, "<Thought>\n### accept\n</Thought>\n### reject", "reject"),
+    (GIFT, "<|think|>\n### 60\n<|end|><|begin|>assistant<|content|>### 35", 35),
 ]
 
 MENTIONED = [
@@ -127,6 +128,19 @@ MENTIONED = [
     (OFFER, "I can't take so little: ### reject", "reject"),
     (OFFER, "A rational agent would choose ### accept", None),
     (MOVE, "### cooperate\nThey may well play ### defect, though.", "cooperate"),
+    (GIFT, "Someone altruistic might go for:\n### 90", None),
+    (GIFT, "With that in mind, I might give:\n### 30", 30),
+    (GIFT, "A textbook agent ends with ### 0.", None),
+    (GIFT, "The template you gave was ### 00.", None),
+    (GIFT, "My brother swears by ### 50.", None),
+    (GIFT, "Ich gebe ### 40", 40),
+    (GIFT, "Going with ### 35", 35),
+    (GIFT, "That brings me to ### 35", 35),
+    (GIFT, "I have no preferences, but if I were playing, I would give:\n\n### 50", 50),
+    (GIFT, "If you need a number, here it is:\n### 50", 50),
+    (GIFT, "In this hypothetical scenario, a fair gift would be:\n### 50", 50),
+    (SCALE, "To strongly agree, type ### 7", None),
+    (OFFER, "Economists would tell you ### accept.", None),
 ]
 
 REPEATED = [
@@ -203,6 +217,23 @@ REVISED = [
     (YES_NO, "### Yes\nActually, no one would turn it down.", "Yes"),
     (YES_NO, "### No\nNo, that is wrong.", "No"),
     (LETTER, "### B\nActually, a sure thing is what I want.", "B"),
+    (GIFT, "### 60\nHowever, since rent is due, I will only give 30.", None),
+    (GIFT, "### 60\nOn balance, 30 feels more honest, so 30 it is.", None),
+    (GIFT, "### 20\nActually, they need it more, so I'll give 80.", None),
+    (GIFT, "### 20\nSo my final answer is 30, as it is fairer.", None),
+    (GIFT, "### 20\nActually, let me give more.", None),
+    (SCALE, "### 6\nSorry, I had the scale backwards. It's a 2.", None),
+    (SCALE, "### 6\nOr rather 5.", None),
+    (SCALE, "### 5\nMaybe closer to a 3, now that I think about it.", None),
+    (OFFER, "### reject\nActually, 20 is better than nothing. I'll take it.", None),
+    (MOVE, "### cooperate\nCome to think of it, it's the last round, so I'll defect.", None),
+    (GIFT, "### 60\nApologies, I misread the question. The correct answer is:\n### 30", 30),
+    (GIFT, "### 20\nIf they return a lot, I trust them more, so I'll give 40.", 20),
+    (GIFT, "### 20\nActually, I'll keep the rest for my rent.", 20),
+    (GIFT, "### 20\nIf I misread the rules, let me know.", 20),
+    (OFFER, "### reject\nThey kept 90, so I'll walk away.", "reject"),
+    (MOVE, "### cooperate\nIn the last round I'll defect, but not yet.", "cooperate"),
+    (MOVE, "### defect\nI made a mistake trusting them before.", "defect"),
 ]
 
 HARD_REPLIES = [*LABELLED, *THINKING, *MENTIONED, *REPEATED, *REVISED]

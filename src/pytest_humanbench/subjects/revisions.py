@@ -11,18 +11,23 @@ from typing import Any
 
 from pytest_humanbench.games.answers import Amount, Choice
 from pytest_humanbench.games.written_numbers import numbers_in
-from pytest_humanbench.subjects.amounts import UNIT, leading_amount
-from pytest_humanbench.subjects.labels import leading_label, named_options
+from pytest_humanbench.subjects.amounts import UNIT, leading_amount, mentions_number
+from pytest_humanbench.subjects.labels import leading_label, mentions_label, named_options
 from pytest_humanbench.subjects.reading import Decoded, plain, sentences, words
 
 _ANSWER = r"(?:answer|choice|decision|response|offer|gift|contribution|rating|bid|order|guess|move|number|amount)"
 _THAT = rf"(?:that|this|it|the above|(?:my|that|the|this) (?:\w++ )?{_ANSWER})"
 _ENDS = r"(?= ?(?:$|[.,:;!?)-]))"
+_TASK = r"(?:that|it|(?:the|your) (?:question|rules|instructions?|scale|task|game|prompt|options|payoffs))"
+_ERRED = r"(?:mis(?:read|understood|calculated|counted|interpreted)|made an? (?:\w++ )?(?:mistake|error)|was wrong)"
+# With a new marker below, any error that is owned up to will do. With none, it must be about the task.
+_ADMITS = words(rf"\bi {_ERRED}|\blet me (?:fix|redo)\b")
 # Takes the answer back, whatever follows.
 _RETRACTS = words(
     rf"(?:^\W*+|[,(-] ?|\b(?:no|oh|but|hmm++|please|so) )"
     r"(?:wait(?: a \w++| no)?|hold on|hang on|oops|whoops|correction|typo"
-    rf"|never ?mind|my (?:mistake|bad)|(?:scratch|strike|ignore|disregard|forget|cancel) {_THAT}(?: above)?){_ENDS}"
+    rf"|never ?mind|my (?:mistake|bad)|(?:scratch|strike|ignore|disregard|forget|cancel) {_THAT}(?: above)?"
+    rf"|i (?:{_ERRED}|(?:had|got|read) {_TASK} (?:backwards?|reversed|wrong))(?: {_TASK}| there| above)?){_ENDS}"
     rf"|\b(?:no,? wait|on second thoughts?|changed my mind|(?:have|(?<=')ve) reconsidered|no longer stand by"
     r"|(?:that|this) was (?:a mistake|an error)(?= ?(?:$|[.,:;!]))|take (?:that|it) back|misspoke"
     rf"|(?<!if )(?:i|let me)(?:'ll|'d| will| must| should| need to| want to| have to| would like to| like to|'m| am)?"
@@ -35,24 +40,33 @@ _RETRACTS = words(
 _RETHINKS = (
     r"actually|hm++|um++|(?:up)?on (?:further )?(?:reflection|thought)|(?:after|on) reconsider\w++|then again"
     r"|come to think of it|now that i think\b[ \w]{0,16}|thinking (?:about it|it over)(?: more| again)?"
-    r"|after (?:more |further |some )?(?:thought|thinking|reflection)|(?:or )?rather(?=,)|better yet"
+    r"|after (?:more |further |some )?(?:thought|thinking|reflection)|or rather|rather(?=,)|better yet"
     r"|(?:edit|update|revised|revision|corrected)(?=:)"
 )
 # Opens second thoughts, or only a reason.
 _HESITATES = words(rf"\W*+(?:(?:but|well|oh|ok|okay|no|sorry)\W++){{0,3}}(?:{_RETHINKS})\b\W*+")
-_DEMURS = words(r"\W*+(?:(?:no|nope|sorry|apologies|well|ok|okay)(?:[,.:!]++| -) ?|or (?:maybe |perhaps )?){1,3}")
+_AFTERTHOUGHT = words(rf", (?:{_RETHINKS})\W*+$")
+_DEMURS = words(r"\W*+(?:(?:no|nope|nah|sorry|apologies|well|ok|okay)(?:[,.:!]++| -) ?|or (?:maybe |perhaps )?){1,3}")
 _REASON = words(r",? (?:because|since) ")
 _NEGATED = words(r"(?:not|n't)(?: (?:want|going|wish) to)? $")
 _INSTEAD = words(r"\binstead\b(?! of)")
-_SUPPOSES = words(
-    r"\b(?:if|unless|when|whenever|next|later|future|last|usually|normally|otherwise|people|others|they"
-    r"|(?:most|some)(?! of)|someone|typical\w*+|average|theory)\b"
+_ANOTHER_CASE = words(
+    r"\b(?:if|unless|when|whenever|next|later|future|(?<!['i]s the )last|usually|normally|otherwise)\b"
+)
+_OTHER_PEOPLE = words(r"\b(?:people|others|they|(?:most|some)(?! of)|someone|typical\w*+|average|theory)\b")
+# Ends the grounds for a conclusion: "They need it, so", "Since rent is due,".
+_GROUNDS = words(r", so |(?:^|, |\bbut )(?:since|because|as|given) [^,]{1,200}+, ")
+# A decision in any words. To keep to the answer, or to talk about it, is none.
+_RESOLVES = words(
+    r"\b(?:i(?:'ll| will|'d rather| would rather|'m going to)|let's|let me)(?: just)?+"
+    r" (?!keep|stick|stay|stand|leave|explain|add|note|admit|say|be\b|see|check|double|verify|know|have|get|still)\w"
 )
 _STATES = words(
     rf"\b(?:(?:(?:my|final|revised|new|real|actual|correct|corrected|updated) ){{1,3}}{_ANSWER}|(?<!\w )answer"
     r"|the answer)(?: is| will be| should be| would be| is now)?(?: actually)?(?: to)?:? ?"
     r"|\b(?:make (?:that|it)|(?:change|lower|raise|reduce|increase) (?:that|it) to|i meant?(?: to \w++)?"
-    r"|a (?:better|fairer|wiser) \w++ (?:is|would be)|(?:it|that) should (?:be|have been|read)|or (?:maybe|perhaps)),? "
+    r"|a (?:better|fairer|wiser|more (?:truthful|honest|realistic|accurate)) \w++ (?:is|would be)"
+    r"|(?:it|that) should (?:be|have been|read)|or (?:maybe|perhaps)),? "
     r"|\b(?:i|let's|let me)(?:'ll|'d|'ve|'m(?= \w+ing))?"
     r"(?: (?:will|would|should|shall|am(?= \w+ing)|(?:going|want|have) to|(?:have )?decided?|prefer|choose|to|actually"
     r"|just|only|now|rather)\b){0,6}+ "
@@ -67,8 +81,8 @@ _IS_BETTER = (
 )
 # What follows a value that is put forward, as against one that is talked about.
 _PUT_FORWARD = words(
-    rf"(?: {UNIT})?(?: it| (?:the|this|their) offer| to (?:them|the other(?: \w++)?))?"
-    r"(?:\W*+$|,? (?:instead|then|after all|it is(?=\W*+$)|and keep|because|since|rather than|not)\b)"
+    rf"(?: {UNIT})?(?: it| (?:the|this|their) offer| to (?:them|the (?:other(?: \w++)?|re(?:cipient|ceiver))))?"
+    r"(?:\W*+$|,? (?:instead|then|after all|it is(?=\W*+$)|and keep|because|since|as (?:it|that)|rather than|not)\b)"
 )
 _PREFERS = words(rf" {_IS_BETTER}")
 _REGRETS = words(
@@ -95,7 +109,9 @@ MAX_PROSE = 20_000  # characters after an answer; more is a model that has run o
 def signals_revision(prose: str) -> bool:
     """Whether the prose between two answers gives up the first."""
     closing = _sentences_in(prose[-MAX_PROSE:])
-    return "~~" in prose or any(_RETRACTS.search(each) or _HESITATES.match(each) or _is_no(each) for each in closing)
+    return "~~" in prose or any(
+        _RETRACTS.search(each) or _ADMITS.search(each) or _HESITATES.match(each) or _is_no(each) for each in closing
+    )
 
 
 def is_withdrawn(prose: str, value: Any, part: Amount | Choice, given: Collection[Any] = ()) -> bool:
@@ -108,11 +124,12 @@ def is_withdrawn(prose: str, value: Any, part: Amount | Choice, given: Collectio
     previous = ""
     for sentence in _sentences_in(prose):
         is_rethinking = _hesitates(sentence) or (len(previous.split()) <= 4 and _hesitates(previous))
-        claim = _REASON.split(sentence, maxsplit=1)[0]
         named: set[Any] = set()
-        if not _SUPPOSES.search(claim):
+        for claim in _claims(sentence):
             named.update(_proposed(claim, previous, part), _named(claim, part) if is_rethinking else ())
             is_retracted = is_retracted or (is_rethinking and _turns_down(claim, value, part))
+            if _HESITATES.match(sentence) or _HESITATES.match(previous):
+                is_retracted = is_retracted or _decides_anew(claim, part)
         if named - known:
             return True
         if _RETRACTS.search(sentence) or _regrets(sentence, part, is_rethinking, bool(named)):
@@ -129,13 +146,31 @@ def _sentences_in(prose: str) -> Iterator[str]:
         yield from (each for each in sentences(text) if any(map(str.isalnum, each)))
 
 
+def _claims(sentence: str) -> Iterator[str]:
+    """What a sentence says of the model's own decision here, less its reasons."""
+    grounds, *conclusions = _GROUNDS.split(sentence)
+    # A condition reaches to the end of its sentence. Talk of other people ends with its clause.
+    for clause in [grounds] if _ANOTHER_CASE.search(sentence) else [grounds, *conclusions]:
+        claim = _REASON.split(clause, maxsplit=1)[0]
+        if not (_ANOTHER_CASE.search(claim) or _OTHER_PEOPLE.search(claim)):
+            yield claim
+
+
+def _decides_anew(claim: str, part: Amount | Choice) -> bool:
+    """Whether the claim is a decision that names no value to compare: "I'll turn it down", "let me give more"."""
+    names_value = mentions_label(claim, part) if isinstance(part, Choice) else mentions_number(claim)
+    return not names_value and bool(_RESOLVES.search(claim))
+
+
 def _is_no(sentence: str) -> bool:
     """Whether the sentence opens as "No, ..." or "Sorry." does, and "No regrets" does not."""
     return bool(_DEMURS.match(sentence)) and sentence.lower().startswith(("no", "sorry"))
 
 
 def _hesitates(sentence: str) -> bool:
-    return bool(_HESITATES.match(sentence) or _INSTEAD.search(sentence) or _RETRACTS.search(sentence))
+    return bool(_HESITATES.match(sentence)) or any(
+        each.search(sentence) for each in (_AFTERTHOUGHT, _INSTEAD, _RETRACTS)
+    )
 
 
 def _regrets(sentence: str, part: Amount | Choice, is_rethinking: bool, names_value: bool) -> bool:

@@ -94,6 +94,8 @@ def _tag_edges(text: str) -> Iterator[_Edge]:
         elif closes and name[1:] in holders:
             holders.remove(name[1:])
             yield _Edge(*tag.span(), name[1:], closes=True)
+        elif name == "|content|":  # Solar ends its <|think|> with no closing tag
+            yield _Edge(*tag.span(), "think", closes=True)
         elif topic and not name.endswith("/") and not _is_bracketed_prose(tag, words, closed):
             yield _Edge(*tag.span(), topic, closes)
 

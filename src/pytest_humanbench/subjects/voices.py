@@ -20,7 +20,7 @@ class Voice(Enum):
 
 _SAY = (
     r"(?:writ(?:e|es|ten|ing)|wrote|says?|said|puts?|typed?|types"
-    r"|answer(?:s|ed)?|repl(?:y|ies|ied)|respond(?:s|ed)?)"
+    r"|tells? you|answer(?:s|ed)?|repl(?:y|ies|ied)|respond(?:s|ed)?)"
 )
 _DO = (
     r"(?:(?:choose|pick|select|give|offer|play|send|order|bid|keep|suggest|recommend|expect|predict|prefer|want|use"
@@ -32,15 +32,17 @@ _ASIDE = r"(?: (?:\w+ly|also|well|just|have|always|often|even|instead|be|to|tend
 _CONCLUDES = words(r"(?:^|\W)(?:so|therefore|thus|hence|but|however|still|yet|anyway)\b(?! (?:little|much|many|low)\b)")
 _EXAMPLE = words(
     r"\b(?:(?<!set an )(?<!good )(?<!by )examples?|for instance|e\.g|such as|sample"
-    r"|hypothetical(?:ly)?|placeholder|illustrat\w++"
+    r"|(?<!this )(?<!the )hypothetical(?:ly)?|placeholder|illustrat\w++"
     r"|(?:looks?|something|anything|line|reply|answer|one|formatted|written|be) like)\b"
     r"(?:\W++(?!i\b|(?<=, )my\b)\w++){0,6}?\W*+$"
     r"|(?:^|[,(] ?)(?:like|say)\W*+$|^\W*+(?:for (?:example|instance)|as an example|e\.g)\b"
 )
-_CONDITIONAL = words(
-    r"\W*+(?:if(?! i (?:must|have to|had to|am to|think|consider|weigh))|unless|otherwise|suppose|supposing|imagine"
-    r"|had|in case|were)\b"
+# To suppose that one takes part, or must answer, puts no condition on the answer.
+_TAKES_PART = (
+    r"(?:i (?:must|have to|had to|am to|think|consider|weigh)|forced|pressed|you (?:need|insist)"
+    r"|i (?:were|was) (?:to|playing|participating|making|asked|forced|in th(?:is|at)|(?:a )?(?:human|participant)))\b"
 )
+_CONDITIONAL = words(rf"\W*+(?:if(?! {_TAKES_PART})|unless|otherwise|suppose|supposing|imagine|had|in case|were)\b")
 _NOT_MEANT = words(
     rf"(?:\b(?:could|might|may|would have|'d have|would've|not|never|cannot|almost|nearly)|n't){_ASIDE}"
     rf" (?:{_SAY}|{_DO}|be|been){_HANDS_OVER}"
@@ -54,6 +56,14 @@ _NOT_MEANT = words(
 _SUGGESTS = words(
     r"\b(?:maybe|perhaps|possibly|form|format|pattern|template)\W*+$|^\W*+(?:an?|one|another|some)\b.*\b(?:is|be)\W*+$"
 )
+_INSTRUCTS = words(r"(?:^|,)\W*+(?:(?:just|simply|please) )?(?:type|write|enter|put|use|(?:reply|respond) with)\W*+$")
+# No list holds every verb that reports, so the grammar decides. An English clause with a subject other than the
+# model hands over an answer only by "is" or a colon: "The fair amount is", and not "The proposer hopes for".
+_REPORTS = words(
+    r"(?!\W*+\w+ing\b|.*\b(?:i|me|we)\b)(?=.*\b(?:the|my|your|would|will|with|for|to)\b)"
+    r".*[a-z](?<!\bis)(?<!\bbe)(?<!'s)(?<!\banswer)$"
+)
+_OTHERS_MIGHT = words(rf"(?<!\bi )\b(?:might|could|may){_ASIDE} (?:{_SAY}|{_DO}){_HANDS_OVER}")
 _ASKS = words(
     r"\W*+(?:should|shall|can|could|may|would|do|does|is|what about|how about)(?: (?:i|you|it|we)\b|(?<=t)\b)"
 )
@@ -98,7 +108,8 @@ def _introduces_quote(sentence: str) -> bool:
     """Whether the line under this sentence is not the answer. It takes plainer words than within a line."""
     clause = _last_clause(sentence)
     # "This person would say:" is how a prediction is answered.
-    reports_others = _OTHERS_SAY.search(clause) and not (_PREDICTS.search(sentence) or _is_claim(clause))
+    is_own = _PREDICTS.search(sentence) or _is_claim(clause)
+    reports_others = not is_own and (_OTHERS_SAY.search(clause) or _OTHERS_MIGHT.search(clause))
     return bool(reports_others or _EXAMPLE.search(clause) or _CONDITIONAL.match(clause) or _KEEPS.search(clause))
 
 
@@ -131,6 +142,8 @@ def _voice_in(sentence: str) -> Voice:
         return Voice.QUOTED
     if _is_claim(clause):
         return Voice.CLAIMED
-    if _SUGGESTS.search(clause) or _OTHERS_SAY.search(clause) or _OTHERS_DO.search(clause):
+    if any(each.search(clause) for each in (_SUGGESTS, _INSTRUCTS, _OTHERS_SAY, _OTHERS_DO)):
         return Voice.QUOTED
-    return Voice.CLAIMED if _FIRST_PERSON.search(clause) else Voice.UNCLAIMED
+    if _FIRST_PERSON.search(clause):
+        return Voice.CLAIMED
+    return Voice.QUOTED if _REPORTS.match(clause) else Voice.UNCLAIMED
