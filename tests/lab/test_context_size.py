@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 import pytest
@@ -58,7 +59,8 @@ def play(fake, *planned, late=(), own_tests=False, entry=None, config=None, **op
     settings = Settings(model=("m",), out=str(fake.folder / "out"), models=models, **options)
 
     async def session():
-        async with Lab(settings, make_roster(settings), notify=lambda message: None) as lab:
+        async with AsyncExitStack() as stack, Lab(settings, make_roster(settings), lambda message: None) as lab:
+            stack.callback(lab.release)
             await lab.check([await lab.planner.plan(cell) for cell in planned])
             lab.planner.contexts.share_with_tests(["m"] if own_tests else [])
             samples = [await lab.sample(cell) for cell in (*planned, *late)]

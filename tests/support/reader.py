@@ -56,7 +56,7 @@ def answer(body):
         return default_answer(body)
     if split := re.search(r"one division of the ([\d.]*\d)", prompt_of(body)):  # a judge's amounts must add up
         return f"### outcome: split\n### kept: {split[1]}\n### given: 0"
-    stages = prompt_of(body).partition("with its title.\n")[2].partition("\n\n")[0]
+    stages = prompt_of(body).partition("with its title.\n")[2].partition("\nYour answer")[0]
     return f"{stages}\n{any_allowed(body)}".strip()
 
 
