@@ -64,9 +64,9 @@ def _join(values: dict[str, Any], places: dict[str, str], table: dict[str, Any],
     """Add a table's settings, unless another place gave them other values."""
 
     def add(into: dict[str, Any], key: str, value: Any, name: str) -> None:
-        if into.setdefault(key, value) != value:
+        if key in into and into[key] != value:
             raise UsageError(f"{name} is set twice, in {places[name]} and in {place}. Remove one.")
-        places[name] = place
+        into[key], places[name] = value, place
 
     for key, value in table.items():
         name = key.replace("-", "_")

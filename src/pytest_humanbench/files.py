@@ -19,6 +19,7 @@ from pytest_humanbench.errors import RunFailure, UsageError
 MAX_TOML_BYTES = 64 * 2**20
 MAX_TOML_DEPTH = 32
 _KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_LONG_NUMBER = re.compile(r"[=,\[]\s*+[-+]?\d[\da-fA-Fxo_.]{1000}")
 _DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{MAX_TOML_DEPTH}}}", re.MULTILINE)
 
 
@@ -63,9 +64,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     too_deep = UsageError(f"{path} nests tables or lists more than {MAX_TOML_DEPTH} deep. Flatten them.")
     too_large = UsageError(f"{path} holds a whole number of more than 64 bits. Write a smaller one, or quote it.")
-    # The parser's time grows with the square of a key's parts.
-    if _DEEP_KEY.search(text):
+    # The parser's time grows with the square of a key's parts, and it takes 100 bytes for each digit.
+    if "[" * 1000 in text or _DEEP_KEY.search(text):
         raise too_deep
+    if _LONG_NUMBER.search(text):
+        raise too_large
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

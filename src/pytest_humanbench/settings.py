@@ -1,5 +1,6 @@
 """The options of a run, from the command line over the project's configuration."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,7 +15,7 @@ Positive = Annotated[int, Meta(ge=1, le=10**15)]
 _PATHS = ("out", "baseline", "save_baseline", "system_prompt", "dictionary")
 # What a run must meet, and with the budgets, all that guards it.
 _DEMANDS = ("baseline", "require_tier", "strict")
-_GUARDS = (*_DEMANDS, "max_calls", "max_cost")
+GUARDS = (*_DEMANDS, "max_calls", "max_cost")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,7 +73,8 @@ def load_settings(
         validated({name: value}, Settings, f"--humanbench-{name.replace('_', '-')}")
     chosen = {**configured, **_anchored(options, start)}
     for other in (*above, *(each for path in paths for each in configurations(path))):
-        _refuse_lost_guards(other, nearest, chosen.keys(), start)
+        if chosen.get("model") or other.values.get("model"):
+            _refuse_lost_guards(other, nearest, chosen.keys(), start)
     if configured.get("dry_run") and "dry_run" not in options and any(map(chosen.get, _DEMANDS)):
         raise UsageError(
             f"{nearest} sets dry-run, so the run would pass without the check that it was asked for. "
@@ -98,7 +100,7 @@ def _checked(configuration: Configuration) -> dict[str, Any]:
 
 
 def _refuse_lost_guards(other: Configuration, used: Configuration | None, chosen: Collection[str], start: Path) -> None:
-    if lost := [name for name in _GUARDS if other.values.get(name) and name not in chosen]:
+    if lost := [name for name in GUARDS if other.values.get(name) and name not in chosen]:
         cause = f"{used} is used" if used else f"the working folder, {start}, lies outside its project"
         raise UsageError(
             f"{other} sets {listed(lost)}, which would be passed over, since {cause}. "
@@ -108,6 +110,14 @@ def _refuse_lost_guards(other: Configuration, used: Configuration | None, chosen
 
 def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     def absolute(value: Any) -> Any:
-        return [*map(absolute, value)] if isinstance(value, list | tuple) else str(folder / Path(value).expanduser())
+        if isinstance(value, list | tuple):
+            return [*map(absolute, value)]
+        try:
+            path = folder / Path(value).expanduser()
+            if "\0" in value or max(len(os.fsencode(part)) for part in path.parts) > 255:
+                raise ValueError("it has a NUL, or a name of over 255 bytes")
+        except (RuntimeError, ValueError) as error:
+            raise UsageError(f"{value[:80]!r} cannot be a path ({error}). Correct it.") from None
+        return str(path)
 
     return {name: absolute(value) if name in _PATHS else value for name, value in values.items()}

@@ -48,6 +48,25 @@ def test_a_project_that_is_run_from_outside_is_not_left_ungated(project, tmp_pat
     assert finished.code == 4 and f"Run from {project}" in finished.output, finished.output
 
 
+@pytest.mark.parametrize("named", [[], ["--model=classical:nash"]])
+def test_a_project_that_collection_finds_is_not_left_ungated(project, named):
+    (inner := project / "eval").mkdir()
+    (project / "humanbench.toml").rename(inner / "humanbench.toml")
+    (inner / "test_study.py").write_text("from pytest_humanbench.suites.social.test_dictator import *")
+    finished = run_pytest(project, *named)
+    assert finished.code == 4 and f"Run from {inner}" in finished.output, finished.output
+
+
+def test_a_baseline_in_addopts_is_not_dropped_and_none_is_overwritten(tmp_path, baseline):
+    (tmp_path / "pytest.ini").write_text(f"[pytest]\naddopts = --humanbench-baseline {baseline}")
+    finished = run_humanbench(tmp_path, "run", "--model=classical:nash")
+    assert finished.code == 4 and "addopts" in finished.output, finished.output
+    (copy := tmp_path / "b.json").write_bytes(baseline.read_bytes())
+    both = ["--humanbench-baseline=b.json", "--junitxml=b.json"]
+    assert run_pytest(tmp_path, DICTATOR, "--model=classical:nash", *both).code == 4
+    assert copy.read_bytes() == baseline.read_bytes()
+
+
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_run_without_findings_fails_its_gate(project, workers):
     finished = run_pytest(project, "test_unit.py", "-n", workers)

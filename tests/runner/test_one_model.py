@@ -24,8 +24,9 @@ def test_a_finished_run_is_not_resumed_on_other_weights(tmp_path):
     baseline = make_baseline(tmp_path)
     with serving("/w/1") as server:
         assert play(server, seed=1)[0] == play(server, resume=True, baseline=baseline)[0] == 0
+    code, error = play(server, resume=True, baseline=baseline)
+    assert code == 4 and "was asked nothing" in str(error)
     files = stored_files("reports/fake")
-    assert play(server, resume=True, baseline=baseline)[0] == 3
     with serving("/w/2") as other:
         code, error = play(other, resume=True)
     assert code == 4 and "'/w/1', not '/w/2'" in str(error) and not (other.requests or other.probes)
@@ -57,6 +58,13 @@ def test_a_gateway_that_routes_to_the_baselines_model_is_refused(tmp_path):
     with FakeServer(lambda body: Completion(good(body), extra={"model": "old"}), models=["new"]) as server:
         code, error = play(server, "new", baseline=baseline)
     assert code == 4 and "20 responses named old" in str(error)
+
+
+@pytest.mark.parametrize(("other", "code"), [("fallback-mini", 4), ("new-2026-03", 0)])
+def test_a_run_that_several_models_answered_is_not_gated(tmp_path, other, code):
+    baseline = make_baseline(tmp_path)
+    with FakeServer(lambda body: Completion(good(body), extra={"model": [other, "new"][body["seed"] % 2]})) as server:
+        assert play(server, "new", baseline=baseline, seed=1)[0] == code
 
 
 def test_a_managed_run_keeps_its_flags_and_its_checkpoint(tmp_path, monkeypatch):

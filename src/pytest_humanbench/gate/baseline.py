@@ -1,5 +1,6 @@
 """A baseline: the part of a run's evidence that the gate compares, small enough to commit."""
 
+from itertools import pairwise
 from statistics import fmean
 
 from msgspec import Struct
@@ -60,6 +61,13 @@ def check_fixed_and_complete(results: Results, purpose: str) -> None:
         raise UsageError(
             f"The run of {results.model} stopped before its end, so it cannot {purpose}. "
             "Finish it with --humanbench-resume."
+        )
+    models = sorted({each.model for each in results.answered_by if each.model and not each.judge}, key=len)
+    # A response may give an alias, or the exact name that it stands for.
+    if not all(shorter in longer for shorter, longer in pairwise(models)):
+        raise UsageError(
+            f"The run of {results.model} was answered by several models ({listed(models)}), so it cannot {purpose}. "
+            "Turn off the service's fallbacks, or name an exact version, and run it again."
         )
     if results.sequential:
         raise UsageError(

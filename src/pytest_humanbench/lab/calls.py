@@ -44,6 +44,7 @@ class ModelRun:
     in_play: set[asyncio.Task[None]] = field(default_factory=set)
     admission: asyncio.Lock = field(default_factory=asyncio.Lock)
     stopped: HumanbenchError | None = None
+    is_current: bool = False  # its answers are known to be of the model as it is now
 
     def stop(self, error: HumanbenchError) -> None:
         if self.stopped is None:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pytest_humanbench.errors import RunFailure, UsageError
+from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import write_json, writing
 from pytest_humanbench.lab import journal, places
 from pytest_humanbench.lab.identity import difference, run_identity, server_identity, weights_now
@@ -87,24 +87,20 @@ class RunFolder:
         self.manifest.server = {**server_identity(self.manifest.server), **info}
         write_json(self.path / MANIFEST, self.manifest)
 
-    async def confirm_weights(self, was_asked: bool) -> None:
-        """Refuse a run whose answers are not of the weights that the model has now.
+    async def confirm_weights(self, was_asked: bool) -> bool:
+        """Whether the answers are known to be of the model as it is now. Raises if they are known not to be.
 
         `was_asked` is whether this invocation called it. A server that we started then kept what it had loaded.
         """
         entry, server = self._model.entry, self.manifest.server
         if not (before := server.get("weights")) or (was_asked and entry.managed):
-            return
+            return was_asked or entry.classical
         weights = await weights_now(entry, server.get("served_name"))
         if weights and not was_asked:
             self.check_server({"weights": weights})
         elif weights and difference({"weights": before}, {"weights": weights}):
             raise Spoilt(f"The server's weights changed during the run, from {before} to {weights}. Start a new run.")
-        elif not (weights or was_asked) and self._settings.baseline:
-            raise RunFailure(
-                f"Cannot tell whether {entry.name} still has the weights {before}, whose answers are stored. "
-                "Bring its server or its files back, or gate the stored run with `humanbench gate`."
-            )
+        return was_asked or bool(weights)
 
     def note_spoilt(self, cause: Spoilt) -> None:
         self.manifest.spoilt = str(cause)

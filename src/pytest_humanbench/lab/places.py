@@ -21,7 +21,7 @@ _RESERVED = {EARLIER, UNFINISHED, LOGS, "figures", "badges", "index.html", "lead
 # All that we write into a model's folder.
 _OURS = (
     *(MANIFEST, "results.json", "evidence.json", "gate.json", "decisions.csv", "reasoning.json", "replaced-*.json"),
-    *("units", "transcripts", "second-samples", "*.log", "reasoning.svg"),
+    *("units", "transcripts", "second-samples", "part-*.log", "reasoning.svg"),
     *("model.toml", "distance.svg", "completion.svg", "progress.svg", "stages-*.svg"),
 )
 
@@ -99,7 +99,7 @@ def take_place(folder: Path, place: Path) -> None:
         else:
             folder.rename(place)
         for path in moved.iterdir() if moved else ():
-            if not any(map(path.match, _OURS)) and not (place / path.name).exists():
+            if not any(map(path.match, (*_OURS, f"{place.name}.log"))) and not (place / path.name).exists():
                 path.rename(place / path.name)
         with suppress(OSError):
             (place.parent / UNFINISHED).rmdir()

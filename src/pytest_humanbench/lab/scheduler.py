@@ -90,7 +90,7 @@ class Lab:
         for name in self.opened:
             if not (run := self.runs[name]).stopped:
                 try:
-                    await run.folder.confirm_weights(was_asked=name in self._asked)
+                    run.is_current = await run.folder.confirm_weights(was_asked=name in self._asked)
                 except HumanbenchError as error:
                     run.stop(error)
 

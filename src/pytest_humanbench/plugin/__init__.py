@@ -31,7 +31,7 @@ def pytest_load_initial_conftests(
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.help:
         return
-    paths = [config.invocation_params.dir / argument.partition("::")[0] for argument in config.getoption("file_or_dir")]
+    paths = [config.invocation_params.dir / each.partition("::")[0] for each in config.getoption("file_or_dir")]
     is_configured = any(any(options.configuration_candidates(path)) for path in (config.invocation_params.dir, *paths))
     if options.given(config.option) or is_configured:
         from pytest_humanbench.plugin.activation import activate
@@ -50,25 +50,35 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 
 
 class _WithoutModel:
-    """Skips findings. A run that held nothing else is a usage error."""
+    """Skips findings. A run that held nothing else, or that left their project's checks out, is a usage error."""
 
     def __init__(self) -> None:
-        self._skipped = self._others = 0
+        self._skipped_in: set[str] = set()
+        self._has_others = False
+        self._message = options.NO_MODEL
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if isinstance(getattr(getattr(item, "function", None), "humanbench_findings", None), tuple):
             item.add_marker(pytest.mark.skip(options.NO_MODEL))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "setup":
-            skipped = report.skipped and options.NO_MODEL in str(report.longrepr)
-            self._skipped += skipped
-            self._others += not skipped
+        if report.when == "setup" and report.skipped and options.NO_MODEL in str(report.longrepr):
+            self._skipped_in.add(report.fspath)
+        elif report.when == "setup":
+            self._has_others = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._skipped and not self._others and not hasattr(session.config, "workerinput"):
+        if not self._skipped_in or hasattr(session.config, "workerinput"):
+            return
+        from pytest_humanbench.plugin.activation import check_projects_of
+
+        try:
+            check_projects_of([session.config.rootpath / file for file in self._skipped_in], session.config)
+        except pytest.UsageError as error:
+            self._message, self._has_others = str(error), False
+        if not self._has_others:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        if self._skipped:
-            terminalreporter.write_line(f"humanbench: {options.NO_MODEL}", yellow=True)
+        if self._skipped_in:
+            terminalreporter.write_line(f"humanbench: {self._message}", yellow=True)

@@ -1,6 +1,6 @@
 """Registers the plugin's parts for a run with a model: some in every process, the controller in one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -33,6 +33,17 @@ def activate(config: pytest.Config, paths: Sequence[Path], others_models: Sequen
         return _activate_controller(config, paths, others_models)
 
 
+def check_projects_of(files: Iterable[Path], config: pytest.Config) -> None:
+    """Refuse findings from a folder whose own configuration asks for a check that this run lacks."""
+    from pytest_humanbench.settings import load_settings
+    from pytest_humanbench.studies.battery import suites_folder
+
+    # The packaged suites lie wherever they were installed, which may be in another project.
+    folders = {file.parent for file in files if not file.is_relative_to(suites_folder())}
+    with as_usage_error():
+        load_settings(options.given(config.option), config.invocation_params.dir, paths=sorted(folders))
+
+
 def _activate_controller(config: pytest.Config, paths: Sequence[Path], others_models: Sequence[str]) -> bool:
     from pytest_humanbench.settings import load_settings
 
@@ -46,6 +57,11 @@ def _activate_controller(config: pytest.Config, paths: Sequence[Path], others_mo
         )
     if not (given or settings.model):
         return False
+
+    report = config.getoption("xmlpath", None)
+    for baseline in filter(None, (settings.baseline, settings.save_baseline)):
+        if report and Path(baseline).resolve() == (folder / report).resolve():
+            raise UsageError(f"--junitxml would overwrite the baseline {baseline}. Name another file.")
 
     from pytest_humanbench.plugin.collection import Collection
     from pytest_humanbench.plugin.controller import Controller

@@ -10,7 +10,7 @@ import pytest
 from pytest_humanbench.errors import RunStopped, UsageError
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.output import Outlet, inert
-from pytest_humanbench.plugin.activation import as_usage_error
+from pytest_humanbench.plugin.activation import as_usage_error, check_projects_of
 from pytest_humanbench.plugin.closing import run_closing_tests
 from pytest_humanbench.plugin.collection import Collection, case_of, model_of
 from pytest_humanbench.plugin.remote import BLOCKED, DeskServer
@@ -56,6 +56,7 @@ class Controller:
             cases = [case for item in session.items if (case := case_of(item))]
             # This option calls no test, so there would be nothing to judge.
             self._plans_only |= bool(cases and self._config.getoption("setuponly", False))
+            check_projects_of((item.path for item in session.items if case_of(item)), self._config)
             with as_usage_error():
                 self._collection.check()
                 self._runner.plan(self._collection.declared, cases, will_play=not self._only_looks)
@@ -66,7 +67,8 @@ class Controller:
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtestloop")
     def pytest_runtestloop_or_nothing(self, session: pytest.Session) -> bool | None:
         if session.testsfailed:
-            raise session.Interrupted("errors during collection")
+            # pytest would exit 2, which here means that the run can be resumed.
+            raise pytest.UsageError("A study or a test file could not be loaded, so nothing was played.")
         return True if self._plans_only else None
 
     @pytest.hookimpl(wrapper=True)

@@ -61,6 +61,13 @@ class Gating:
         if self._gate:
             report = outcome.gates[model] = self._gate.judge(run)
             passed = report.passed
+            if passed and not self._session.lab.runs[model].is_current:
+                del outcome.gates[model]
+                raise UsageError(
+                    f"{model} was asked nothing, and nothing shows that its weights are still those that gave the "
+                    "stored answers. To test it as it is now, leave out --humanbench-resume. To gate the stored run: "
+                    f"humanbench gate {self._session.settings.baseline} {run.folder}"
+                )
             requirements += [Requirement(*test) for test in game_tests(report, run.folder)]
         if self._destination and passed:
             try:

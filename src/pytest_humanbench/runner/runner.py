@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from pytest_humanbench.errors import HumanbenchError
+from pytest_humanbench.errors import HumanbenchError, RunStopped
 from pytest_humanbench.findings.cases import Case, plan_cases
 from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.records import Judged
@@ -94,7 +94,7 @@ class Runner:
 
         `interruption` is what ended the run early, if anything did. It stops each model that has cases left.
         """
-        if self.session.lab.opened and not interruption:
+        if self.session.lab.opened and not isinstance(interruption, RunStopped):
             self.session.thread.wait(self.session.lab.confirm())
         self.session.stop()
         outcome = Outcome()

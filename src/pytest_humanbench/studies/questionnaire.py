@@ -23,6 +23,7 @@ from pytest_humanbench.games.answers import Amount, Choice
 from pytest_humanbench.games.base import ONE_SHOT, Size
 from pytest_humanbench.games.vignette import Vignette
 from pytest_humanbench.games.wording import verbatim, wording
+from pytest_humanbench.output import inert
 from pytest_humanbench.people.anchors import Anchor, Anchors
 from pytest_humanbench.studies.battery import packaged_id, packaged_studies
 
@@ -131,7 +132,7 @@ def _games(id: str, study: _StudyFile, answer: Amount | Choice) -> dict[str, Vig
         }
     constants = {"id": id, "sizes": sizes, "temperature": study.temperature, "study_version": study.version}
     kind = type(id, (Vignette,), constants)
-    kind.__doc__ = study.description
+    kind.__doc__ = inert(study.description)
     games: dict[str, Vignette] = {}
     for name, condition in (study.conditions or {"standard": _Condition()}).items():
         if not (question := condition.question or study.question):
@@ -185,7 +186,7 @@ def _test(
         first, *rest = map(measure, samples)
         assertions[given[0]](first, rest[0] if rest else other)
 
-    test.__name__, test.__doc__ = f"test_{name}", declared.description
+    test.__name__, test.__doc__ = f"test_{name}", inert(declared.description)
     return finding(*needs, kind=declared.kind)(test)
 
 
