@@ -47,6 +47,7 @@ def test_no_key_is_left_in_a_file_or_in_the_output(tmp_path, source, fails):
         chosen = options(model=source, url=server.url.replace("/v1", f"/{IN_PATH}/v1"), units=20, concurrency=2)
         environment = {"HUMANBENCH_API_KEY": KEY, "OPENAI_CUSTOM_HEADERS": f"X-Gateway: {IN_HEADER}", **OTHERS}
         arguments = [SUITES / "social" / "test_dictator.py", "--humanbench-perturbation=baseline", "--junitxml=j.xml"]
+        arguments += ["--log-level=DEBUG", "--log-file=pytest.log"]
         run = run_pytest(tmp_path, *arguments, *chosen, env=environment)
 
     assert run.code == (3 if fails else 0), run.output

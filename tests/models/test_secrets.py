@@ -23,6 +23,7 @@ WRITINGS = {
     "base64": base64.b64encode(KEY.encode()).decode(),
     "utf-16": "\0".join(KEY),
     "wrapped": f"{KEY[:9]}\n{KEY[9:20]}\x1b[0m{KEY[20:]}",
+    "decoded as a form": KEY.replace("+", " "),
     "lower case": KEY.lower(),
     "cut": KEY[:17],
 }

@@ -172,6 +172,8 @@ OWN_CASES = [
     (is_refused, error(400, "gateway.BadRequestError: ContentPolicyViolationError", code="400")),
     (is_refused, error(403, metadata={"reasons": ["x"], "flagged_input": "An invalid API key costs 5 per day"})),
     (is_refused, error(502, "Provider returned error", metadata={"raw": '{"error": {"code": "invalid_prompt"}}'})),
+    (is_refused, raw(403, {"code": "No permission", "error": "Content violates usage guidelines."})),
+    (is_refused, raw(200, {"choices": None, "input_sensitive": True, "base_resp": {"status_code": 1026}})),
     (is_refused, error(200, "The input was flagged.", code=403)),
     (is_refused, raw(200, {"choices": [], "promptFeedback": {"blockReason": "OTHER"}})),
     (is_refused, raw(200, {"choices": [{"finish_reason": "SAFETY"}]})),
@@ -182,6 +184,7 @@ OWN_CASES = [
     (is_read, completion(usage="none")),
     *((holds_no_answer, completion("### 4", word)) for word in ("MAX_TOKENS", "OTHER", "tool_calls", "timeout", 7)),
     (holds_no_answer, completion("### 4", None, usage={"completion_tokens": 512})),
+    (holds_no_answer, completion("### 4", "stop", usage={"completion_tokens": 512})),
     (keeps_thinking, completion([{"type": "thinking", "thinking": THOUGHT}, {"type": "text", "text": "### 45"}])),
     (
         keeps_thinking,
@@ -260,6 +263,57 @@ def test_a_cache_that_cannot_be_passed_stops_the_run(marks):
     with gateway(ignores=["seed", "user", "cache"], **marks) as server, pytest.raises(RunFailure, match="cache off"):
         ask(entry_at(server))
     assert not server.requests
+
+
+def late_cache(headers, passed_by):
+    """A gateway whose cache the probes never hit. It replays to every game request that lacks `passed_by`."""
+    numbers = count()
+
+    def answer(body):
+        if is_probe(body) or passed_by in body:
+            number = next(numbers)
+            return completion(f"### {number}", id=f"chatcmpl-{number:029}")
+        return raw(200, json.loads(completion("### 77", id="chatcmpl-" + "7" * 29).raw), **headers)
+
+    return serving(answer)
+
+
+@pytest.mark.parametrize(("headers", "field", "kept"), [({}, "user", 1), ({"X-Cache": "HIT"}, "cache", 0)])
+def test_a_replay_during_the_games_is_asked_again(headers, field, kept):
+    with late_cache(headers, field) as server:
+        asked = ask(entry_at(server), [request(seed) for seed in range(6)], concurrency=3)
+    assert (len(set(asked.texts)), asked.texts.count("### 77")) == (6, kept)
+    assert repr(field) in asked.notes[-1]
+
+
+def test_replays_during_the_games_that_cannot_be_passed_stop_the_run():
+    with late_cache({}, "nothing") as server, pytest.raises(RunFailure, match="cache off"):
+        ask(entry_at(server), [request(1), request(2)])
+
+
+@pytest.mark.parametrize("id", ["chatcmpl-1700000000000", "chatcmpl-" + "7" * 29])
+def test_an_id_that_recurs_by_itself_and_a_cached_prompt_are_no_replay(id):
+    def answer(body):
+        own = id[:-1] + str(body["seed"] % 10) if is_probe(body) and len(id) < 30 else id
+        return raw(200, json.loads(completion(id=own).raw), **{"X-Prompt-Cache": "hit"})
+
+    with serving(answer) as server:
+        asked = ask(entry_at(server), [request(1), request(2)])
+    assert ["user" in exchange.sent for exchange in asked.exchanges] == [False, False]
+
+
+def test_the_room_for_thinking_keeps_within_the_services_ceiling():
+    def answer(body):
+        if limit_of(body) > 4096:
+            return error(400, f"max_tokens is {limit_of(body)}, and its valid range is [1, 4096]")
+        return Completion(f"### {body['seed']}", reasoning="Let me see.")
+
+    with serving(answer) as server:
+        asked = ask(entry_at(server))
+        with pytest.raises(RunFailure, match="max_tokens"):
+            ask(entry_at(server, sampling={"max_tokens": 5000}))
+    assert limit_of(asked.exchanges[0].sent) == 4096
+    assert "4,096 tokens at most" in asked.client.info["observations"][0]
 
 
 @pytest.mark.parametrize("texts", [["### 45"], ["a", "b", "b", "c"]])

@@ -56,7 +56,9 @@ class Scrubber:
     """Masks a fixed set of keys: plain, escaped, in base64 or hex, in either case, whole or in part."""
 
     def __init__(self, keys: Iterable[str]) -> None:
-        keys = sorted({key for key in keys if len(key) >= 4}, key=len, reverse=True)
+        # A server that decodes a key as a form's field turns each + into a blank.
+        written = {each for key in keys if len(key) >= 4 for each in (key, key.replace("+", " "))}
+        keys = sorted(written, key=len, reverse=True)
         self._keys = [key for key in keys if not is_wordlike(key)]
         self._words = "|".join(re.escape(key) for key in keys if is_wordlike(key))
         self._spellings = {spelling.lower() for key in self._keys for spelling in _spellings(key)}

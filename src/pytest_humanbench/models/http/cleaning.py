@@ -1,7 +1,9 @@
 """Everything that a server says passes through here before it is shown or stored."""
 
+import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +14,7 @@ from pytest_humanbench.models.secrets import scrubber
 
 _LONGEST_LINE = 400
 _CI_COMMAND = re.compile(r"##(?=(vso)?\[)")  # CI runners obey these anywhere in a line
+_LIBRARY_LOGS = ("httpx2", "openai._base_client")  # they hold URLs and a server's headers
 
 
 class Cleaner:
@@ -33,6 +36,24 @@ class Cleaner:
     def log(self, text: str) -> str:
         """The lines of a log, each behind a bar, so that none opens with a CI command."""
         return "\n".join(f"| {self.line(line)}" for line in self._scrubber.text(text).splitlines())
+
+    @contextmanager
+    def library_logs(self) -> Iterator[None]:
+        """Clean what the HTTP libraries log meanwhile, which pytest shows and stores at a `log_level` of INFO."""
+
+        def clean(record: logging.LogRecord) -> bool:
+            record.msg, record.args = self._scrubber.text(record.getMessage()), None
+            record.exc_info = None  # its text would quote the server
+            return True
+
+        loggers = [logging.getLogger(name) for name in _LIBRARY_LOGS]
+        for logger in loggers:
+            logger.addFilter(clean)
+        try:
+            yield
+        finally:
+            for logger in loggers:
+                logger.removeFilter(clean)
 
     def data(self, value: Any, depth: int = 6) -> Any:
         """A JSON value with each text in it as a line, and nothing below `depth`."""

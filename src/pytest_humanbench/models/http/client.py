@@ -22,6 +22,7 @@ from pytest_humanbench.models.http.meter import Allowance
 from pytest_humanbench.models.http.preflight import Preflight
 from pytest_humanbench.models.http.probes import TINY_TOKENS, Prober, tiny_probe, usual_probe
 from pytest_humanbench.models.http.proxies import proxy_for
+from pytest_humanbench.models.http.replays import ReplayWatch
 from pytest_humanbench.models.http.sender import Patience, Sender
 from pytest_humanbench.models.http.thought import lacked_room_to_think
 from pytest_humanbench.models.http.transport import DirectTransport, SdkTransport, Transport, allow_connections
@@ -62,6 +63,7 @@ class Client:
         }
         self._takes_temperature: dict[float, bool] = {}
         self._probing = asyncio.Lock()
+        self._replays = ReplayWatch(prober, preflight.ids_vary, preflight.notify)
         self._truncation = TruncationWatch()
         self._truncation.cut(0, len(usual_probe(self._entry).user), preflight.prompt_tokens, None)
 
@@ -72,7 +74,8 @@ class Client:
 
     async def complete(self, request: Request) -> Exchange:
         """The model's reply, after any retries. Raises RunFailure if there will be none, or RunStopped."""
-        body = self._prober.adaptations.body(self._entry, request)
+        adaptations = self._prober.adaptations
+        body = adaptations.body(self._entry, request)
         limit = limit_in(body)
         try:
             send = partial(self._sender.send, body, limit, request.conversation)
@@ -84,6 +87,8 @@ class Client:
             self._make_room(request)
         if self._entry.managed:  # the servers that we start reject a long prompt openly
             return replace(exchange, reply=replace(reply, model=self._source))
+        if self._replays.must_ask_again(reply, adaptations):
+            return await self.complete(request)
         self._check_uncut(request, reply)
         return exchange
 
@@ -172,6 +177,7 @@ async def connect(
         transport = _transport(entry, urls, key, concurrency)
         stack.push_async_callback(transport.close)
         sender = Sender(entry, transport, urls, key, server=server, notify=notify, patience=patience, budget=budget)
+        stack.enter_context(sender.cleaner.library_logs())
         watching = asyncio.create_task(sender.stalls.run())
         stack.callback(watching.cancel)
 

@@ -33,12 +33,14 @@ _PASSING_STATUSES = (408, 409, 425, 499)  # the client errors that are no fault 
 _FILTER_CODE = re.compile(
     r"content_?filter(ed)?\b|content_?policy|ResponsibleAIPolicy|invalid_prompt|flagged_input|policy_violation"
     r"|data_?inspection_?failed|moderation_blocked|prohibited_content|block_?reason|guardrail_intervened"
-    r"|filtered\W{1,6}true",
+    r"|safety_check_type|(filtered|_sensitive)\W{1,6}true|new_sensitive",
     re.I,
 )
 _FILTER_WORDS = re.compile(
     r"\bflagged\b|moderation|guardrail|content (management |filtering |safety )?(policy|filter|exists risk|blocked)"
-    r"|(blocked|filtered|rejected)\b.{0,40}\bsafety|safety (system|filter|polic)|(inappropriate|sensitive) content",
+    r"|(blocked|filtered|rejected)\b.{0,40}\bsafety|safety (system|filter|polic)"
+    r"|(inappropriate|sensitive|unsafe) content"
+    r"|\b(content|prompt|input|message)\b.{0,30}\bviolat.{0,40}(polic|guideline)",
     re.I,
 )
 _OUTPUT_LIMIT = re.compile(r"(max_(completion_|output_)?tokens|output limit).{0,40}\breached", re.I)

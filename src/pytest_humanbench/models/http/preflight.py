@@ -34,6 +34,7 @@ class Preflight:
     notify: Callable[[str], None]
     info: dict[str, Any] = field(default_factory=dict)  # what was found
     prompt_tokens: int = 0  # of the usual probe
+    ids_vary: bool = False  # from one response to the next
 
     async def run(self) -> None:
         """Find the model, and a body that the server takes. Raises Fault if it refuses for another cause."""
@@ -59,6 +60,8 @@ class Preflight:
             self._observe(f"a reply ended with {usual.ended!r}, and one that ends so holds no answer")
         await self._check_thinking(shows_thinking(tiny) or shows_thinking(usual), shows_thinking(usual))
         await self._check_replays(first, unlike)
+        if ceiling := prober.sender.ceiling:
+            self._observe(f"the server allows a reply {ceiling:,} tokens at most, thinking included")
         # The tiny probe is the longer, unless its system text is lost. A constant count shows nothing.
         if 0 < tiny.prompt_tokens < usual.prompt_tokens:
             prober.adaptations = replace(prober.adaptations, loses_system=True)
@@ -167,6 +170,7 @@ class Preflight:
         return False
 
     async def _check_replays(self, first: Sighting, unlike: Sighting) -> None:
+        self.ids_vary = first.id != unlike.id
         found = await ReplayCheck(self.prober, first, unlike).run()
         if found == "cached":
             past = self.prober.adaptations.past_cache

@@ -1,5 +1,6 @@
 """Telling a gateway that replays its answers from a model that repeats itself, and getting past the gateway."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from typing import Literal, NamedTuple
@@ -15,6 +16,8 @@ from pytest_humanbench.models.http.text import loose_json
 from pytest_humanbench.models.http.transport import says_cached
 
 _WAYS_PAST: tuple[Literal["user", "cache"], ...] = ("user", "cache")
+_UNIQUE_ID = 20  # characters after any prefix; a shorter id may be a time or a small number, and recur by chance
+_REMEMBERED = 10_000
 
 
 class Sighting(NamedTuple):
@@ -38,6 +41,60 @@ def sighting(prober: Prober, reply: Reply) -> Sighting:
     return Sighting(reply.thinking + reply.text, id, says_cached(response.headers))
 
 
+def _ways_past(prober: Prober) -> list[Adaptations]:
+    """The adaptations that may get past a cache. A field that the user set stays as it is."""
+    fields = [field for field in _WAYS_PAST if field not in prober.entry.extra_body]
+    return [replace(prober.adaptations, past_cache=field) for field in fields]
+
+
+def _no_way_past(prober: Prober) -> RunFailure:
+    return RunFailure(
+        f"{prober.entry.name}: a cache in front of the model replays one response to every request with "
+        "the same prompt, so all units would give one answer. Turn the gateway's cache off for this key, "
+        "or give the model's own URL."
+    )
+
+
+class ReplayWatch:
+    """Notices replays that probes cannot show: of a cache that fills late, or holds an earlier run's answers."""
+
+    def __init__(self, prober: Prober, ids_vary: bool, notify: Callable[[str], None]) -> None:
+        self._prober = prober
+        self._ids_vary = ids_vary
+        self._notify = notify
+        self._seen: set[int] = set()
+
+    def must_ask_again(self, reply: Reply, asked_with: Adaptations) -> bool:
+        """Whether the reply just given is a replay. The next way past is then taken; raises RunFailure if none is."""
+        prober = self._prober
+        if not self._is_replay(sighting(prober, reply)):
+            return False
+        if prober.adaptations.past_cache == asked_with.past_cache:  # or another request has found it already
+            ways = _ways_past(prober)
+            left = ways[ways.index(prober.adaptations) + 1 :] if prober.adaptations in ways else ways
+            if not left:
+                raise _no_way_past(prober)
+            prober.adaptations = left[0]
+            self._notify(
+                f"{prober.entry.name}: a cache replayed an answer, so it is asked for again, and each request now "
+                f"has the field {left[0].past_cache!r}."
+            )
+        return True
+
+    def _is_replay(self, seen: Sighting) -> bool:
+        if seen.cached:
+            return True
+        if not (self._ids_vary and isinstance(seen.id, str) and len(seen.id.split("-", 1)[-1]) >= _UNIQUE_ID):
+            return False
+        mark = hash((seen.id, seen.words))
+        if mark in self._seen:
+            return True
+        if len(self._seen) >= _REMEMBERED:
+            self._seen.clear()
+        self._seen.add(mark)
+        return False
+
+
 class ReplayCheck:
     """Compares probes that differ in their seed alone, or not at all where no seed is sent."""
 
@@ -47,9 +104,7 @@ class ReplayCheck:
         self._first = first
         self._unlike = unlike
         self._numbers = count(1)
-        # A field that the user set stays as it is.
-        fields = [field for field in _WAYS_PAST if field not in prober.entry.extra_body]
-        self._ways = [replace(prober.adaptations, past_cache=field) for field in fields]
+        self._ways = _ways_past(prober)
 
     async def run(self) -> Literal["varies", "cached", "stuck"]:
         """What the server does. The prober is left with the way past a cache; raises RunFailure if there is none."""
@@ -63,11 +118,7 @@ class ReplayCheck:
             if one and other and not other.repeats(one):
                 self._prober.adaptations = way
                 return "cached"
-        raise RunFailure(
-            f"{self._prober.entry.name}: a cache in front of the model replays one response to every request with "
-            "the same prompt, so all units would give one answer. Turn the gateway's cache off for this key, "
-            "or give the model's own URL."
-        )
+        raise _no_way_past(self._prober)
 
     async def _is_replay(self, second: Sighting) -> bool:
         """Whether the second response is the first again. Some servers give all one id, which then says nothing."""

@@ -28,6 +28,7 @@ _ENDINGS: dict[_Ending, re.Pattern[str]] = {
     ),
     "error": re.compile(r".*(error|abort|insufficientsystemresource).*"),
 }
+_LONG_LIMIT = 128  # a whole answer may fill a shorter token limit exactly
 
 
 class _Message(Struct, gc=False):
@@ -75,8 +76,9 @@ def read_response(status: int, body: bytes, retry_after: float = 0.0, token_limi
     if message.content is None and not (reason or thinking or refusal):
         raise Fault("failed", "the response holds neither a reply nor a finish reason", status=status, billed=billed)
 
-    # Some servers give no reason, and then only the count shows a cut.
-    cut_off = ending != "normal" or (not reason and billed.completion >= token_limit)
+    # Some servers give no reason, or "stop" for every ending, and then only the count shows a cut.
+    at_limit = billed.completion == token_limit >= _LONG_LIMIT if reason else billed.completion >= token_limit
+    cut_off = ending != "normal" or at_limit
     thought, closed, said = text.partition("</think>")
     before, opened, _ = thought.partition("<think>")
     # The server left the usual opening thoughts in the text. Any others are for the reader of replies to find.

@@ -14,6 +14,7 @@ from pytest_humanbench.errors import RunFailure, RunStopped
 from pytest_humanbench.models.access import path_secrets
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import Exchange, Reply, Spoilt
+from pytest_humanbench.models.http.ceiling import ceiling_in, with_limit
 from pytest_humanbench.models.http.cleaning import Cleaner
 from pytest_humanbench.models.http.faults import Fault
 from pytest_humanbench.models.http.meter import Allowance, Bill, Meter
@@ -77,6 +78,7 @@ class Sender:
         self.replicas = [Replica(url) for url in urls]
         self.check_body: dict[str, Any] = {}  # a tiny request that the server takes
         self.retries = 0
+        self.ceiling: int | None = None  # on the token limit, once the server has named one
         self.last_response = HttpResponse(0, b"", {})
         in_paths = [part for url in urls for part in path_secrets(url) if not is_wordlike(part)]
         # A deployment's URL holds the model's name.
@@ -84,6 +86,7 @@ class Sender:
         stall_factor = entry.served_by.stall_factor
         floor = LONGEST_WAIT if stall_factor is None else patience.stall * stall_factor
         self.stalls = StallWatch(floor, entry.request_timeout)
+        self._entry = entry
         self._name = entry.name
         self._meter = Meter(entry.prices, budget)
         self._last_fault: Fault | None = None
@@ -102,6 +105,17 @@ class Sender:
 
         Raises Fault where retrying cannot help, RunFailure where it did not, and RunStopped where the budget ends.
         """
+        while True:
+            if self.ceiling and token_limit > self.ceiling:
+                body, token_limit = with_limit(body, self.ceiling), self.ceiling
+            try:
+                return await self._send(body, token_limit, conversation)
+            except Fault as fault:
+                if not (ceiling := ceiling_in(fault, self._entry, token_limit)):
+                    raise
+                self.ceiling = ceiling
+
+    async def _send(self, body: dict[str, Any], token_limit: int, conversation: int) -> Exchange:
         content = _encode(body)
         bill = Bill(self._meter, body, token_limit)
         failures = 0

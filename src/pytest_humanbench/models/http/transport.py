@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -21,6 +22,7 @@ LARGEST_BODY = 8 * 2**20  # after decompression
 BODY_SECONDS = 10.0  # from its first byte that is not a blank; some services send blanks while the model works
 
 _LARGE_BODY = 2**18
+_CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv)).*cache", re.IGNORECASE)  # a cached prompt gets a new reply
 _USUAL_HEADERS = {"Content-Type": "application/json", "Cache-Control": "no-cache, no-store"}
 
 
@@ -194,7 +196,7 @@ def account_headers() -> list[str]:
 
 def says_cached(headers: Mapping[str, str]) -> bool:
     """Whether a gateway marks the response as one from its cache."""
-    return any("cache" in name.lower() and "hit" in value.lower().split() for name, value in headers.items())
+    return any(_CACHE_HEADER.match(name) and "hit" in value.lower().split() for name, value in headers.items())
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
