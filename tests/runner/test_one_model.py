@@ -7,7 +7,7 @@ import pytest
 
 from support.fake_server import Completion, FakeServer
 from support.fake_vllm import FakeVllm
-from support.releases import SMALL, good, make_baseline, play, stored_files
+from support.releases import SMALL, good, make_baseline, play, regressed, stored_files
 from support.running import options, run_humanbench
 
 
@@ -32,6 +32,14 @@ def test_a_finished_run_is_not_resumed_on_other_weights(tmp_path):
     assert code == 4 and "'/w/1', not '/w/2'" in str(error) and not (other.requests or other.probes)
     assert stored_files("reports/fake") == files
     assert play(server, resume=True)[0] == 0
+
+
+def test_resuming_does_not_gate_a_baseline_against_itself():
+    with FakeServer(good) as server:
+        assert play(server, save_baseline="own.json")[0] == 0
+        server.answer = regressed
+        code, error = play(server, resume=True, baseline="own.json")
+    assert code == 4 and "the baseline's own" in str(error)
 
 
 def test_weights_that_change_under_a_run_spoil_it():

@@ -49,6 +49,11 @@ class Baseline(Struct, kw_only=True):
         """Those by which a server may know its model."""
         return {self.model, self.served_name or self.model}
 
+    def was_made_from(self, results: Results) -> bool:
+        """A run that was resumed since ends later than its baseline says."""
+        is_same_design = (self.model, self.seed) == (results.model, results.seed)
+        return is_same_design and results.started <= self.finished <= results.finished
+
     def arms(self, comparison: Comparison) -> list[Measure]:
         return [self.measures[name] for name in comparison.measures]
 

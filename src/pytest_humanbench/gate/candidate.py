@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_humanbench.errors import UsageError, counted, listed
 from pytest_humanbench.gate.baseline import Baseline
-from pytest_humanbench.results.runs import Results
+from pytest_humanbench.results.runs import Results, Run
 
 
 def check_server(baseline: Baseline, model: str, server: Mapping[str, Any]) -> None:
@@ -35,12 +35,26 @@ def check_answerers(baseline: Baseline, candidate: Baseline, results: Results) -
                 )
 
 
+def check_stored_answers(baseline: Baseline, run: Run) -> None:
+    """For a resumed run that asked the model nothing, and could not confirm its weights."""
+    results = run.results
+    if results.weights:
+        cause = f"nothing shows that it still has the weights {results.weights}"
+    elif baseline.was_made_from(results):
+        cause = "its stored answers are the baseline's own"
+    else:
+        return
+    raise UsageError(
+        f"{results.model} was asked nothing, and {cause}. To test it as it is now, leave out --humanbench-resume. "
+        f"To gate the stored run in {run.folder}, use `humanbench gate`."
+    )
+
+
 def check_not_replayed(baseline: Baseline, candidate: Baseline, results: Results) -> None:
     """Equal requests and equal answers are what a caching gateway gives for any model."""
-    is_same_run = results.started <= baseline.finished <= results.finished
     is_remote = bool(results.calls) and not results.is_served_by_us
     equal_requests = candidate.seed == baseline.seed and not candidate.names.isdisjoint(baseline.names)
-    if is_same_run or not (is_remote and results.default_seed and equal_requests):
+    if baseline.was_made_from(results) or not (is_remote and results.default_seed and equal_requests):
         return
     before = {(each.cell, each.key): each.units for each in baseline.measures.values()}
     shared = [

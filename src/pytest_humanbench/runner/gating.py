@@ -8,7 +8,7 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.findings.cases import Case
 from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
-from pytest_humanbench.gate.candidate import check_server
+from pytest_humanbench.gate.candidate import check_server, check_stored_answers
 from pytest_humanbench.gate.gate import Gate
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.reports.terminal.gate import game_tests
@@ -59,15 +59,10 @@ class Gating:
         model, passed = run.results.model, True
         requirements = self.requirements[model] = []
         if self._gate:
+            if not self._session.lab.runs[model].is_current:
+                check_stored_answers(self._gate.baseline, run)
             report = outcome.gates[model] = self._gate.judge(run)
             passed = report.passed
-            if passed and not self._session.lab.runs[model].is_current:
-                del outcome.gates[model]
-                raise UsageError(
-                    f"{model} was asked nothing, and nothing shows that its weights are still those that gave the "
-                    "stored answers. To test it as it is now, leave out --humanbench-resume. To gate the stored run: "
-                    f"humanbench gate {self._session.settings.baseline} {run.folder}"
-                )
             requirements += [Requirement(*test) for test in game_tests(report, run.folder)]
         if self._destination and passed:
             try:
