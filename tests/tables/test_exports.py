@@ -237,3 +237,17 @@ def test_an_option_of_one_value_is_not_dropped(lab, option):
 def test_a_replaced_margin_is_said_aloud(lab):
     code, out, err = lab.compare(lines(1, 2), "--margin 1 --margin 2", lines(1, 2))
     assert (code, json.loads(out)["margin"]) == (0, 2) and "--margin is given more than once" in err
+
+
+def test_a_key_in_a_matrix_question_names_a_column(lab):
+    content = "response\n" + "".join(f'"{{""matrix"":{{""x"":{answer}}}}}"\n' for answer in (1, 2))
+    assert lab.people(content) == lab.people(content, "--human-column matrix.x") == (2, 1.5)
+
+
+def test_a_number_within_the_range_that_is_labelled_as_an_excuse_stops(lab, tmp_path):
+    labels = {"x": {1: "Little", 8: "Don't know"}}
+    path = tmp_path / "t.sav"
+    pyreadstat.write_sav(pandas.DataFrame({"x": [1, 2, 6, 8]}), path, variable_value_labels=labels)
+    assert "--missing 8" in lab.refusal(path)
+    assert lab.people(path, "--human-missing 8") == (3, 3)
+    assert lab.people(path, "--human-valid 8") == (4, 4.25)

@@ -11,16 +11,16 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from pytest_humanbench.tables import limits
+from pytest_humanbench.tables import limits, rows, scans
 
 HEADER = '<row r="1"><c t="inlineStr"><is><t>x</t></is></c></row>'
 ANSWER = "<c><v>1</v></c>"
 
 
-def workbook(rows):
+def workbook(body):
     openpyxl.Workbook().save(empty := io.BytesIO())
     namespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
-    sheet = f'<worksheet xmlns="{namespace}"><sheetData>{HEADER}{rows}</sheetData></worksheet>'
+    sheet = f'<worksheet xmlns="{namespace}"><sheetData>{HEADER}{body}</sheetData></worksheet>'
     with zipfile.ZipFile(empty) as source, zipfile.ZipFile(data := io.BytesIO(), "w") as target:
         for name in source.namelist():
             target.writestr(name, sheet if name.endswith("sheet1.xml") else source.read(name))
@@ -37,6 +37,7 @@ PAST_A_LIMIT = {
     "wide rows": (lambda: "x_1,x_2\n" + "1,1\n" * 2_500_001, "--human-column x_*", "5,000,000 rows"),
     "columns": (lambda: "x" + ",y" * 60_000 + "\n1\n", "", "50,000 columns"),
     "a cell": (lambda: "x,y\n1," + "a" * (2**20 + 1), "", "cell of more than 1 MB"),
+    "a late quoted cell": (lambda: "x,y\n" + "1,a\n" * 300_000 + '1,"' + "a," * 2**20 + '"', "", "more than 1 MB"),
     "a row": (lambda: 'x,y\n1,"' + "a," * 2**21 + '"', "", "row of more than 4 MB"),
     "counts": (lambda: "x,n\n1,3000000\n2,1e300\n", "--count n", "more than 5,000,000"),
     "rounds": (lambda: ",".join(f"x_{n}" for n in range(1001)) + "\n1" + ",1" * 1000, "--human-column x_*", "rounds"),
@@ -63,6 +64,28 @@ def test_input_at_a_limit_is_read(lab, monkeypatch):
 def test_too_many_conditions(lab, options):
     content = "arm,x\n" + "".join(f"{arm},1\n" for arm in range(60))
     assert "limit is 50 conditions" in lab.refusal(content, options, content)
+
+
+def test_a_late_breach_is_found_before_the_rows_are_read(lab, monkeypatch):
+    monkeypatch.setattr(scans, "_FEWEST_ROWS", 0)
+    top = "arm,t,x\n" + "a,1,1\n" * 3000
+    fifty = top + "".join(f"{arm},1,1\n" for arm in range(49))
+    Path("t.csv").write_text(fifty + "A ,1,1\narm,t,x\nTotal,,9\n")
+    command = "anchor import t.csv --column x --range 0 10 --margin 1 --unit arm"
+    assert lab.run(f"{command} --by arm")[0] == 0
+    monkeypatch.setattr("pytest_humanbench.tables.answers.read_columns", None)
+    Path("t.csv").write_text(fifty + "b,1,1\n")
+    assert "limit is 50 conditions" in lab.run(f"{command} --force --by arm")[2]
+    Path("t.csv").write_text(top + "".join(f"a,{round},1\n" for round in range(1001)))
+    assert "1,000 rounds" in lab.run(f"{command} --force --round t")[2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_encoding_is_told_from_a_part_of_the_file(lab, monkeypatch, encoding):
+    monkeypatch.setattr(rows, "_PART", 16)
+    for padding in range(4):
+        content = "city,x\n" + "a" * padding + "Bonn,9\n" * 30 + "Köln€,1\n" * 30
+        assert lab.people(content.encode(encoding), "--human-where city=Köln€") == (30, 1)
 
 
 def test_json_is_valid_in_an_ascii_locale(tmp_path):

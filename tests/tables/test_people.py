@@ -37,6 +37,8 @@ def test_people_are_counted_by_a_known_id(lab, column, name):
         ("deltagare,trial,x", "abcdefghij".__getitem__),
         ("SESSION_ID,trial_index,x", drawn),
         ("group,round,x", str),
+        ("survey_code,rt,x", str),
+        ("osallistuja,rt,x", str),
     ],
 )
 def test_any_other_id_stops_and_either_answer_settles_it(lab, header, name):
@@ -51,6 +53,16 @@ def test_numbers_that_may_restart_are_not_taken_for_one_person(lab):
     rows = [(session, who, trial, who + trial) for session in "ab" for who in range(4) for trial in (1, 2)]
     for order in (rows, sorted(rows, key=lambda row: row[1])):
         assert "--unit session --unit subject" in lab.refusal(table("session,subject,period,x", order))
+
+
+def test_an_id_of_any_name_stops_in_shuffled_rows(lab):
+    rows = [(who, (who + trial) % 5) for who in range(10) for trial in range(4)]
+    random.Random(0).shuffle(rows)
+    assert "--unit S" in lab.refusal(table("S,x", rows))
+
+
+def test_a_column_that_restates_a_sorted_answer_is_no_id(lab):
+    assert lab.people(table("kept,x", ((10 - row // 3, row // 3) for row in range(33)))) == (33, 5)
 
 
 def test_rounds_without_any_id_stop(lab):
@@ -77,6 +89,13 @@ PLAIN_COLUMNS = {
     "player_id": lambda row, draw: row % 2,
     "age": lambda row, draw: draw.randint(18, 40),
     "count": lambda row, draw: draw.randint(1, 30),
+    "case_id": lambda row, draw: f"test_{row}",
+    "computer": lambda row, draw: row % 12,
+    "recorded": lambda row, draw: f"2026-03-{row // 6 + 1:02}",
+    "stake": lambda row, draw: row // 6,
+    "treatment": lambda row, draw: row % 10,
+    "delta": lambda row, draw: row // 6 / 10,
+    "siblings": lambda row, draw: draw.randint(0, 9),
     "trial": lambda row, draw: row,
     "round": lambda row, draw: draw.randint(1, 10),
     "test": lambda row, draw: draw.randint(0, 5),
@@ -121,6 +140,11 @@ def test_a_groups_answer_counts_once(lab, wide, column):
     assert lab.people(otree(wide, regroup=True), f"{option} --human-unit session.code") == (2, 3)
 
 
+@pytest.mark.parametrize(("wide", "column"), [(True, "trust_*_group_sent"), (False, "group_sent")])
+def test_a_groups_answer_counts_once_after_r_renamed_the_columns(lab, wide, column):
+    assert lab.people(otree(wide).replace(".", "_"), f"--human-column {column}") == (6, 3)
+
+
 def test_otrees_group_numbers_restart_in_each_session(lab):
     assert lab.people(otree(False), "--human-column group.sent --human-unit group.id_in_subsession") == (6, 3)
     assert lab.people(otree(True), "--human-column trust.2.group.sent") == (6, 4)
@@ -142,6 +166,8 @@ def test_a_groups_answer_in_any_other_table_stops(lab):
         ("n,Participant Status", "complete", "preview"),
         ("n,session.is_demo", "0", "1"),
         ("n,participant._is_bot", "False", "True"),
+        ("n,previewMode", "0", "1"),
+        ("n,Testlauf", "nein", "ja"),
         ("n,participant.visited", "1", "0"),
     ],
 )
@@ -152,9 +178,11 @@ def test_test_rows_are_left_out_aloud(lab, header, real, test):
     assert lab.people(content, f"--human-where '{header.partition(',')[2]}={real},{test}'")[0] == 8
 
 
-def test_a_testers_id_is_nobodys(lab):
-    ids = [*map(drawn, range(4)), "{{%PROLIFIC_PID%}}", "test1"]
-    assert lab.people(table("PROLIFIC_PID,x", zip(ids, [1, 1, 2, 2, 9, 9], strict=True))) == (4, 1.5)
+@pytest.mark.parametrize("column", ["PROLIFIC_PID", "id"])
+@pytest.mark.parametrize("testers", [("{{%PROLIFIC_PID%}}", "test1"), ("debugX7A2QP", "test_anna")])
+def test_a_testers_id_is_nobodys(lab, column, testers):
+    ids = [*map(drawn, range(4)), *testers]
+    assert lab.people(table(f"{column},x", zip(ids, [1, 1, 2, 2, 9, 9], strict=True))) == (4, 1.5)
 
 
 def test_rows_that_may_be_tests_stop(lab):
@@ -186,6 +214,28 @@ def test_counts_give_what_their_rows_of_people_give(lab):
     rows = table("arm,x", (row[:2] for row in counted for _ in range(row[2])))
     counts = table("arm,x,n", counted)
     assert lab.read(counts, "--by arm --count n", counts) == lab.read(rows, "--by arm", rows)
+
+
+@pytest.mark.parametrize("rows", ["0,50\n2,25\n4,25", "0,0.5\n2,0.25\n4,0.25", "0,33.3%\n2,33.3%\n4,33.3%"])
+def test_shares_are_neither_people_nor_counts(lab, rows):
+    assert "add a column with the number of people" in lab.refusal(f"x,share\n{rows}\n")
+
+
+@pytest.mark.parametrize("closing", ["M,2.33\nSD,1.53\nN,3", "Mittelwert:,2.3", ",\n,2.33\n,1.53", ",7"])
+def test_statistics_under_a_table_are_nobodys(lab, closing):
+    assert lab.people(f"id,x\n1,1\n2,2\n3,4\n{closing}\n") == (3, 2.3333)
+
+
+@pytest.mark.parametrize("rows", ["F,1\nF,2\nF,4\nM,3", "Ann,1\nBo,2\nCy,4\nMax,3", "1,1\n2,2\n3,4\n,3"])
+def test_a_last_person_is_no_statistic(lab, rows):
+    assert lab.people(f"who,x\n{rows}\n") == (4, 2.5)
+
+
+def test_responses_to_several_kinds_of_screen_stop(lab):
+    rows = [row for who in range(6) for row in ((drawn(who), "button", 0, 0), (drawn(who), "slider", 1, who))]
+    content, option = table("subject_id,trial_type,trial_index,response", rows), "--human-column response"
+    assert "--where trial_type=slider" in lab.refusal(content, option)
+    assert lab.people(content, f"{option} --human-where trial_type=slider") == (6, 2.5)
 
 
 def test_finely_measured_people_are_not_counts(lab):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_humanbench.errors import UsageError, counted
-from pytest_humanbench.tables import codes, conditions, counts, groups, labels, limits, previews
+from pytest_humanbench.tables import codes, conditions, counts, groups, labels, limits, previews, scans, screens
 from pytest_humanbench.tables.body import with_data_rows
 from pytest_humanbench.tables.columns import Codes, Column, Columns, DataRows, Mask, combined, read_columns
 from pytest_humanbench.tables.keys import with_keys
@@ -85,7 +85,8 @@ class _Layout:
         if self.is_run:
             return list(_DECISIONS)
         of_groups = self.group_field.columns if self.group_field else []
-        return [*self.kinds, *previews.marking_columns(self.names), *of_groups, *self.telling]
+        marking = [*previews.marking_columns(self.names), *screens.screen_columns(self.names)]
+        return [*self.kinds, *marking, *of_groups, *self.telling]
 
 
 def read_answers(query: Query) -> Answers:
@@ -102,6 +103,7 @@ def read_answers(query: Query) -> Answers:
     if not (layout.is_run or query.count or query.independent_rows):
         counts.check_for_counts(body, query)
     conditions.check_top(body, query)
+    scans.check_long_file(body, query)
     table = read_columns(body, list(dict.fromkeys([*query.named_columns, *layout.columns])))
     answers = _answers(table, query, layout, _notation(sheet, query))
     of_groups = bool(layout.group_field and not query.unit)
@@ -144,6 +146,7 @@ def _answers(table: Columns, query: Query, layout: _Layout, notation: Notation) 
         values, share_labels = _values(table, query, rows & ~failed, notation, is_run=True)
     else:
         values, share_labels = _values(table, query, rows, notation, is_run=False)
+        screens.check_one_kind(table, query, ~np.isnan(values), layout.names)
         units, rows = _units(table, query, layout, rows, values, notation)
 
     picks = np.flatnonzero(rows)
@@ -207,7 +210,8 @@ def _units(
     if not clues:
         return table.row_numbers, rows
     groups.check_shared_answers(table, clues, values[answered])
-    return found_units(table, clues, clues_in(table, query.by, answered, notation)), rows
+    answer, *by = clues_in(table, [query.column, *query.by], answered, notation)
+    return found_units(table, clues, by, answer), rows
 
 
 def _cells(table: Columns) -> Codes:
@@ -250,6 +254,7 @@ def _values(
             f"dropped {counted(int(absent.sum()), 'row')} without an answer in {column.name} ({spellings}), "
             f"the first in row {table.row_numbers[absent].min()}"
         )
+    codes.check_value_labels(table, column, query, ~np.isnan(values))
     in_range = _in_range(table, column, query, values, notation)
     if not is_run:
         codes.check_numbers(table, column, query, values)
@@ -294,5 +299,5 @@ def _rounds(table: Columns, name: str, rows: Mask, notation: Notation) -> NDArra
     rounds = read_numbers(table, table[name], rows, replace(notation, missing=()))
     table.refuse(rows & np.isnan(rounds), table[name], "is no round. Fill it in, or exclude the row.")
     if np.unique(rounds[rows]).size > limits.MAX_ROUNDS:
-        raise UsageError(f"{table.path} has more than {limits.MAX_ROUNDS:,} rounds, the limit. Check --round.")
+        raise limits.too_many_rounds(table.path)
     return rounds

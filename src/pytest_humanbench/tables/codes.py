@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.tables.columns import Column, Columns
-from pytest_humanbench.tables.filters import ValueKey, split_labels, value_key
+from pytest_humanbench.tables.columns import Column, Columns, Mask
+from pytest_humanbench.tables.filters import ValueKey, key_in, split_labels, value_key
 from pytest_humanbench.tables.names import as_options, folded
 from pytest_humanbench.tables.query import Query
 
@@ -18,7 +18,7 @@ _EXCUSE = re.compile(
     r"(i )?(do ?n[o'’]?t|can ?n?[o'’]?t) (know|say|tell|answer|want).*|(i('d| would)? )?(prefer|rather) not.*|"
     r"not (sure|shown|seen|reached|available).*|no[ _-]?(opinion|resp\w*|answer|reply|data|key|choice)|"
     r"refused to.*|declined to.*|refusal|skip(ped)?|time[d]?[ _-]?out|too[ _-]slow|miss(ed|ing.*)?|unknown|unsure|"
-    r"invalid|error|blank|empty|dk|dk/\w+|n/?r|k\. ?a|wei(ss)? nicht|ne sai[st] pas|no sabe.*|#\w+[!?]"
+    r"inapplicable|invalid|error|blank|empty|dk|dk/\w+|n/?r|k\. ?a|wei(ss)? nicht|ne sai[st] pas|no sabe.*|#\w+[!?]"
 )
 # With fewer answers, a gap between them shows nothing.
 _FEWEST_ANSWERS = 10
@@ -37,11 +37,25 @@ def check_labels(
     for key, text in others.items():
         is_among_words = has_words and text[-1:].isdigit()
         is_code = isinstance(key, float) and (is_among_words or _stands_apart(key, numbers))
-        label = folded(column.value_labels.get(text, text)).removesuffix(".")
-        # "Refused" is the other answer in an ultimatum game, and a code where there are more.
-        is_excuse = _EXCUSE.fullmatch(label) or (label in ("refused", "declined") and len(others) > 1)
-        if key not in vouched and (is_code or is_excuse):
+        if key not in vouched and (is_code or _is_excuse(column, text, len(others) > 1)):
             raise _doubt(table, column, text)
+
+
+def check_value_labels(table: Columns, column: Column, query: Query, answered: Mask) -> None:
+    """Stop at a number that SPSS or Stata labels `Don't know` or the like, without declaring it missing."""
+    if query.share_of or not column.value_labels:
+        return
+    vouched = {key_in(column, label) for label in split_labels(query.valid, column)}
+    texts = column.distinct(answered)
+    for text in texts:
+        if text in column.value_labels and value_key(text) not in vouched and _is_excuse(column, text, len(texts) > 2):
+            raise _doubt(table, column, text)
+
+
+def _is_excuse(column: Column, text: str, among_many: bool) -> bool:
+    label = folded(column.value_labels.get(text, text)).removesuffix(".")
+    # "Refused" is the other answer in an ultimatum game, and a code where there are more.
+    return bool(_EXCUSE.fullmatch(label)) or (label in ("refused", "declined") and among_many)
 
 
 def _stands_apart(number: float, numbers: list[float]) -> bool:
@@ -70,7 +84,8 @@ def check_numbers(table: Columns, column: Column, query: Query, values: NDArray[
 
 
 def _doubt(table: Columns, column: Column, text: str) -> UsageError:
+    label = f" ({column.value_labels[text][:60]!r})" if text in column.value_labels else ""
     return UsageError(
-        f"{table.path}: {text[:60]!r} in column {column.name} may be a code for no answer. If so, add "
+        f"{table.path}: {text[:60]!r}{label} in column {column.name} may be a code for no answer. If so, add "
         f"{as_options('--missing', [text[:60]])}. If it is an answer, add {as_options('--valid', [text[:60]])}."
     )

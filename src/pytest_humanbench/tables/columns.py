@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from pytest_humanbench.errors import UsageError, counted
 from pytest_humanbench.tables import limits
-from pytest_humanbench.tables.names import ROUND, column_key, folded, label_key, round_positions
+from pytest_humanbench.tables.names import ROUND, column_key, label_key, round_positions
 from pytest_humanbench.tables.sheets import Row, Sheet
+from pytest_humanbench.tables.summaries import closing_labels
 
 Codes: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -27,8 +28,6 @@ _MOST_CELLS_IN_TOP = 200_000
 _MOST_ROWS_IN_TOP = 2_000
 # A larger dictionary is slow to search, and a column with so many texts seldom repeats one.
 _MOST_REMEMBERED = 20_000
-_SUMMARY = re.compile(r"((grand |sub ?)?totals?|sum|mean|average|median|sd|std\.? ?dev\.?):?")
-_MOST_SUMMARY_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -223,11 +222,7 @@ def _batches(rows: Iterator[Row], skipped: Counter[str]) -> Iterator[list[Row]]:
         yield last
         last = following
     last += following
-    labels = [folded(next(filter(str.strip, cells))) for _, cells in last[-_MOST_SUMMARY_ROWS - 1 :]]
-    while len(labels) > 1:
-        label = labels.pop()
-        if not _SUMMARY.fullmatch(label) or label in labels:  # A label that repeats is a condition's.
-            break
+    for label in closing_labels([cells for _, cells in last]) if last else ():
         skipped[f"closing {label!r} row"] += 1
         last.pop()
     yield from filter(None, (last[:_BATCH], last[_BATCH:]))

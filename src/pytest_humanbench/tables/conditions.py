@@ -16,7 +16,7 @@ def check_top(body: DataRows, query: Query) -> None:
     names = list(body.top)
     columns = [body.top[names[at]] for name in query.by for at in positions(name, names)]
     if not (query.where or query.exclude or query.rename):
-        _check_number(query, len(set(zip(*(map(label_key, cells) for cells in columns), strict=True))))
+        check_number(query, len(set(zip(*(map(label_key, cells) for cells in columns), strict=True))))
 
 
 def read_conditions(table: Columns, query: Query, rows: Mask, picks: Codes) -> tuple[dict[str, Mask], dict[str, str]]:
@@ -28,7 +28,7 @@ def read_conditions(table: Columns, query: Query, rows: Mask, picks: Codes) -> t
     renamed = _renamed(query.rename)
     cells = combined(column.codes[picks] for column in columns)
     _, firsts = np.unique(cells, return_index=True)
-    _check_number(query, firsts.size)
+    check_number(query, firsts.size)
     conditions: dict[str, Mask] = {}
     unlabelled = {}
     for cell, row in enumerate(picks[firsts].tolist()):
@@ -54,7 +54,7 @@ def _renamed(pairs: Sequence[str]) -> dict[str, str]:
     return renamed
 
 
-def _check_number(query: Query, conditions: int) -> None:
+def check_number(query: Query, conditions: int) -> None:
     if conditions > limits.MAX_CONDITIONS:
         raise UsageError(
             f"{query.path} has {conditions:,} or more different values of {' and '.join(query.by)}, and the limit is "

@@ -22,8 +22,6 @@ _COUNT_WORD = re.compile(
     "cases|people|persons|participants|subjects|respondents|responses|votes|anzahl|häufigkeit|effectifs?|aantal"
 )
 _SHARE_WORD = re.compile("percent\\w*|pct|perc|prop|proportion|share|prozent|cum|cumul\\w*|rel|relative")
-# Whole numbers that describe a person or a trial.
-_TRAIT_WORD = re.compile("age|alter|year|born|rt|ms|duration|seconds|pie|stake|endowment|income|payoff|score|seed")
 _WHOLE = re.compile(r"\d{1,12}(\.0+)?|\d{1,3}([,.'’ ]\d{3})+")
 # A column that sorts rows into cells has at most this many values a row. With two answers a cell, it is a half.
 _MOST_CELLS = 0.7
@@ -58,13 +56,20 @@ def check_for_counts(body: DataRows, query: Query) -> None:
         return
     others = {name: cells for name, cells in body.top.items() if name != answer}
     in_use = [*query.unit, *query.by, query.divide_by or answer, query.round or answer]
-    candidates = [name for name, cells in others.items() if _could_count(name, cells) and not positions(name, in_use)]
+    free = [name for name in others if not positions(name, in_use)]
+    shares = [name for name in free if _are_shares(name, others, answers)]
+    candidates = [name for name in free if name not in shares and _could_count(name, others[name])]
     for name in sorted(candidates, key=_names_count, reverse=True)[:_SMALL]:
         if _are_counts(name, others, answers):
             raise UsageError(
                 f"{query.path} has a row for each answer, so {name!r} may say how many gave it. If so, add "
                 f"{as_options('--count', [name])}. {INDEPENDENT}"
             )
+    if shares:
+        raise UsageError(
+            f"{query.path} has a row for each answer, so {shares[0]!r} may say what share gave it, but not of how "
+            f"many. If so, add a column with the number of people, and name it with --count. {INDEPENDENT}"
+        )
 
 
 def _answer_key(text: str) -> ValueKey:
@@ -95,13 +100,14 @@ def _could_count(name: str, cells: Sequence[str]) -> bool:
     if _names_count(name):
         return True
     is_known = roles.names_person(name) or roles.ends_as_id(name) or roles.names_something_shared(name)
-    is_trait = any(map(_TRAIT_WORD.fullmatch, words(name))) or roles.names_step(name)
+    is_trait = roles.names_trait(name) or roles.names_step(name)
     steps = {after - before for before, after in pairwise(numbers)}
     is_numbering = steps <= {0, 1} or (len(steps) == 1 and len(numbers) > 2)
     return bool(name.strip()) and not (is_known or is_trait or is_numbering) and sum(numbers) >= 3 * len(numbers)
 
 
-def _are_counts(name: str, others: Mapping[str, Sequence[str]], answers: Sequence[ValueKey]) -> bool:
+def _cells(name: str, others: Mapping[str, Sequence[str]], answers: Sequence[ValueKey]) -> list[list[int]]:
+    """The rows of each cell of the design. There are none if a cell has an answer twice."""
     most = _MOST_CELLS * len(answers)
     design = [cells for other, cells in others.items() if other != name and _sorts_rows(other, cells, most)]
     rows_by_cell = defaultdict(list)
@@ -109,6 +115,26 @@ def _are_counts(name: str, others: Mapping[str, Sequence[str]], answers: Sequenc
         rows_by_cell[tuple(cells[row] for cells in design)].append(row)
     cells = list(rows_by_cell.values())
     if len(cells) > most or any(len({answers[row] for row in rows}) < len(rows) for rows in cells):
+        return []
+    return cells
+
+
+def _are_shares(name: str, others: Mapping[str, Sequence[str]], answers: Sequence[ValueKey]) -> bool:
+    """Whether a column is named as shares, and adds up to a whole in each cell."""
+    if not (_names_share(name) or others[name][0].endswith("%")):
+        return False
+    shares = [key if isinstance(key, float) else 0 for key in map(_answer_key, others[name])]
+    totals = [sum(shares[row] for row in rows) for rows in _cells(name, others, answers)]
+    return bool(totals) and any(np.allclose(totals, whole, rtol=0.03) for whole in (1, 100))
+
+
+def _names_share(name: str) -> bool:
+    return "%" in name or any(map(_SHARE_WORD.fullmatch, words(name)))
+
+
+def _are_counts(name: str, others: Mapping[str, Sequence[str]], answers: Sequence[ValueKey]) -> bool:
+    cells = _cells(name, others, answers)
+    if not cells:
         return False
     # Measured finely enough, people's answers all differ too. But they come in no order, and on no grid.
     counts = list(map(value_key, others[name]))
@@ -122,7 +148,7 @@ def _are_counts(name: str, others: Mapping[str, Sequence[str]], answers: Sequenc
 
 
 def _sorts_rows(name: str, cells: Sequence[str], most: float) -> bool:
-    is_tally = "%" in name or _names_count(name) or any(map(_SHARE_WORD.fullmatch, words(name)))
+    is_tally = _names_count(name) or _names_share(name)
     return not is_tally and len(set(cells)) <= most
 
 

@@ -18,7 +18,7 @@ _SESSION = "session.code"
 _MEMBER = "participant.code"
 _ROUND_NUMBER = "subsession.round_number"
 _NUMBERED_BY_SESSION = {
-    _SESSION: re.compile(r".*id_in_(sub)?session"),
+    **dict.fromkeys((_SESSION, "session_code"), re.compile(r".*id_in_(sub)?session")),
     ztree.SESSION: re.compile("subject|group"),
 }
 # Fewer groups may agree within themselves by chance.
@@ -42,16 +42,20 @@ def group_field(sheet: Sheet, answer: str) -> GroupField | None:
     """What goes with the answer, if it is a field of oTree's `Group`."""
     exact = sheet.find(answer)
     places = exact or [at for _, at in round_positions(answer, sheet.header)]
-    found = re.fullmatch(r"(?:(\w+)\.(\d+)\.)?group\.\w+", column_key(sheet.header[places[0]]))
+    found = re.fullmatch(r"(?:(\w+)[._](\d+)[._])?group([._])\w+", column_key(sheet.header[places[0]]))
     if not found:
         return None
-    app, round = found.groups()
+    app, round, mark = found.groups()
+
+    def present(*names: str) -> list[str]:
+        # R and Stata write oTree's points as underscores.
+        return [*filter(sheet.has, (name.replace(".", mark) for name in names))]
+
     prefix = f"{app}.{round if exact else '*'}." if app else ""
     number = f"{prefix}group.id_in_subsession"
-    if not sheet.has(number):
+    if not present(number):
         return None
-    group, member, rounds = ([*filter(sheet.has, names)] for names in ([_SESSION, number], [_MEMBER], [_ROUND_NUMBER]))
-    return GroupField(group, member, rounds if exact else [ROUND])
+    return GroupField(present(_SESSION, number), present(_MEMBER), present(_ROUND_NUMBER) if exact else [ROUND])
 
 
 def with_session(sheet: Sheet, unit: Sequence[str]) -> list[str]:
@@ -69,9 +73,11 @@ def once_a_group(table: Columns, field: GroupField, answered: Mask, units: Codes
     if units is None:
         members = table[field.member[0]].merged().codes if field.member else table.row_numbers
         if how_many(members[answered], groups[answered]) > how_many(members[answered]):
+            session = field.group[0] if len(field.group) > 1 else _SESSION
+            one_round = f", or keep one round with --where {field.round[0]}=1" if field.round else ""
             raise UsageError(
                 f"{table.path}: groups are formed anew between rounds, so they are not independent. Add --unit "
-                f"{_SESSION}, or the column of matching groups, or keep one round with --where {field.round[0]}=1."
+                f"{session}, or the column of matching groups{one_round}."
             )
         units = groups
     elif how_many(decisions[answered], units[answered]) > how_many(decisions[answered]):

@@ -27,7 +27,7 @@ def with_keys(sheet: Sheet, wanted: Sequence[str]) -> Sheet:
     if not holders:
         raise _no_column(sheet, keys[0], ())
     rows = _unpacked(sheet, chain(top, sheet.rows), sorted(holders), keys, is_answer=keys[0] == wanted[0])
-    return replace(sheet, header=[*sheet.header, *keys], rows=rows)
+    return replace(sheet, header=[*sheet.header, *keys], rows=rows, distinct=None)
 
 
 def _unpacked(
@@ -40,11 +40,11 @@ def _unpacked(
         cells = (cells + [""] * width)[:width]
         found: dict[str, tuple[str, str]] = {}
         for at in holders:
-            for name, value in _object(sheet, number, cells[at], keys).items():
+            for name, value in _entries(_object(sheet, number, cells[at], keys)):
                 offered.add(name)
                 in_full = f"{sheet.header[at].strip()}.{name}"
                 for key in keys:
-                    if column_key(key) in (column_key(name), column_key(in_full)):
+                    if column_key(key) in map(column_key, (name, in_full, name.rpartition(".")[2])):
                         _check_source(sheet, key, found.setdefault(key, (in_full, _text(value)))[0], in_full)
         if is_answer and keys[0] not in found:
             sheet.skipped["other trial"] += 1
@@ -69,6 +69,14 @@ def _object(sheet: Sheet, number: int, cell: str, keys: Sequence[str]) -> dict[s
                 f"{sheet.path}, row {number}: {cell[:60]!r} is not valid JSON. Correct or delete the row."
             ) from None
         return {}
+
+
+def _entries(found: dict[str, object]) -> Iterator[tuple[str, object]]:
+    """The object's keys, and as `matrix.row` those of an object in it, which is how a matrix question is saved."""
+    for name, value in found.items():
+        yield name, value
+        if isinstance(value, dict):
+            yield from ((f"{name}.{inner}", each) for inner, each in value.items())
 
 
 def _text(value: object) -> str:

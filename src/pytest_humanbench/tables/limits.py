@@ -21,6 +21,10 @@ def too_many(path: Path, limit: int, things: str) -> UsageError:
     return UsageError(f"{path} has more than {limit:,} {things}, the limit. Save only the {things} that you need.")
 
 
+def too_many_rounds(path: Path) -> UsageError:
+    return UsageError(f"{path} has more than {MAX_ROUNDS:,} rounds, the limit. Check --round.")
+
+
 def too_long(path: Path, limit: int, thing: str) -> UsageError:
     return UsageError(
         f"{path} has a {thing} of more than {limit // 2**20} MB, the limit. Save only the columns that you need."
@@ -41,7 +45,23 @@ def checked_lines(path: Path, data: bytes) -> int:
         raise too_long(path, MAX_CELL_BYTES, "cell")
     if _has_stretch_without(b"\r\n", data, MAX_ROW_BYTES):
         raise too_long(path, MAX_ROW_BYTES, "row")
+    if _has_long_quotation(data):
+        raise UsageError(
+            f"{path} has an unclosed quotation mark, or a cell of more than {MAX_CELL_BYTES // 2**20} MB, the limit. "
+            "Close it, or save only the columns that you need."
+        )
     return lines
+
+
+def _has_long_quotation(data: bytes) -> bool:
+    """Whether a cell opens with a quotation mark, and no other follows within the limit."""
+    start = data.find(b'"', MAX_CELL_BYTES)  # The parser soon meets any before that, and knows a title row.
+    while 0 <= start < len(data) - MAX_CELL_BYTES - 1:
+        following = data.rfind(b'"', start + 1, start + MAX_CELL_BYTES + 2)
+        if following < 0 and data[start - 1] in b"\r\n" + DELIMITERS.encode() and not data.count(b'"', 0, start) % 2:
+            return True
+        start = following if following >= 0 else data.find(b'"', start + 1)
+    return False
 
 
 def _has_stretch_without(marks: bytes, data: bytes, longest: int) -> bool:

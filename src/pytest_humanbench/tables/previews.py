@@ -23,8 +23,9 @@ class PreviewMark:
     is_certain: bool = True  # else the label has another meaning in some studies
 
 
-_YES = "1|true|t|yes|y"
+_YES = "1|true|t|yes|y|ja|wahr|oui|vrai|s[ií]"
 _STATE = "(participant|response|run|session|survey)?(status|mode|state)|responsetype|(distribution)?channel|source"
+_MARKED = "trial|round|run|block|session|case|entry|record|subject|participant|flag|lauf"
 _QUALTRICS = "responseset|distributionchannel|recordeddate"
 _MARKS = (
     PreviewMark(_STATE, "(survey )?preview|survey test|test (response|run|data)|debug|spam|sandbox|piloting"),
@@ -33,22 +34,31 @@ _MARKS = (
     PreviewMark("status|responsetype", "1|2|8|9|12|17", beside=_QUALTRICS),
     PreviewMark("mode", "pretest|orgtest|admin|test", beside="case|questnnr"),  # SoSci Survey
     PreviewMark("(session|participant)?is(demo|bot|test|preview|debug)(data|run|response)?", _YES),  # oTree, Alchemer
-    PreviewMark("preview|debug|debugmode|test(run|mode|data|response|row|user)", _YES),
+    PreviewMark("(is|in)?(preview|debug)(mode|run|flag)?|test(run|mode|data|response|row|user|lauf)|vorschau", _YES),
     PreviewMark("participantvisited", "0|false"),  # oTree
     PreviewMark("assignmentid", "assignment_id_not_available"),  # Mechanical Turk
     PreviewMark("period", r"0|-\d+", beside="ztreetable"),  # z-Tree's practice periods
     PreviewMark(_STATE, "test|testing|pilot|demo", is_certain=False),
     PreviewMark("status", "1|2|8|9|12|17", beside="responseid|ipaddress", is_certain=False),
-    PreviewMark("test|tester|testing|(is)?(pilot|practice)(trial|round)?", _YES, is_certain=False),
+    PreviewMark(
+        f"tester|testing|(is)?(test|pilot|practice|demo|warmup|übung)({_MARKED})?|dryrun|probelauf",
+        _YES,
+        is_certain=False,
+    ),
     PreviewMark("phase|block|blocktype|trialtype|task|display", "practice", is_certain=False),
 )
-# What experimenters type as their id, and the placeholder that Prolific leaves in a link that was opened by hand.
-_TESTER = PreviewMark("", r"(test|testing|debug|preview)[ _-]?\d*|\{\{.*\}\}")
+# What experimenters type as their id, psiTurk's debug ids, and Prolific's placeholder in a link opened by hand.
+_TESTER = PreviewMark("", r"(test|tester|testing|preview)(\d*|[ _@-].*)|.*[ _-]test\d*|debug.*|\{\{.*\}\}")
 _TESTER_HINT = re.compile(r"test|debug|preview|\{\{", re.IGNORECASE)
 
 
 def marking_columns(names: Collection[str]) -> list[str]:
     return list(dict.fromkeys(name for name, _ in _marks(names)))
+
+
+def are_flagged(names: Collection[str]) -> bool:
+    """Whether the table has a column whose job is to mark such rows."""
+    return any(mark is not _TESTER for _, mark in _marks(names))
 
 
 def without_previews(table: Columns, query: Query, rows: Mask, names: Collection[str]) -> Mask:
@@ -64,6 +74,8 @@ def without_previews(table: Columns, query: Query, rows: Mask, names: Collection
         found = found & rows & ~asked_for
         if not found.any() or positions(column.name, [query.column]):
             continue
+        if mark is _TESTER and not roles.names_person(column.name) and 2 * found.sum() > rows.sum():
+            continue  # A data set may number its rows test_1, test_2 and so on.
         if mark.is_certain:
             rows = _dropped(table, column, rows, found)
         elif not positions(column.name, filtered) and _is_exception(column, mark, rows, found):
@@ -76,7 +88,7 @@ def _marks(names: Collection[str]) -> Iterator[tuple[str, PreviewMark]]:
     for mark in _MARKS:
         if any(re.fullmatch(mark.beside, key) for key in keys.values()):
             yield from ((name, mark) for name, key in keys.items() if re.fullmatch(mark.column, key))
-    yield from ((name, _TESTER) for name in names if roles.names_person(name))
+    yield from ((name, _TESTER) for name in names if roles.names_person(name) or roles.names_vague_id(name))
 
 
 def _rows_with(mark: PreviewMark, column: Column) -> Mask:
@@ -88,7 +100,7 @@ def _rows_with(mark: PreviewMark, column: Column) -> Mask:
 def _is_exception(column: Column, mark: PreviewMark, rows: Mask, found: Mask) -> bool:
     """Whether the marked rows stand against ordinary ones. A 1 among other numbers is a score, and no mark."""
     others = [label_key(text) for text in column.distinct(rows & ~found)]
-    is_flag = all(re.fullmatch("0|false|f|no|n|", text) for text in others)
+    is_flag = all(re.fullmatch("0|false|f|no|n|nein|falsch|non|faux|na|", text) for text in others)
     return bool(others) and (is_flag or mark.labels != _YES)
 
 

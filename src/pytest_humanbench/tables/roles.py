@@ -7,7 +7,10 @@ from pytest_humanbench.tables.names import MISSING, squeezed, words
 
 _ID = "id|pid|uid|uuid|code|nr|no|num|number|nummer|hash|key|token|identifier|index|name"
 _PLATFORM = "prolific|mturk|amt|sona|jatos|connect|cloudresearch|participant|url"
-_PERSON = "participante?|subject|subj|sbj|person|respondent|ppt|pp|pid|vpn?|proband|teilnehmer|versuchsperson|sujet"
+_PERSON = (
+    "participante?|subject|subj|sbj|person|respondent|ppt|ppn?|pid|vpn?|proband|teilnehmer|versuchsperson|"
+    "proefpersoon|sujet"
+)
 # On their own, these say what someone is.
 _STANDING = "sub|worker|turker|user|panell?ist|student|patient|child|rater|individual|volunteer"
 _SCOPE = "(private|public|external|anonymous|anon)?"
@@ -15,11 +18,13 @@ _PERSON_ID = re.compile(
     rf"({_PLATFORM})*(({_PERSON}){_SCOPE}({_ID})?|({_STANDING}){_SCOPE}({_ID}))|({_PLATFORM})+({_ID})"
 )
 # An id of something, which may be a row, a seat or a person.
-_VAGUE_ID = re.compile(rf"u?u?id|guid|unit|case|e?mail(address)?|(player|agent|persona|record|response|case)({_ID})")
+_VAGUE_ID = re.compile(
+    rf"u?u?id|guid|unit|case|surveycode|e?mail(address)?|(player|agent|persona|record|response|case)({_ID})"
+)
 _COUNTED = "(number|num|nr|no|n|id|index|idx|count|counter|thisn|thistrialn|thisrepn)?"
 _ROUND = re.compile(rf"(subsession)?(trials?|round|periode?|runde|durchgang){_COUNTED}")
 _STEP = re.compile(rf"(wave|rep|repetition|iteration|item|question|event|block|step|turn|time(point)?){_COUNTED}")
-_GROUP = re.compile(rf"(group|gruppe|pair|dyad|team|match|market)({_ID})?")
+_GROUP = re.compile(rf"(group|grp|gruppe|pair|paar|dyad|couple|team|match|market)({_ID})?")
 _SESSION = re.compile(rf"(ztree)?(session|sitzung|site|lab|city|country|batch|study|experiment)({_ID})?")
 # What many people share, so that its id repeats in any table.
 _SHARED = re.compile(
@@ -27,6 +32,12 @@ _SHARED = re.compile(
     "hit|hitid|condition|cond|treatment|arm|frame|game|task|item|question|stimulus|stim|image|scenario|vignette|prompt|"
     "trial|round|block|screen|page|node|version|model|fingerprint|commit|completion|group|pair|dyad|team|role|type|"
     "order|language|gender|partner|other|opponent|experimenter|date|time"
+)
+# What describes a person or their place, or is set by the design.
+_TRAIT = re.compile(
+    "age|alter|year|born|rt|ms|duration|seconds|pie|stake|endowment|income|payoff|score|seed|price|cost|dose|level|"
+    "multiplier|temperature|probability|anchor|timestamp|day|week|month|seat|list|major|education|nationality|"
+    "computer|terminal|cubicle|room|village|district|hospital|university|sample|draw|replicate"
 )
 _LETTERS_AND_DIGITS = re.compile(r"(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{8}")
 
@@ -64,6 +75,10 @@ def names_session(name: str) -> bool:
 
 def names_something_shared(name: str) -> bool:
     return any(map(_SHARED.fullmatch, words(name)))
+
+
+def names_trait(name: str) -> bool:
+    return any(map(_TRAIT.fullmatch, words(name)))
 
 
 def are_random_ids(texts: Collection[str]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.files import read_bytes, text_encoding
 from pytest_humanbench.tables import limits
 from pytest_humanbench.tables.datasets import dataset_kind, open_dataset
+from pytest_humanbench.tables.scans import distinct_cells
 from pytest_humanbench.tables.sheets import Row, Sheet, best_header, header_among
 from pytest_humanbench.tables.workbooks import open_workbook
 from pytest_humanbench.tables.ztree import is_ztree, open_ztree
+
+_PART = 4 * 2**20
 
 
 def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Sheet:
@@ -27,7 +31,7 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None, encoding: s
 
 def _open_text(path: Path, data: bytes, wanted: Sequence[str], sheet: str | None, stated: str | None) -> Sheet:
     lines = limits.checked_lines(path, data)
-    encoding = stated or text_encoding(data)
+    encoding = stated or text_encoding(_telling_part(data))
     if encoding is None:
         raise _not_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_BYTES))
@@ -42,7 +46,17 @@ def _open_text(path: Path, data: bytes, wanted: Sequence[str], sheet: str | None
     title_lines = max((row for row, _ in tops[delimiter] if row < number), default=0)
     rows = _text_rows(path, data, encoding, delimiter, strict=True, skip=title_lines)
     points_are_decimal = delimiter == "," or len(header) == 1
-    return Sheet(path, header, number, islice(rows, 1, None), delimiter, points_are_decimal, size=lines - number)
+    distinct = partial(distinct_cells, data, encoding, delimiter)
+    body = islice(rows, 1, None)
+    return Sheet(path, header, number, body, delimiter, points_are_decimal, size=lines - number, distinct=distinct)
+
+
+def _telling_part(data: bytes) -> bytes:
+    """A few megabytes from where the file stops being ASCII. Decoded whole, it could take five times its size."""
+    start = next((at for at in range(0, len(data), _PART) if not data[at : at + _PART].isascii()), 0)
+    # After two ASCII bytes at an even place, no character is cut in any of the encodings.
+    ends = range(start + 2 * _PART, start + 3 * _PART, 2)
+    return data[start : next((end for end in ends if data[end - 2 : end].isascii()), None)]
 
 
 def _not_text(path: Path) -> UsageError:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -28,6 +28,7 @@ class Sheet:
     subheader: Sequence[str] = ()  # a second row of names
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, then by code
     skipped: Counter[str] = field(default_factory=Counter)  # rows by their kind, counted as they are read
+    distinct: Callable[[Sequence[int]], Iterator[tuple[str, ...]]] | None = None  # a quick look at some columns
 
     def find(self, name: str) -> list[int]:
         """The columns with this name, in the header or else in the row under it."""

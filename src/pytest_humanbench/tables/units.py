@@ -3,8 +3,11 @@
 Without `--unit`, people are counted by a column that can only be their id. Where a column may be one, we stop.
 """
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -18,8 +21,12 @@ INDEPENDENT = "If each row is another person's, add --independent-rows."
 
 # With fewer values, a column of unknown name is more likely one of conditions.
 _FEWEST_PEOPLE = 5
+# The same, where nothing but the pattern of its rows speaks for an id.
+_FEWEST_BY_PATTERN = 8
 _MOST_UNKNOWN_COLUMNS = 20
+_MOST_SHUFFLED_TRIALS = 50
 _IDS_LOOKED_AT = 200
+_MEASURE_OR_DATE = r"-\d+|-?\d*[.,]\d*[1-9]0*|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
 
 
 def telling_columns(top: Mapping[str, Sequence[str]]) -> list[str]:
@@ -30,7 +37,21 @@ def telling_columns(top: Mapping[str, Sequence[str]]) -> list[str]:
     id_like = [name for name in others if _looks_like_id(name, top[name][:_IDS_LOOKED_AT])]
     has_steps = any(map(roles.names_step, known))
     repeating = [name for name in others if has_steps and 1 < len(set(top[name])) <= len(top[name]) / 2]
-    return known + list(dict.fromkeys(id_like + repeating))[:_MOST_UNKNOWN_COLUMNS]
+    patterned = [name for name in others if _could_be_any_id(name, top[name]) and _has_pattern(top[name])]
+    return known + list(dict.fromkeys(id_like + patterned + repeating))[:_MOST_UNKNOWN_COLUMNS]
+
+
+def _could_be_any_id(name: str, texts: Sequence[str]) -> bool:
+    is_known = roles.names_something_shared(name) or roles.names_trait(name) or roles.names_group(name)
+    is_measured = any(re.fullmatch(_MEASURE_OR_DATE, text) for text in texts[:_IDS_LOOKED_AT])
+    return not (is_known or is_measured or roles.names_session(name))
+
+
+def _has_pattern(texts: Sequence[str]) -> bool:
+    """Whether the first cells repeat in runs, or all about equally often."""
+    rows = Counter(texts).values()
+    is_balanced = len(rows) >= _FEWEST_BY_PATTERN and min(rows) >= 0.8 * max(rows)
+    return 1 < len(rows) <= len(texts) / 2 and (is_balanced or len(list(groupby(texts))) == len(rows))
 
 
 def _looks_like_id(name: str, texts: Sequence[str]) -> bool:
@@ -94,7 +115,7 @@ def clues_in(table: Columns, names: Sequence[str], answered: Mask, notation: Not
     return [Clue(table[name], places, notation) for name in names if places.size]
 
 
-def found_units(table: Columns, clues: Sequence[Clue], by: Sequence[Clue]) -> Codes:
+def found_units(table: Columns, clues: Sequence[Clue], by: Sequence[Clue], answer: Clue) -> Codes:
     """A number for each row's person: by their id if one repeats, and otherwise by the row."""
     steps = [clue for clue in clues if roles.names_step(clue.name) and clue.mostly_repeats and not table.wide]
     settings = [clue for clue in clues if roles.names_session(clue.name) or roles.names_group(clue.name)]
@@ -111,6 +132,9 @@ def found_units(table: Columns, clues: Sequence[Clue], by: Sequence[Clue]) -> Co
     for clue in (*people, *(each for each in clues if _may_be_of_people(each, steps, conditions))):
         # Each condition is judged alone, so an id that comes once in each adds no false evidence.
         if clue.repeats and how_many(clue.codes, *conditions) < clue.codes.size:
+            raise _repeated_id(table, clue, settings)
+    for clue in clues:
+        if _repeats_like_an_id(clue, answer) and how_many(clue.codes, *conditions) < clue.codes.size:
             raise _repeated_id(table, clue, settings)
     for step in steps:
         designs = [clue.codes for clue in clues if clue.values < _FEWEST_PEOPLE]
@@ -157,6 +181,18 @@ def _may_be_of_people(clue: Clue, steps: Sequence[Clue], conditions: Sequence[Co
     if (is_setting or not is_shared) and _once_a_step(clue, steps, conditions):
         return True
     return _looks_like_id(clue.name, clue.texts) and (clue.stays_together or clue.is_balanced)
+
+
+def _repeats_like_an_id(clue: Clue, answer: Clue) -> bool:
+    """Whether a column of any name has many values whose rows come in runs, or equally often."""
+    if clue.values < _FEWEST_BY_PATTERN or not clue.mostly_repeats or roles.names_step(clue.name):
+        return False
+    # In a large table, a random draw among a few values is balanced too.
+    is_even = clue.is_balanced and clue.codes.size <= _MOST_SHUFFLED_TRIALS * clue.values
+    if not (_could_be_any_id(clue.name, clue.texts) and (clue.stays_together or is_even)):
+        return False
+    # What was kept is only another way to write what was given.
+    return clue.is_split_by(answer) or answer.is_split_by(clue)
 
 
 def _repeated_id(table: Columns, clue: Clue, settings: Sequence[Clue]) -> UsageError:
