@@ -3,6 +3,8 @@
 import pytest
 
 from pytest_humanbench import assert_above, finding
+from pytest_humanbench.errors import UsageError
+from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.cases import Case, Design
 from pytest_humanbench.findings.checks.verdicts import check_comparison
 from pytest_humanbench.findings.judging import judge
@@ -85,3 +87,11 @@ def test_a_measure_may_be_given_a_key_and_none_stands_in_for_plain_answers():
 def test_another_measure_is_not_taken_for_the_baselines(other):
     report = compare(run_of(labelled("points given"), 50), run_of(other, 50))
     assert not (report.passed or report.rows) and "none of the measures" in report.missing[0].reason
+
+
+def test_measures_sum_and_do_not_scale():
+    first, second = (Measure.of(cell, "gift", [[1.0], [2.0]]) for cell in "ab")
+    assert sum([first, second]) == first + second
+    for scaled in (lambda: 2 * first, lambda: (first + second) / 2):
+        with pytest.raises(UsageError, match="only add and subtract"):
+            scaled()

@@ -136,7 +136,7 @@ def stops_without_thinking(response):
         return response if "response_format" in body else f"<think>Let me see.</think>{body['seed']}"
 
     with serving(answer) as server:
-        assert "observations" not in ask(entry_at(server, thinking=True)).client.info
+        assert ask(entry_at(server, thinking=True)).client.info["observations"] == []
         assert "did not think under the schema" in ask(entry_at(server, answers="json")).client.info["observations"][0]
         with pytest.raises(UsageError, match="--reasoning-parser"):
             ask(entry_at(server, thinking=True, answers="json"))
@@ -321,7 +321,7 @@ def test_equal_text_alone_is_no_replay(texts):
     ids, next_text = count(), in_turn(*texts)
     with serving(lambda body: completion(next_text(body), id=f"c{next(ids)}")) as server:
         asked = ask(entry_at(server, source="anthropic:m"))
-    assert "observations" not in asked.client.info
+    assert asked.client.info["observations"] == []
     assert "user" not in asked.exchanges[0].sent
 
 

@@ -94,3 +94,13 @@ def test_a_managed_run_keeps_its_flags_and_its_checkpoint(tmp_path, monkeypatch)
         assert other.code == 4 and "was served with weights" in other.output, other.output
     finally:
         vllm.kill_leftovers()
+
+
+def test_what_is_seen_during_the_games_is_stored():
+    def thinking_at_first(body):
+        return good(body) if body["max_tokens"] > 1000 else Completion(None, "length", reasoning="Let me see")
+
+    with FakeServer(thinking_at_first) as server:
+        assert play(server)[0] == 0
+    stored = json.loads(Path("reports/fake/results.json").read_text())
+    assert "its limit is raised" in stored["server"]["observations"][0]

@@ -43,7 +43,7 @@ class Client:
         self._prober = prober = preflight.prober
         self._entry = prober.entry
         self._sender = prober.sender
-        self._notify = preflight.notify
+        self._observe = preflight.observe
         self._source = source
         self._room = room
         self.url = self._sender.replicas[0].url
@@ -56,6 +56,8 @@ class Client:
             "served_name": self.served_name,
             "context_tokens": self.context_tokens,
             **preflight.info,
+            # The same list, so that what is seen during the games is stored with the results.
+            "observations": preflight.info.setdefault("observations", []),
             **self._sender.cleaner.data(server_info),
             "adaptations": prober.adaptations.described(self._entry),
             "preflight_calls": prober.calls,
@@ -63,7 +65,7 @@ class Client:
         }
         self._takes_temperature: dict[float, bool] = {}
         self._probing = asyncio.Lock()
-        self._replays = ReplayWatch(prober, preflight.ids_vary, preflight.notify)
+        self._replays = ReplayWatch(prober, preflight.ids_vary, preflight.observe)
         self._truncation = TruncationWatch()
         self._truncation.cut(0, len(usual_probe(self._entry).user), preflight.prompt_tokens, None)
 
@@ -123,7 +125,7 @@ class Client:
         usual, roomy = (each.body(self._entry, request) for each in (adaptations, adaptations.with_also(ROOM)))
         if limit_in(roomy) > limit_in(usual):
             self._prober.adaptations = adaptations.with_also(ROOM)
-            self._notify(f"{self._entry.name}: a reply was cut off while the model thought, so its limit is raised.")
+            self._observe("a reply was cut off while the model thought, so its limit is raised")
 
     def _check_uncut(self, request: Request, reply: Reply) -> None:
         """End the run if the server's token count shows that it cuts prompts."""

@@ -57,11 +57,11 @@ class Preflight:
         usual, first = await self._find_room(usual)
         self.prompt_tokens = usual.prompt_tokens
         if usual.finish == "length" and usual.ended:
-            self._observe(f"a reply ended with {usual.ended!r}, and one that ends so holds no answer")
+            self.observe(f"a reply ended with {usual.ended!r}, and one that ends so holds no answer")
         await self._check_thinking(shows_thinking(tiny) or shows_thinking(usual), shows_thinking(usual))
         await self._check_replays(first, unlike)
         if ceiling := prober.sender.ceiling:
-            self._observe(f"the server allows a reply {ceiling:,} tokens at most, thinking included")
+            self.observe(f"the server allows a reply {ceiling:,} tokens at most, thinking included")
         # The tiny probe is the longer, unless its system text is lost. A constant count shows nothing.
         if 0 < tiny.prompt_tokens < usual.prompt_tokens:
             prober.adaptations = replace(prober.adaptations, loses_system=True)
@@ -149,9 +149,9 @@ class Preflight:
                     f"{entry.name} has thinking = false, and the model thinks all the same. Serve it with a chat "
                     "template that has the switch, or set thinking = true in its entry."
                 )
-            self._observe("the model cannot stop thinking, so thinking = false asks for its least")
+            self.observe("the model cannot stop thinking, so thinking = false asks for its least")
         if entry.thinking and not thinks and not entry.hosted:  # a hosted service may keep it to itself
-            self._observe("the entry has thinking = true, but the model did not think in the preflight")
+            self.observe("the entry has thinking = true, but the model did not think in the preflight")
         if thinks_as_usual and self.answers == "json" and not await self._thinks_under_schema():
             # A hosted model decides for itself whether a question is worth thinking about.
             if entry.thinking and not entry.hosted:
@@ -160,7 +160,7 @@ class Preflight:
                     "so the model cannot think. Start the server with a reasoning parser (on vLLM, "
                     "--reasoning-parser NAME, in server_flags if the run starts it), or use marker answers."
                 )
-            self._observe("the model thinks, but did not think under the schema of json answers")
+            self.observe("the model thinks, but did not think under the schema of json answers")
 
     async def _thinks_under_schema(self) -> bool:
         for number in range(2):
@@ -174,7 +174,7 @@ class Preflight:
         found = await ReplayCheck(self.prober, first, unlike).run()
         if found == "cached":
             past = self.prober.adaptations.past_cache
-            self._observe(f"a cache replays its answers, so each request gets past it with the field {past!r}")
+            self.observe(f"a cache replays its answers, so each request gets past it with the field {past!r}")
         elif found == "stuck":
             self.info["stuck_sampler"] = True
             self.notify(
@@ -182,7 +182,7 @@ class Preflight:
                 "answers alike, or the server samples greedily."
             )
 
-    def _observe(self, note: str) -> None:
+    def observe(self, note: str) -> None:
         """Say and record something that may differ from one preflight to the next."""
         self.info.setdefault("observations", []).append(note)
         self.notify(f"{self.prober.entry.name}: {note}.")

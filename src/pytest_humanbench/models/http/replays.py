@@ -58,10 +58,10 @@ def _no_way_past(prober: Prober) -> RunFailure:
 class ReplayWatch:
     """Notices replays that probes cannot show: of a cache that fills late, or holds an earlier run's answers."""
 
-    def __init__(self, prober: Prober, ids_vary: bool, notify: Callable[[str], None]) -> None:
+    def __init__(self, prober: Prober, ids_vary: bool, observe: Callable[[str], None]) -> None:
         self._prober = prober
         self._ids_vary = ids_vary
-        self._notify = notify
+        self._observe = observe
         self._seen: set[int] = set()
 
     def must_ask_again(self, reply: Reply, asked_with: Adaptations) -> bool:
@@ -75,9 +75,9 @@ class ReplayWatch:
             if not left:
                 raise _no_way_past(prober)
             prober.adaptations = left[0]
-            self._notify(
-                f"{prober.entry.name}: a cache replayed an answer, so it is asked for again, and each request now "
-                f"has the field {left[0].past_cache!r}."
+            self._observe(
+                "a cache replayed an answer, so it is asked for again, and each request now has the field "
+                f"{left[0].past_cache!r}"
             )
         return True
 
