@@ -18,6 +18,7 @@ NO_MODEL = (
     "No model was named. Add --model NAME, for example: --model smollm2-135m --humanbench-profile quick. "
     "`humanbench list models` shows the names."
 )
+HOW_TO_RESUME = "What is done is kept: run the same command with --humanbench-resume to go on."
 
 _MANY: dict[str, Any] = {"action": "append"}
 _FLAG: dict[str, Any] = {"action": "store_const", "const": True}
@@ -49,10 +50,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+def flag_of(name: str) -> str:
+    return f"--humanbench-{name.replace('_', '-')}"
+
+
 def arguments() -> Iterator[tuple[str, dict[str, Any]]]:
     """Each option's flag and its argparse keywords. An option that is not given is None."""
     for name, keywords in OPTIONS.items():
-        yield f"--humanbench-{name.replace('_', '-')}", {"dest": PREFIX + name, "default": None, **keywords}
+        yield flag_of(name), {"dest": PREFIX + name, "default": None, **keywords}
 
 
 def add_options(parser: ArgumentParser) -> None:

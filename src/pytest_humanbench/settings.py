@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from pytest_humanbench.configuration import Configuration, configurations
 from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.formats import Format, validated
+from pytest_humanbench.options import flag_of
 
 Positive = Annotated[int, Meta(ge=1, le=10**15)]
 _PATHS = ("out", "baseline", "save_baseline", "system_prompt", "dictionary")
@@ -70,7 +71,7 @@ def load_settings(
     root = nearest.root if nearest else start
     configured = _anchored(_checked(nearest), root) if nearest else {}
     for name, value in options.items():
-        validated({name: value}, Settings, f"--humanbench-{name.replace('_', '-')}")
+        validated({name: value}, Settings, flag_of(name))
     chosen = {**configured, **_anchored(options, start)}
     for other in (*above, *(each for path in paths for each in configurations(path))):
         if chosen.get("model") or other.values.get("model"):

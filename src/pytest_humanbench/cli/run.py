@@ -11,7 +11,7 @@ from _pytest.config.findpaths import load_config_dict_from_file
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.options import NO_MODEL, STUDIES, add_options, given, with_own_model_flag
+from pytest_humanbench.options import NO_MODEL, STUDIES, add_options, flag_of, given, with_own_model_flag
 from pytest_humanbench.settings import GUARDS, Settings, load_settings
 from pytest_humanbench.studies.battery import suites_folder
 
@@ -59,7 +59,7 @@ def _refuse_lost_addopts(settings: Settings) -> None:
         except pytest.UsageError as error:
             raise UsageError(str(error)) from None
         for name in GUARDS:
-            if (flag := f"--humanbench-{name.replace('_', '-')}") in addopts and not getattr(settings, name):
+            if (flag := flag_of(name)) in addopts and not getattr(settings, name):
                 raise UsageError(
                     f"{file} has {flag} in addopts, which `humanbench run` does not read. "
                     "Move it to the configuration, give it here, or run pytest."

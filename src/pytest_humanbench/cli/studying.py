@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench.cli import Parser
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.options import add_options, given
+from pytest_humanbench.options import add_options, flag_of, given
 from pytest_humanbench.settings import Settings, load_settings
 
 # Options of a run that concern its verdicts. In the configuration they are for runs, and are passed over.
@@ -25,5 +25,5 @@ def study_parser(command: str) -> Parser:
 def study_settings(chosen: Namespace, also: Collection[str] = ()) -> Settings:
     options = given(chosen)
     for name in sorted(_FOR_RUNS.difference(also).intersection(options)):
-        raise UsageError(f"--humanbench-{name.replace('_', '-')} belongs to `humanbench run`. Leave it out here.")
+        raise UsageError(f"{flag_of(name)} belongs to `humanbench run`. Leave it out here.")
     return replace(load_settings(options, Path.cwd()), perturbation=tuple(options.get("perturbation", ())))

@@ -9,6 +9,7 @@ import pytest
 
 from pytest_humanbench.errors import RunStopped, UsageError
 from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.options import HOW_TO_RESUME
 from pytest_humanbench.output import Outlet, inert
 from pytest_humanbench.plugin.activation import as_usage_error, check_projects_of
 from pytest_humanbench.plugin.closing import run_closing_tests
@@ -21,7 +22,6 @@ _UNBLOCK = (
     "A plugin or a conftest.py blocks sockets, so no finding can reach the model. "
     "Let tests with the marker enable_socket use them."
 )
-_RESUME = "What is done is kept: run the same command with --humanbench-resume to go on."
 
 
 class Controller:
@@ -152,5 +152,5 @@ class Controller:
             for line in self._outcome.stop_lines():
                 terminal.write_line(inert(line), red=True)
             if self._outcome.is_resumable:
-                terminal.write_line(_RESUME)
+                terminal.write_line(HOW_TO_RESUME)
             terminal.flush()

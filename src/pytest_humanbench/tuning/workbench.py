@@ -25,6 +25,7 @@ from pytest_humanbench.lab.cells import UNITS_OUTSIDE_PROFILE, Cell
 from pytest_humanbench.lab.perturbations import BASELINE, Perturbation
 from pytest_humanbench.lab.places import EARLIER, MANIFEST
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
+from pytest_humanbench.options import HOW_TO_RESUME
 from pytest_humanbench.reports.terminal.dry_run import dry_run_lines
 from pytest_humanbench.results.gaps import Target, targets
 from pytest_humanbench.runner.session import Session
@@ -32,8 +33,6 @@ from pytest_humanbench.settings import Settings
 from pytest_humanbench.studies.loader import check_games, load_findings
 
 T = TypeVar("T")
-
-_RESUME = "What is done is kept: run the same command with --humanbench-resume to go on."
 
 
 def name_of(game: Game) -> str:
@@ -122,13 +121,13 @@ class Workbench:
             with self._session.playing():
                 result = self._session.thread.wait(self._play(prepare, work))
         except KeyboardInterrupt:
-            raise RunStopped(f"Interrupted. {_RESUME}") from None
+            raise RunStopped(f"Interrupted. {HOW_TO_RESUME}") from None
         except NotApplicable as reason:
             raise UsageError(f"A cell cannot be played: {reason}.") from None
         except UsageError:
             raise
         except HumanbenchError as error:
-            raise type(error)(f"{error}\n{_RESUME}") from None
+            raise type(error)(f"{error}\n{HOW_TO_RESUME}") from None
         if result is not None:
             self._session.stop()
             self.lab.runs[self.model.name].folder.take_place()
