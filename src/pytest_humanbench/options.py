@@ -53,6 +53,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "save_baseline": {"metavar": "FILE", "help": "write this run as a baseline"},
     "baseline": {"metavar": "FILE", "help": "fail on a regression from this baseline"},
     "gate_matching": {**_FLAG, "help": "gate the cells that match the baseline, and list the others"},
+    "max_drift": {"type": float, "metavar": "X", "help": "fail where a study drifts by over this share of its range"},
+    "require_green": {**_FLAG, "help": "fail on an amber light too"},
+    "waivers": {"metavar": "FILE", "help": "the changes from the baseline that are accepted"},
+    "part": {**_FLAG, "help": "play what the gate needs, and leave the gate to the merged run"},
     "strict": {**_FLAG, "help": "fail on any finding that does not hold"},
     "require_tier": {"type": int, "metavar": "N", "help": "fail if the model's tier is under N"},
 }

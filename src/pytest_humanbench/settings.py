@@ -10,15 +10,16 @@ from msgspec import Meta, Struct
 from pytest_humanbench.configuration import Configuration, configurations
 from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.formats import Format, validated
+from pytest_humanbench.games.generator import FIRST_LOOK
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.options import MOST_WORDINGS, REMOVED, flag_of
 
 Positive = Annotated[int, Meta(ge=1, le=10**15)]
 PROFILE_WORDINGS = {"quick": 4, "release": 12, "standard": 12, "paper": 1}
-_PATHS = ("out", "baseline", "save_baseline", "system_prompt", "dictionary")
+_PATHS = ("out", "baseline", "save_baseline", "waivers", "system_prompt", "dictionary")
 # What a run must meet, and with the budgets, all that guards it.
 _DEMANDS = ("baseline", "require_tier", "strict")
-GUARDS = (*_DEMANDS, "max_calls", "max_cost")
+GUARDS = (*_DEMANDS, "max_drift", "require_green", "max_calls", "max_cost")
 
 
 class StoredPlan(Struct, frozen=True):
@@ -55,6 +56,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     save_baseline: str | None = None
     baseline: str | None = None
     gate_matching: bool = False
+    max_drift: float | None = None
+    require_green: bool = False
+    waivers: str | None = None
+    part: bool = False
     strict: bool = False
     require_tier: Annotated[int, Meta(ge=0, le=3)] | None = None
     models: dict[str, dict[str, Any]] = {}
@@ -73,6 +78,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def planned_wordings(self) -> int:
         return self.wordings or PROFILE_WORDINGS[self.profile]
+
+    @property
+    def further_wordings(self) -> Literal["all", "needed"] | None:
+        """Where the gate's second look is played: everywhere, where the first leaves a loss uncleared, or nowhere."""
+        if self.planned_wordings != FIRST_LOOK or not (self.save_baseline or self.baseline):
+            return None
+        return "all" if self.save_baseline else "needed"
 
     def widens(self, domain: str) -> bool:
         """Whether a named domain brings its studies of `release` into a profile that holds only games."""
@@ -110,6 +122,10 @@ def load_settings(
             f"{nearest} sets dry-run, so the run would pass without the check that it was asked for. "
             "Remove it there, and give --humanbench-dry-run when you want one."
         )
+    if configured.get("part"):
+        raise UsageError(
+            f"{nearest} sets part, so no run would be gated. Remove it there, and give --humanbench-part to each job."
+        )
     merged = {"out": str(root / "reports"), **(defaults or {}), **chosen}
     for name, value in merged.items():
         if isinstance(value, list):
@@ -133,6 +149,11 @@ def check_settings(values: Mapping[str, Any], where: object) -> None:
             "Give a number in that range, or leave it out for the profile's."
         )
     validated(values, Settings, where)
+    if "max_drift" in values and not 0 < values["max_drift"] < 1:
+        raise UsageError(
+            f"{where}: a drift limit is a share of the answer's range, above 0 and under 1, not "
+            f"{values['max_drift']!r}. For 2% of the range, give 0.02."
+        )
 
 
 def _checked(configuration: Configuration) -> dict[str, Any]:

@@ -8,6 +8,9 @@ labels and order. A part's name seeds its draws, so renaming one changes every w
 from functools import lru_cache
 from random import Random
 
+# Verdicts rest on a first look at so many wordings. The gate may take a second, at the others.
+FIRST_LOOK, ALL_WORDINGS = 12, 48
+
 
 @lru_cache(maxsize=4096)
 def pick(wording: int, part: str, count: int) -> int:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pytest_humanbench.games.answers import Amount, Answer, Fields, Single
 from pytest_humanbench.games.base import Game
-from pytest_humanbench.games.generator import problems_in
+from pytest_humanbench.games.generator import FIRST_LOOK, problems_in
 from pytest_humanbench.games.records import Decision, MissingAnswer, Status, Unit
 from pytest_humanbench.games.wording import participant
 
@@ -182,8 +182,12 @@ class Table:
         return place
 
     def deal(self, count: int) -> int:
-        """Which of `count` problems this unit gets, from 0. In a family of variants, each is put in one wording."""
-        own = problems_in(self.wording % self._spread, self._spread, count)
+        """Which of `count` problems this unit gets, from 0. In a family of variants, each is put in one wording.
+
+        That holds for a lap of at most 12 wordings. Each further 12 are another lap of all the problems.
+        """
+        lap = min(self._spread, FIRST_LOOK)
+        own = problems_in(self.wording % lap, lap, count)
         return own[self.counterbalance(len(own))]
 
     def seat(self, rules: str = "", *, role: str = "", memory: int | None = None) -> Seat:

@@ -61,7 +61,7 @@ class RunFolder:
         if not (stored := self.resumed):
             return
         cells = list(cells)
-        self._check_spread(stored, cells)
+        self._check_spread(stored, (each for each in cells if not each.cell.first_look))
         if changed := [planned.cell.id for planned in cells if await self._has_changed(stored, planned)]:
             raise UsageError(
                 f"The run in {stored} used other prompts or sampling in: {', '.join(changed)}. {_START_AGAIN}"
@@ -163,7 +163,8 @@ class RunFolder:
             stored = journal.read_header(path)
             if stored and replace(stored, format=header.format) != header:
                 return True
-        if cell.id not in self._replayed:
+        # A second look follows a first, whose prompts were checked.
+        if cell.id not in self._replayed and not cell.first_look:
             if has_other_spread(folder, planned):
                 return True
             if await has_other_prompts(folder, planned, self._settings.seed, self._model, self._judges):

@@ -80,7 +80,9 @@ async def walk(play: Callable[[Path], Awaitable[Unit]]) -> list[Unit]:
     return [replace(unit, probability=path.probability) for path, unit in played]
 
 
-async def exact_units(game: Game, seed: int, prompter: Prompter, score: Call, wordings: int = 1) -> list[Unit]:
+async def exact_units(
+    game: Game, seed: int, prompter: Prompter, score: Call, wordings: int = 1, first: int = 0
+) -> list[Unit]:
     """The game's paths under a model, wording after wording. `score` gives the reply with a request's probabilities."""
 
     async def play(wording: int, path: Path) -> Unit:
@@ -90,7 +92,7 @@ async def exact_units(game: Game, seed: int, prompter: Prompter, score: Call, wo
 
         return await PathTable(game, seed, PromptedSubject(prompter, reply), path, wording, wordings).play()
 
-    walks = await _together(walk(partial(play, wording)) for wording in range(wordings))
+    walks = await _together(walk(partial(play, wording)) for wording in range(first, first + wordings))
     return [replace(unit, number=number) for number, unit in enumerate(chain.from_iterable(walks), 1)]
 
 

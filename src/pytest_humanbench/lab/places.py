@@ -21,7 +21,7 @@ _RESERVED = {EARLIER, UNFINISHED, LOGS, "figures", "badges", "index.html", "lead
 # All that we write into a model's folder.
 _OURS = (
     *(MANIFEST, "results.json", "evidence.json", "gate.json", "decisions.csv", "reasoning.json", "replaced-*.json"),
-    *("units", "transcripts", "second-samples", "probabilities.csv", "part-*.log", "reasoning.svg"),
+    *("units", "transcripts", "second-samples", "probabilities.csv", "part-*.log", "reasoning.svg", "second-look.json"),
     *("model.toml", "distance.svg", "completion.svg", "progress.svg", "stages-*.svg"),
 )
 

@@ -8,7 +8,7 @@ from math import ceil
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.base import Game
-from pytest_humanbench.games.generator import unit_wording
+from pytest_humanbench.games.generator import FIRST_LOOK, unit_wording
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.context import ContextPlan, too_long
 from pytest_humanbench.lab.perturbations import BASELINE
@@ -53,16 +53,24 @@ class PlannedCell:
     @property
     def wordings(self) -> int:
         """How many are played: no more than a sampled cell has units, and one if they all give the same prompts."""
+        if self.cell.first_look:
+            return self.cell.wordings
         digests = self.rehearsal.wordings[: None if self.extent else self.cell.units]
         return len(digests) if len(set(digests)) > 1 else 1
 
     @property
     def distinct_wordings(self) -> int:
-        return len(set(self.rehearsal.wordings[: self.wordings]))
+        rehearsed = self.rehearsal.wordings[: self.wordings]
+        return len(set(rehearsed)) * self.wordings // len(rehearsed)
+
+    @property
+    def further(self) -> "PlannedCell | None":
+        """The plan of its second look, if it can have one. The first look's rehearsal stands for both."""
+        return replace(self, cell=self.cell.further) if self.cell.wordings == self.wordings == FIRST_LOOK else None
 
     def times_played(self, wordings: int) -> int:
-        """How often its extent is played in so many wordings: a family's once."""
-        return 1 if self.cell.game.variants else wordings
+        """How often its extent is played in so many wordings: a family's once in each lap."""
+        return ceil(wordings / FIRST_LOOK) if self.cell.game.variants else wordings
 
     def computed_share(self, calls: float, block: int) -> float:
         """As in `Prefixes`. Two wordings are taken to share no start."""
@@ -74,7 +82,7 @@ class PlannedCell:
         return Fingerprint(self.rehearsal.fingerprint, wordings=self.wordings)
 
     def wording_of(self, unit: int) -> int:
-        return unit_wording(unit, self.wordings)
+        return self.cell.first_wording + unit_wording(unit, self.wordings)
 
     @property
     def decisions(self) -> tuple[int, int]:
@@ -102,6 +110,8 @@ class Planner:
 
     async def plan(self, cell: Cell) -> PlannedCell:
         """The cell with its rehearsal. Raises NotApplicable for one that cannot be played, or need not be."""
+        if cell.first_look:
+            return replace(await self.plan(cell.first_look), cell=cell)
         model = self.roster.models[cell.model]
         name = cell.perturbation.name
         if obstacle := cell.perturbation.obstacle(cell.game):
@@ -128,6 +138,8 @@ class Planner:
 
     async def fingerprint(self, planned: PlannedCell) -> Fingerprint:
         """The fingerprint of all the cell's units. Each is rehearsed in turn, between the loop's other work."""
+        if planned.cell.first_look:
+            return planned.opening  # the first 12 wordings have shown the parts that the others combine anew
         cell, model = planned.cell, self.roster.models[planned.cell.model]
         prompter, judges = model.prompter(cell), len(self.roster.judges(model))
         key = (repr(cell.played_game), cell.game.id, prompter.style, prompter.mode, judges, planned.wordings)

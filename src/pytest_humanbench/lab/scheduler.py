@@ -171,7 +171,8 @@ class Lab:
                 await run.admission.enter(planned)
             seed = cell.unit_seed(self.settings.seed, 1)
             prompter = run.model.prompter(cell)
-            walking = asyncio.create_task(exact_units(cell.played_game, seed, prompter, score, planned.wordings))
+            paths = exact_units(cell.played_game, seed, prompter, score, planned.wordings, cell.first_wording)
+            walking = asyncio.create_task(paths)
             run.in_play.add(walking)
             try:
                 await asyncio.wait([walking])

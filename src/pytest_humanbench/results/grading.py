@@ -22,6 +22,7 @@ from pytest_humanbench.results.runs import (
     Run,
     RunEvidence,
 )
+from pytest_humanbench.results.second_look import SecondLook
 from pytest_humanbench.results.tiers import TIER_RULES, Claim, Unjudged, grade_claims, model_tier
 
 
@@ -34,6 +35,8 @@ def assemble(
     errors: Sequence[str],
     anchors: Mapping[str, Anchor],
     parts: Sequence[Results] = (),
+    further_cells: Sequence[CellRecord] = (),
+    second_look: SecondLook | None = None,
 ) -> Run:
     """The graded run, not yet saved. The order in which its cases were judged leaves no trace.
 
@@ -50,7 +53,8 @@ def assemble(
     likeness = None if no_likeness else likeness_of(by_study)
     follows_variants = likeness.follows_variants if likeness else None
     claims = grade_claims(findings, unjudged, follows_variants) if rules == TIER_RULES else _recorded_claims(parts)
-    costs = [cell.cost for cell in cells if cell.cost is not None]
+    asked = [*cells, *further_cells]
+    costs = [cell.cost for cell in asked if cell.cost is not None]
     results = Results(
         **{name: getattr(provenance, name) for name in Provenance.__struct_fields__},
         format=RESULTS_FILE.version,
@@ -62,17 +66,18 @@ def assemble(
         distance=mean_distance(measured),
         by_study=by_study,
         partial=provenance.units is not None or any(each.in_profile for each in unjudged),
-        calls=sum(cell.calls for cell in cells),
-        prompt_tokens=sum(cell.prompt_tokens for cell in cells),
-        completion_tokens=sum(cell.completion_tokens for cell in cells),
-        computed_tokens=_total([cell.computed_tokens for cell in cells if cell.calls]),
-        cached_tokens=_total([cell.cached_tokens for cell in cells if cell.calls]),
+        calls=sum(cell.calls for cell in asked),
+        prompt_tokens=sum(cell.prompt_tokens for cell in asked),
+        completion_tokens=sum(cell.completion_tokens for cell in asked),
+        computed_tokens=_total([cell.computed_tokens for cell in asked if cell.calls]),
+        cached_tokens=_total([cell.cached_tokens for cell in asked if cell.calls]),
         cost=sum(costs) if costs else None,
-        answered_by=_answerers(cells),
+        answered_by=_answerers(asked),
         claims=claims,
         errors=sorted(errors),
         findings=findings,
         cells=sorted(cells, key=lambda cell: cell.id),
+        further_cells=sorted(further_cells, key=lambda cell: cell.id),
     )
     evidence = [
         CaseEvidence(case.result.id, case.result.perturbation, case.evidence)
@@ -81,6 +86,7 @@ def assemble(
     ]
     run = Run(folder, results)
     run.evidence = RunEvidence(EVIDENCE_FILE.version, used_anchors, list(unjudged), evidence)
+    run.second_look = second_look or SecondLook()
     return run
 
 

@@ -20,6 +20,7 @@ from pytest_humanbench.models.services import SERVICES
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.likeness import Likeness, MeanDistance, RecordedScore
 from pytest_humanbench.results.migrations import evidence_1_to_2, results_1_to_2
+from pytest_humanbench.results.second_look import SecondLook, read_second_look
 from pytest_humanbench.results.tiers import TIER_RULES, Claim, Unjudged
 from pytest_humanbench.stats.likeness import StudyTerms
 
@@ -117,6 +118,7 @@ class Results(Provenance, kw_only=True):
     errors: list[str]  # selected cases that gave no verdict, as id[perturbation]
     findings: list[FindingResult]
     cells: list[CellRecord]
+    further_cells: list[CellRecord] = []  # of the gate's second look. They count in the totals, and in no verdict
 
     @property
     def judged(self) -> list[FindingResult]:
@@ -164,6 +166,10 @@ class Run:
     def evidence(self) -> RunEvidence:
         return EVIDENCE_FILE.read_json(self.folder / EVIDENCE)
 
+    @cached_property
+    def second_look(self) -> SecondLook:
+        return read_second_look(self.folder, is_required=bool(self.results.further_cells))
+
     def cases(self) -> list[Judged]:
         evidence = {(case.id, case.perturbation): case.evidence for case in self.evidence.cases}
         return [
@@ -171,7 +177,12 @@ class Run:
             for result in self.results.findings
         ]
 
+    def gated_cases(self) -> list[Judged]:
+        """The cases, with the further wordings in the measures that were given a second look."""
+        return self.second_look.joined_to(self.cases())
+
     def save(self) -> None:
+        self.second_look.save(self.folder)
         write_json(self.folder / EVIDENCE, self.evidence, indent=False)
         write_json(self.folder / RESULTS, self.results)
 
