@@ -258,7 +258,7 @@ def test_tensor_parallelism_is_lowered_once_the_fetched_model_shows_its_heads(fa
         ({"server_flags": ("--anything=hf_" + "madeUp" * 6,)}, UsageError, "key in a model"),
         ({"source": "https://host/model?token=x"}, UsageError, "key in a model's source"),
         ({"device": "cuda:1"}, UsageError, "CUDA_VISIBLE_DEVICES"),
-        ({"service": "local", "lora": "org/adapter"}, UsageError, "local engine has no lora"),
+        ({"service": "local", "quantization": "fp8"}, UsageError, "local engine has no quantization"),
     ],
 )
 def test_a_bad_entry_starts_nothing(fake, fields, error, message):

@@ -1,5 +1,6 @@
 """A tiny language model with random weights, saved as a checkpoint folder for `local:FOLDER`."""
 
+import json
 from pathlib import Path
 
 CHAT_TEMPLATE = (
@@ -56,3 +57,47 @@ def save_tiny_model(
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return Path(folder)
+
+
+def save_as_gguf(folder, path) -> Path:
+    """Write the tiny Llama checkpoint in `folder` as a GGUF file with 8-bit matrices."""
+    import gguf
+    from safetensors.numpy import load_file
+
+    config = json.loads((folder / "config.json").read_text())
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    writer = gguf.GGUFWriter(path, "llama")
+    for field, key in {
+        "block_count": "num_hidden_layers",
+        "context_length": "max_position_embeddings",
+        "embedding_length": "hidden_size",
+        "feed_forward_length": "intermediate_size",
+        "head_count": "num_attention_heads",
+        "head_count_kv": "num_key_value_heads",
+        "layer_norm_rms_eps": "rms_norm_eps",
+        "rope_dimension_count": "head_dim",
+        "vocab_size": "vocab_size",
+        "bos_token_id": "eos_token_id",
+        "eos_token_id": "eos_token_id",
+    }.items():
+        getattr(writer, f"add_{field}")(config[key])
+    pieces = tiny_tokenizer().convert_ids_to_tokens(range(config["vocab_size"]))
+    writer.add_tokenizer_model("gpt2")
+    writer.add_token_list(pieces)
+    writer.add_token_types([3 if piece == "<|end|>" else 1 for piece in pieces])
+    writer.add_token_merges([" ".join(pair) for pair in MERGES])
+    writer.add_chat_template(CHAT_TEMPLATE)
+    names, kind = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 2), gguf.GGMLQuantizationType.Q8_0
+    for key, weights in load_file(folder / "model.safetensors").items():
+        if count := heads.get(key.split(".")[-2]):  # GGUF interleaves each head's two rotary halves
+            weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
+        name = names.get_name(key, try_suffixes=[".weight"])
+        if weights.ndim == 1:
+            writer.add_tensor(name, weights)
+        else:
+            writer.add_tensor(name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path

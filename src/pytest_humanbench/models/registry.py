@@ -1,6 +1,7 @@
 """From the name after --model to an entry."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from pytest_humanbench.errors import UsageError, suggestion
 from pytest_humanbench.files import read_toml
 from pytest_humanbench.formats import check_format, validated
 from pytest_humanbench.models.access import checked_url
+from pytest_humanbench.models.checkpoints import with_adapter_base
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.exchange import Sampling
 from pytest_humanbench.models.misplaced_keys import refuse_keys
@@ -67,6 +69,8 @@ def _service_of(name: str) -> str | None:
 
 def _nearest(name: str, known: Sequence[str]) -> str:
     """A sentence that offers the name with its prefix corrected, or else one of the `known` names."""
+    if os.path.exists(os.path.expanduser(name)):
+        return f"To run these files, say what serves them: vllm:{name} or local:{name}."
     prefix, colon, model_id = name.partition(":")
     prefix_hint = suggestion(prefix, SERVICES)
     if colon and prefix_hint.startswith("Did you mean"):
@@ -86,6 +90,8 @@ def _entry(
     own = validated({"name": name, "service": "server", "source": name, **table}, ModelEntry, where)
     own_urls = tuple(checked_url(url, f"{where}, urls") for url in own.urls)
     entry = _with_source(own, table, builtins, bool(urls or own_urls), where)
+    if not (urls or own_urls):
+        entry = with_adapter_base(entry, where)
 
     if entry.family is None:
         families = (builtin.family for builtin in builtins.values() if builtin.source == entry.source)

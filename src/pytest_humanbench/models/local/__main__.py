@@ -12,7 +12,8 @@ from pytest_humanbench.models.local.server import application
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m pytest_humanbench.models.local", description=__doc__)
-    parser.add_argument("source", help="a hub id or a checkpoint folder")
+    parser.add_argument("source", help="a hub id, a checkpoint folder or a GGUF file")
+    parser.add_argument("--adapter", help="a LoRA adapter's folder or hub id")
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument("--served-name", required=True)
     parser.add_argument("--revision")
@@ -42,7 +43,9 @@ def _serve(options: argparse.Namespace) -> None:
             "Install them: pip install 'pytest-humanbench[local]'"
         ) from error
     cache_bytes = int(megabytes) * 2**20 if megabytes else None
-    engine, versions = load(options.source, options.revision, options.device, options.dtype, cache_bytes)
+    engine, versions = load(
+        options.source, options.revision, options.device, options.dtype, cache_bytes, options.adapter
+    )
     app = application(engine, options.served_name, versions, os.environ.get("HUMANBENCH_ENGINE_KEY"))
     try:
         web.run_app(

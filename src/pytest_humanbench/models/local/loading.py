@@ -1,4 +1,4 @@
-"""From a hub id or a folder to a running engine."""
+"""From a hub id, a folder or a GGUF file to a running engine."""
 
 import logging
 from pathlib import Path
@@ -10,6 +10,8 @@ import transformers
 from huggingface_hub import errors as hub_errors
 
 from pytest_humanbench.errors import RunFailure
+from pytest_humanbench.models.checkpoints import own_tokenizer
+from pytest_humanbench.models.local.adapters import adapted
 from pytest_humanbench.models.local.engine import Engine, Passes
 from pytest_humanbench.models.local.packed import ATTENTION, PackedPasses
 from pytest_humanbench.models.local.plain import PlainPasses
@@ -17,6 +19,7 @@ from pytest_humanbench.models.local.vocabulary import Vocabulary
 
 CPU_CACHE_BYTES = 640 * 2**20
 UNSTATED_CONTEXT_LENGTH = 8192
+_PLACE = "pretrained_model_name_or_path"
 
 log = logging.getLogger(__name__)
 
@@ -27,31 +30,30 @@ def load(
     device: str = "auto",
     dtype: str = "auto",
     cache_bytes: int | None = None,
+    adapter: str | None = None,
 ) -> tuple[Engine, dict[str, str]]:
     """The engine, and what it runs on. Raises RunFailure with the cause and the fix."""
-    if source.startswith(("/", ".", "~")) or Path(source).exists():
-        source = str(Path(source).expanduser())
-        if not (Path(source) / "config.json").is_file():
-            raise RunFailure(
-                f"{source} is not a checkpoint: it has no config.json. "
-                "Name a folder written by save_pretrained, or a hub id such as owner/name."
-            )
+    files = {**_files(source), "revision": revision, "trust_remote_code": False}
+    tokenizer_files = {**files, _PLACE: own, "gguf_file": None} if (own := own_tokenizer(adapter)) else files
     place = _device(device)
     try:
-        config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(**files)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(**tokenizer_files)
         model, loaded = transformers.AutoModelForCausalLM.from_pretrained(
-            source,
-            revision=revision,
+            files.pop(_PLACE),
             dtype="float32" if dtype == "auto" and place.type == "cpu" else dtype,
-            trust_remote_code=False,
             output_loading_info=True,
+            **files,
         )
         if missing := sorted(loaded["missing_keys"]):
             # transformers would fill them with random numbers
             raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
-        model = model.to(place).eval()
-        engine = _engine(model, tokenizer, cache_bytes)
+        model = model.to(place)
+        if adapter:
+            model = adapted(model, source, adapter)
+        engine = _engine(model.eval(), tokenizer, cache_bytes)
+    except RunFailure:
+        raise
     except Exception as error:
         raise RunFailure(_explain(source, revision, error)) from error
     versions = {
@@ -64,6 +66,21 @@ def load(
     if commit := getattr(config, "_commit_hash", None):
         versions["revision"] = commit
     return engine, versions
+
+
+def _files(source: str) -> dict[str, Any]:
+    """How transformers is told where a hub model, a folder or a GGUF file is."""
+    if not (source.startswith(("/", ".", "~")) or Path(source).exists()):
+        return {_PLACE: source}
+    path = Path(source).expanduser()
+    if path.suffix.lower() == ".gguf" and path.is_file():
+        return {_PLACE: str(path.parent), "gguf_file": path.name}
+    if not (path / "config.json").is_file():
+        raise RunFailure(
+            f"{path} is not a checkpoint: it has no config.json. "
+            "Name a folder written by save_pretrained, a GGUF file, or a hub id such as owner/name."
+        )
+    return {_PLACE: str(path)}
 
 
 def _device(name: str) -> Any:

@@ -16,7 +16,7 @@ _REFUSED_FLAGS = {
     "--api-key": "each launch gets a key of its own",
     "--hf-token": "a command line is public. Set HF_TOKEN",
     "--model": "the entry's source names the model",
-    "--lora-modules": "the entry's lora names the adapter",
+    **dict.fromkeys(("--lora-modules", "--adapter"), "the entry's lora names the adapter"),
     "--config": "a file could change the address or the key. List its flags in server_flags",
 }
 # A password in a URL, or a field named like a key in a URL's query, a JSON value or a dotted flag.

@@ -8,7 +8,7 @@ from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.managed.flags import as_arguments
 from pytest_humanbench.models.managed.logs import FailedStart
 
-_UNKNOWN_FIELDS = ("quantization", "lora", "tensor_parallel", "pipeline_parallel", "data_parallel", "backend")
+_UNKNOWN_FIELDS = ("quantization", "tensor_parallel", "pipeline_parallel", "data_parallel", "backend")
 
 
 def check(entry: ModelEntry) -> None:
@@ -32,6 +32,7 @@ def command(
     options = {
         "--port": port,
         "--served-name": served_name,
+        "--adapter": adapter,
         "--revision": entry.revision,
         "--device": entry.device,
         "--dtype": entry.dtype,

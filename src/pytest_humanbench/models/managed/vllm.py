@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_humanbench.errors import RunFailure, UsageError
+from pytest_humanbench.models.checkpoints import own_tokenizer
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.managed.flags import as_arguments, flag_value, revision
 from pytest_humanbench.models.managed.logs import FailedStart
@@ -70,6 +71,7 @@ def command(
         # Otherwise the model's generation_config.json sets every sampler that a request leaves out.
         "--generation-config": "vllm",
         "--revision": entry.revision,
+        "--tokenizer": own_tokenizer(adapter),
         "--quantization": entry.quantization,
         "--dtype": entry.dtype,
         "--max-model-len": entry.context_length,
