@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -37,7 +38,11 @@ class Format(Generic[T]):
         return validated(self.migrated(read_toml(path), path), self.shape, path)
 
     def read_json(self, path: Path) -> T:
-        """A file that we stored."""
+        """A file that we stored. One of today's format is decoded in one step, which is several times as fast."""
+        with suppress(ValueError, RecursionError):
+            found = msgspec.json.decode(read_bytes(path, MAX_JSON_BYTES), type=self.shape)
+            if getattr(found, "format", None) == self.version:
+                return found
         return self.decode(read_plain_json(path), path)
 
     def decode(self, data: Plain, path: Path) -> T:

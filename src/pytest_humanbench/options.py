@@ -48,6 +48,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "max_calls": {"type": int, "metavar": "N", "help": "stop, resumably, after this many calls"},
     "max_cost": {"type": float, "metavar": "MONEY", "help": "stop, resumably, once this much is spent"},
     "out": {"metavar": "DIR", "help": "where results go (default reports)"},
+    "release": {"metavar": "LABEL", "help": "keep a record of the run under this label, for the series of releases"},
     "resume": {**_FLAG, "help": "continue the run in DIR, asking only for what is missing"},
     "dry_run": {**_FLAG, "help": "print cells, calls, tokens and cost; start and call nothing"},
     "save_baseline": {"metavar": "FILE", "help": "write this run as a baseline"},

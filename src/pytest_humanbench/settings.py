@@ -51,6 +51,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_calls: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
     out: str = "reports"
+    release: Annotated[str, Meta(min_length=1, max_length=100)] | None = None  # its label
     resume: bool = False
     dry_run: bool = False
     save_baseline: str | None = None

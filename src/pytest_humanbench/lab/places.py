@@ -17,7 +17,18 @@ EARLIER = "earlier"
 UNFINISHED = "unfinished"
 LOGS = "logs"  # of servers that played no run
 
-_RESERVED = {EARLIER, UNFINISHED, LOGS, "figures", "badges", "index.html", "leaderboard.md", "leaderboard.json"}
+_RESERVED = {
+    EARLIER,
+    UNFINISHED,
+    LOGS,
+    "figures",
+    "badges",
+    "pages",
+    "releases",
+    "index.html",
+    "leaderboard.md",
+    "leaderboard.json",
+}
 # All that we write into a model's folder.
 _OURS = (
     *(MANIFEST, "results.json", "evidence.json", "gate.json", "decisions.csv", "reasoning.json", "replaced-*.json"),

@@ -54,6 +54,7 @@ class Merger:
         first = min(cells, key=lambda cell: (cell.perturbation != "baseline", cell.id), default=None)
         provenance = replace(
             next((results for results in all_results if results.weights), all_results[0]),
+            release=next((results.release for results in all_results if results.release), None),
             started=min(results.started for results in all_results),
             finished=max(results.finished for results in all_results),
             sampling=first.sampling if first else {},
@@ -84,6 +85,7 @@ class Merger:
             facts = {**manifest.identity, **{name: getattr(results, name) for name in _SAME}}
             facts |= {f"the version of {study}": version for study, version in results.studies.items()}
             facts["pytest-humanbench"] = results.versions.get("pytest-humanbench")
+            facts |= {"release": results.release} if results.release else {}
             # A part that had nothing to play never saw the weights.
             facts |= server_identity({**results.server, "weights": results.weights})
             for name, value in facts.items():

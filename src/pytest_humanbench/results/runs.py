@@ -71,6 +71,7 @@ class Provenance(Struct, kw_only=True):
     model: str
     status: Literal["complete", "stopped"]
     stop_reason: str | None = None
+    release: str | None = None  # its label
     family: str | None
     reference: bool  # a classical player
     tuned_on: list[str]
@@ -144,10 +145,15 @@ class CaseEvidence(Struct):
     evidence: Evidence
 
 
-class RunEvidence(Struct):
+class EvidenceHead(Struct):
+    """The small part of evidence.json."""
+
     format: int
     anchors: dict[str, Anchor]  # as they were when the run was judged
     unjudged: list[Unjudged]
+
+
+class RunEvidence(EvidenceHead):
     cases: list[CaseEvidence]
 
 
@@ -169,6 +175,11 @@ class Run:
     @cached_property
     def second_look(self) -> SecondLook:
         return read_second_look(self.folder, is_required=bool(self.results.further_cells))
+
+    @cached_property
+    def head(self) -> EvidenceHead:
+        """For those who need no measures, which take most of the time and memory."""
+        return Format(EvidenceHead, EVIDENCE_FILE.migrations).read_json(self.folder / EVIDENCE)
 
     def cases(self) -> list[Judged]:
         evidence = {(case.id, case.perturbation): case.evidence for case in self.evidence.cases}

@@ -21,6 +21,7 @@ class EarlierResults:
     unjudged: list[Unjudged] = field(default_factory=list)
     anchors: dict[str, Anchor] = field(default_factory=dict)
     studies: dict[str, int] = field(default_factory=dict)
+    release: str | None = None
 
     def cases_outside(self, keys: Collection[tuple[str, str]]) -> list[Judged]:
         return [case for case in self.cases if case.key[1:] not in keys]
@@ -37,6 +38,12 @@ def earlier_results(folder: RunFolder) -> EarlierResults:
             if PlannedSizes(results.profile, results.units, results.planned_wordings) == sizes:
                 is_complete = results.status == "complete"
                 return EarlierResults(
-                    is_complete, run.cases(), results.cells, evidence.unjudged, evidence.anchors, results.studies
+                    is_complete,
+                    run.cases(),
+                    results.cells,
+                    evidence.unjudged,
+                    evidence.anchors,
+                    results.studies,
+                    results.release,
                 )
     return EarlierResults()

@@ -53,6 +53,7 @@ def graded_run(
         model=entry.name,
         status="stopped" if stop else "complete",
         stop_reason=str(stop) if stop else None,
+        release=settings.release or earlier.release,
         family=entry.family,
         reference=entry.classical,
         tuned_on=list(entry.tuned_on),

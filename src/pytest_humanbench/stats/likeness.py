@@ -69,15 +69,24 @@ class WeighedStudies:
 
     def interval(self) -> tuple[float, float]:
         """The 90% interval of likeness."""
-        return _widest(list(map(_likeness, self._draws())))
+        return _widest(self._likenesses)
 
     def variants_interval(self) -> tuple[float, float]:
         return _widest([variants for _, _, variants in self._draws()])
 
     def lead_over(self, other: "WeighedStudies") -> tuple[float, float]:
         """The 90% interval of this model's likeness less the other's."""
-        both = zip(self._draws(), other._draws(noise_seed=2), strict=True)
-        return _widest([_likeness(own) - _likeness(others) for own, others in both])
+        both = zip(self._likenesses, other._likenesses_as_rival, strict=True)
+        return _widest([own - others for own, others in both])
+
+    @cached_property
+    def _likenesses(self) -> list[Floats]:
+        return list(map(_likeness, self._draws()))
+
+    @cached_property
+    def _likenesses_as_rival(self) -> list[Floats]:
+        """The same resamples, with errors of the families that are not the other model's."""
+        return list(map(_likeness, self._draws(noise_seed=2)))
 
     def _draws(self, noise_seed: int = 1) -> list[Floats]:
         """The three parts in each resample of the studies, and then in each draw of the families' own errors.
