@@ -19,6 +19,7 @@ from pytest_humanbench.lab.store import read_units, transcript_path, units_path
 from pytest_humanbench.models.odds import TOLERANCE, distance
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
+from pytest_humanbench.results.played import MATERIALS
 from pytest_humanbench.results.runs import CellRecord, Run, case_name
 from pytest_humanbench.results.tiers import Unjudged
 
@@ -46,6 +47,8 @@ class Merger:
         for cell_id, index in self._second_samples:
             _copy_cell(self._parts[index], cell_id, folder / SECOND_SAMPLES / f"part-{index + 1}")
         for index, part in enumerate(self._parts, 1):
+            if (part.folder / MATERIALS).is_dir():
+                shutil.copytree(part.folder / MATERIALS, folder / MATERIALS, dirs_exist_ok=True)
             for log in part.folder.glob("*.log"):
                 shutil.copyfile(log, folder / f"part-{index}-{log.name}")
         write_json(folder / MANIFEST, min(self._manifests, key=lambda manifest: manifest.started))

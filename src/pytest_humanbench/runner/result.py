@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from hashlib import sha256
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +12,13 @@ import msgspec
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.findings.records import FindingResult
+from pytest_humanbench.lab.places import EARLIER
 from pytest_humanbench.reports.decisions import DECISIONS, PROBABILITIES, decisions_frame
 from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, telling_findings
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.likeness import Likeness, MeanDistance, RecordedScore
-from pytest_humanbench.results.runs import Run
+from pytest_humanbench.results.played import PlayedStudy, played_study
+from pytest_humanbench.results.runs import RESULTS, Run
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,6 +46,7 @@ class Result:
         for name in (DECISIONS, PROBABILITIES):
             with suppress(OSError):
                 self._tables[name] = (self.folder / name).read_bytes()
+        self._mark = _mark_of(self.folder)
 
     @cached_property
     def findings(self) -> "DataFrame":
@@ -64,6 +68,17 @@ class Result:
         if not any(cell.paths for cell in self._run.results.cells):
             raise UsageError(f"The run of {self.model} has no exact cell. Its answers are in `decisions`.")
         return self._frame(PROBABILITIES)
+
+    @property
+    def _stored(self) -> Run:
+        """The run where it lies now, which is under `earlier` once the model has run again."""
+        for folder in (self.folder, *self.folder.parent.glob(f"{EARLIER}/*")):
+            if self._mark and _mark_of(folder) == self._mark:
+                return Run(folder, self._run.results)
+        raise UsageError(f"The run in {self.folder} has been changed or removed since it was read. Load it again.")
+
+    def _played(self, study: str | None = None) -> PlayedStudy:
+        return played_study(self._stored, study)
 
     def _frame(self, name: str) -> "DataFrame":
         path = self.folder / name
@@ -126,6 +141,13 @@ class ResultsByModel(Mapping[str, Result]):
 
     def _repr_html_(self) -> str:
         return "".join(result._repr_html_() for result in self.values())
+
+
+def _mark_of(folder: Path) -> bytes | None:
+    """What tells the run in a folder from any other."""
+    with suppress(OSError):
+        return sha256((folder / RESULTS).read_bytes()).digest()
+    return None
 
 
 def _joined(frames: Mapping[str, "DataFrame"]) -> "DataFrame":

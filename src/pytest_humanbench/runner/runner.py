@@ -21,6 +21,7 @@ from pytest_humanbench.reports.terminal.dry_run import dry_run_lines, size_line
 from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
 from pytest_humanbench.reports.terminal.wordings import fewer_wordings
 from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.results.played import keep_materials
 from pytest_humanbench.runner.desk import Desk, DeskCells
 from pytest_humanbench.runner.earlier import earlier_results
 from pytest_humanbench.runner.gating import Gating
@@ -162,6 +163,7 @@ class Runner:
             outcome.runs[model] = run
             run.save()
             write_decisions(run)
+            keep_materials(run.folder, (case.finding for case in cases))
             outcome.notes += publish_reasoning(run)
             self._gating.judge(run, outcome)
         except HumanbenchError as error:
