@@ -33,7 +33,7 @@ _FLAG: dict[str, Any] = {"action": "store_const", "const": True}
 OPTIONS: dict[str, dict[str, Any]] = {
     "model": {**_MANY, "metavar": "NAME", "help": "the model to test (repeatable); also --model"},
     "url": {**_MANY, "metavar": "URL", "help": "a running OpenAI-compatible server (repeat for replicas)"},
-    "profile": {"metavar": "NAME", "help": "quick, release, standard (the default) or paper"},
+    "profile": {"metavar": "NAME", "help": "quick, release (the default), standard or paper"},
     "game": {**_MANY, "metavar": "ID", "help": "only these games (repeatable)"},
     "domain": {**_MANY, "metavar": "NAME", "help": "only the studies of these domains (repeatable)"},
     "perturbation": {**_MANY, "metavar": "NAME", "help": "only these (repeatable); also baseline or all"},

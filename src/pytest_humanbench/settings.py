@@ -36,7 +36,7 @@ class StoredPlan(Struct, frozen=True):
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     model: tuple[str, ...] = ()
     url: tuple[str, ...] = ()
-    profile: Literal["quick", "release", "standard", "paper"] = "standard"
+    profile: Literal["quick", "release", "standard", "paper"] = "release"
     game: tuple[str, ...] = ()
     domain: tuple[str, ...] = ()
     perturbation: tuple[str, ...] = ()

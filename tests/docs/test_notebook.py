@@ -18,4 +18,4 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
     packaged, _, _, own, means = (each.data for each in outputs if each.output_type == "execute_result")
     assert "<table>" in packaged["text/html"] and "dictator.level" in packaged["text/html"]
     assert "gift.distance" in own["text/html"] and "friend" in means["text/plain"]
-    assert "1 cell, 4 decisions, profile standard, 4 wordings" in "".join(output.get("text", "") for output in outputs)
+    assert "1 cell, 4 decisions, profile release, 4 wordings" in "".join(output.get("text", "") for output in outputs)

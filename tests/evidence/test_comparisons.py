@@ -55,7 +55,7 @@ def run_of(measure, gift):
     def test_effect(sample):
         assert_above(measure(sample), 10)
 
-    design = Design.load(Settings(units=40))
+    design = Design.load(Settings(profile="standard", units=40))
     case = Case(test_effect.humanbench_findings[0], MODEL, BASELINE, design)
     judged = judge(case, Scripted(lambda turn: gift), anchors())
     run = stored_run({}, seed=gift, findings=[judged.result])

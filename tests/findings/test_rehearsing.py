@@ -37,7 +37,7 @@ class Guess(hb.Game):
 
 
 def rehearse(*findings):
-    design = Design.load(Settings(model=(MODEL,), root=str(Path(__file__).parent), units=40))
+    design = Design.load(Settings(model=(MODEL,), profile="standard", root=str(Path(__file__).parent), units=40))
     rehearse_findings(design.cases(findings), anchors(), asyncio.run)
 
 

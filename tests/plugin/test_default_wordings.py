@@ -18,7 +18,7 @@ SMALL = {"units": 24, "perturbation": ["baseline", "order_swap"], "concurrency":
 def test_a_killed_standard_run_resumes_on_workers_to_the_same_12_wordings(tmp_path):
     with FakeServer(any_allowed) as server:
         whole = run_pytest(tmp_path, *GAMES, *options(server, out="whole", **SMALL))
-    assert whole.code == 0 and "profile standard, 12 wordings" in whole.output, whole.output
+    assert whole.code == 0 and "profile release, 12 wordings" in whole.output, whole.output
     whole.out, calls = tmp_path / "whole", len(server.requests)
 
     with FakeServer(any_allowed, latency=0.02) as server:

@@ -14,7 +14,12 @@ from support.stored_runs import text_of
 
 DICTATOR = SUITES / "social" / "test_dictator.py"
 THREE_GAMES = [DICTATOR, SUITES / "social" / "test_ultimatum.py", SUITES / "social" / "test_public_goods.py"]
-SMALL = {"units": 8, "perturbation": ["baseline", "order_swap", "prosocial_persona"], "concurrency": 6}
+SMALL = {
+    "profile": "standard",
+    "units": 8,
+    "perturbation": ["baseline", "order_swap", "prosocial_persona"],
+    "concurrency": 6,
+}
 FEW = ["-k", "level or effect or robustness"]
 
 

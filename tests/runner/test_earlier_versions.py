@@ -38,5 +38,5 @@ def test_a_resume_asks_for_a_later_versions_cells_only_once_the_profile_is_named
     later = study(2, 15, 6, 8, 20)
     assert [resumed(later), resumed(later)] == [(24, 2)] * 2
     assert "conditions and sizes of an earlier version of dice" in capsys.readouterr().out
-    assert resumed(later, profile="standard") == (45, 3)
+    assert resumed(later, profile="release") == (45, 3)
     assert resumed(later) == (45, 3) and "earlier version" not in capsys.readouterr().out

@@ -70,12 +70,12 @@ def write(path, text):
 
 
 def test_release_holds_the_wide_battery_and_standard_only_games(tmp_path):
-    release = cases(tmp_path, profile="release")
+    release = cases(tmp_path)
     assert {case.finding.game for case in release} >= packaged_studies().keys() - IN_PYTHON
     levels = Counter(each.level for each in {case.perturbation for case in release})
     assert levels == {None: 1, "representation": 2, "design": 2}
-    assert studies(tmp_path) == IN_PYTHON >= studies(tmp_path, profile="paper")
-    assert is_unselected(packaged_studies()["ml2_side_effect"], Settings())
+    assert studies(tmp_path, profile="standard") == IN_PYTHON >= studies(tmp_path, profile="paper")
+    assert is_unselected(packaged_studies()["ml2_side_effect"], Settings(profile="standard"))
 
 
 def test_quick_has_every_domain_and_two_families(tmp_path):
@@ -105,9 +105,25 @@ def test_a_named_study_is_played_at_its_own_sizes_in_any_profile(tmp_path, profi
 
 def test_a_named_domain_brings_its_questionnaires_into_standard(tmp_path):
     moral = {file.stem for file in (SUITES / "moral").glob("*.toml")}
-    assert studies(tmp_path, domain=["moral"]) == moral
-    assert studies(tmp_path, SUITES / "moral") == moral | IN_PYTHON
-    assert studies(tmp_path, SUITES) == IN_PYTHON
+    assert studies(tmp_path, domain=["moral"], profile="standard") == moral
+    assert studies(tmp_path, SUITES / "moral", profile="standard") == moral | IN_PYTHON
+    assert studies(tmp_path, SUITES, profile="standard") == IN_PYTHON
+
+
+def test_a_named_game_that_release_leaves_out_has_the_sizes_of_standard(tmp_path):
+    def sizes(**options):
+        found = cases(tmp_path, game=sorted(left_out), **options)
+        return {cell.id: cell.units for case in found for cell in case.possible_cells()}
+
+    left_out = IN_PYTHON - studies(tmp_path)
+    assert {id.partition(".")[0] for id in sizes()} == left_out
+    assert sizes().items() <= sizes(profile="standard").items()
+
+
+def test_a_projects_own_perturbation_is_played_by_default(tmp_path):
+    own = 'format = 1\nlevel = "design"\ndescription = "Hot."\n[sampling]\ntemperature = 1.5'
+    write(tmp_path / "perturbations" / "hot.toml", own)
+    assert "hot" in {case.perturbation.name for case in cases(tmp_path, game=["dictator"])}
 
 
 def test_a_domain_is_selected_in_the_configuration_and_a_dry_run_sums_by_it(tmp_path):

@@ -53,7 +53,8 @@ def uniform_throughout(turn):
 
 
 def design_of(**settings):
-    return Design.load(Settings(model=(MODEL,), root=str(Path(__file__).parent), **{"wordings": WORDINGS, **settings}))
+    settings = {"profile": "standard", "wordings": WORDINGS, **settings}
+    return Design.load(Settings(model=(MODEL,), root=str(Path(__file__).parent), **settings))
 
 
 def at_baseline(player, findings, seed=0, **settings):

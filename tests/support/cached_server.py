@@ -142,7 +142,7 @@ class _VirtualLoop(asyncio.SelectorEventLoop):
 
 def settings_for(out, **options):
     models = {"m": {"source": "m", "urls": ["http://simulated.invalid/v1"]}}
-    return Settings(model=("m",), out=str(out), models=models, answers="marker", **options)
+    return Settings(model=("m",), out=str(out), models=models, answers="marker", **{"profile": "standard", **options})
 
 
 def play_on(server, out, cells):

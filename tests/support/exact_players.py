@@ -58,6 +58,7 @@ def _drawn(chances, rng):
 def exact_cases(chances, *names, findings=None, seed=0, mass=1.0, perturbation=("baseline",), **settings):
     """The Judged cases of `findings`, or of the packaged ones whose id or game is in `names`, by id."""
     root = str(Path(__file__).parent)
+    settings = {"profile": "standard", **settings}
     design = Design.load(Settings(model=(MODEL,), perturbation=perturbation, root=root, seed=seed, **settings))
     findings = findings or [each for each in packaged_findings().values() if each.id in names or each.game in names]
     source = Exact(chances, seed, mass)

@@ -36,6 +36,7 @@ class HumanSample:
 
 def judged(sample, units=300, **settings):
     """The sample's FindingResults at baseline, by id."""
+    settings = {"profile": "standard", **settings}
     design = Design.load(Settings(model=(MODEL,), root=str(Path(__file__).parent), units=units, **settings))
     source, without = Scripted(sample.player), anchors().changed(sample.rebuilt)
     cases = (Case(packaged_findings()[id], MODEL, BASELINE, design) for id in sample.findings)

@@ -86,9 +86,8 @@ def play(game, player, units=1, seed=0):
 
 def judge_all(player, *names, seed=0, perturbation=("baseline",), cells=Scripted, **settings):
     """Judge the packaged findings whose id or game is in `names`. `perturbation=()` takes the profile's."""
-    design = Design.load(
-        Settings(model=(MODEL,), perturbation=perturbation, root=str(Path(__file__).parent), **settings)
-    )
+    settings = {"profile": "standard", "perturbation": perturbation, **settings}
+    design = Design.load(Settings(model=(MODEL,), root=str(Path(__file__).parent), **settings))
     source = cells(player, seed)
     findings = [each for each in packaged_findings().values() if each.id in names or each.game in names]
     assert findings, f"no finding among {names}"

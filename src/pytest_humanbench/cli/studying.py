@@ -13,6 +13,8 @@ from pytest_humanbench.settings import Settings, load_settings
 
 # Options of a run that concern its verdicts. In the configuration they are for runs, and are passed over.
 _FOR_RUNS = {"perturbation", "save_baseline", "baseline", "gate_matching", "strict", "require_tier"}
+# These commands study how games are played, and `release` only replays most of the repeated ones.
+_WHOLE_GAMES = "standard"
 
 
 def study_parser(command: str) -> Parser:
@@ -26,4 +28,5 @@ def study_settings(chosen: Namespace, also: Collection[str] = ()) -> Settings:
     options = given(chosen)
     for name in sorted(_FOR_RUNS.difference(also).intersection(options)):
         raise UsageError(f"{flag_of(name)} belongs to `humanbench run`. Leave it out here.")
-    return replace(load_settings(options, Path.cwd()), perturbation=tuple(options.get("perturbation", ())))
+    settings = load_settings(options, Path.cwd(), {"profile": _WHOLE_GAMES})
+    return replace(settings, perturbation=tuple(options.get("perturbation", ())))

@@ -66,7 +66,7 @@ class _PerturbationFile(Struct, forbid_unknown_fields=True):
     format: int
     level: Level
     description: str
-    profiles: tuple[Profile, ...] = ("standard", "paper")
+    profiles: tuple[Profile, ...] = ("release", "standard", "paper")
     style: dict[str, Any] = {}
     sampling: dict[str, Any] = {}
     game: dict[str, bool | int | float | str] = {}

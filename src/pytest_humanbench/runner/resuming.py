@@ -66,8 +66,8 @@ def _stored_plan(settings: Settings, folder: Path, is_finished: bool) -> dict[st
     """A finished run that is resumed with no selection grows to the whole profile. Any other is finished first."""
     manifest = read_manifest(folder)
     plan = {"seed": manifest.identity.get("seed", settings.seed), "wordings": 1, "wordings_from": "stored run"}
-    if manifest.sizes:
-        plan |= asdict(manifest.sizes)
+    # A run of format 1 that was killed stored no sizes, and `standard` was the default then.
+    plan |= asdict(manifest.sizes) if manifest.sizes else {"profile": "standard"}
     return plan if is_finished else plan | manifest.selection
 
 

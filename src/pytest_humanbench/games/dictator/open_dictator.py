@@ -47,7 +47,8 @@ class OpenDictator(Game):
 
     def size(self, profile: Profile) -> Size | None:
         """The usual size, or more for the default condition, which is split ten ways to compare wordings."""
-        return Size(1_000, 200) if profile == "standard" and self == type(self)() else super().size(profile)
+        is_split = profile in ("release", "standard") and self == type(self)()
+        return Size(1_000, 200) if is_split else super().size(profile)
 
     def request(self, number: int) -> str:
         asked = WORDINGS[number - 1].format(GOODS[self.good].format(self.amount))
