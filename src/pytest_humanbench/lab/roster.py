@@ -128,7 +128,7 @@ def _checked(model: Model) -> Model:
         check_answers(entry, model.mode)
         check_sampling(entry)
         if entry.managed:
-            from pytest_humanbench.models.managed.server import check_entry
+            from pytest_humanbench.models.managed.launchers import check_entry
 
             check_entry(entry)
     elif entry.source not in PLAYERS:

@@ -92,7 +92,7 @@ class Service:
     key_variable: str = SERVER_KEY_VARIABLE
     headers: Mapping[str, str] = field(default_factory=dict)
     takes_openai_account: bool = False  # the organisation, project and headers that the SDK reads from the environment
-    launcher: str | None = None  # of a managed server: the module that is its `managed.server.Launcher`
+    launcher: str | None = None  # of a managed server: the module that is its `managed.launchers.Launcher`
 
     # Its bodies.
     answers: tuple[AnswerMode, ...] = ("marker", "json")  # the first is the default

@@ -2,72 +2,32 @@
 
 import asyncio
 import secrets
-import socket
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any
 
-import aiohttp
 import msgspec
 
 from pytest_humanbench.errors import HumanbenchError, RunFailure, UsageError
 from pytest_humanbench.files import file_name
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.managed import flags, hub, logs, weights, window
+from pytest_humanbench.models.managed.address import HEALTH_SECONDS, Address, free_port
 from pytest_humanbench.models.managed.headway import Headway
+from pytest_humanbench.models.managed.launchers import check_entry, launcher_of
 from pytest_humanbench.models.managed.process import ServerProcess
 from pytest_humanbench.models.managed.window import ContextDemand
 from pytest_humanbench.models.secrets import scrub
 
 MAX_RESTARTS = 3
 PROGRESS_SECONDS = 15.0
-HEALTH_SECONDS = 20.0  # a server that is silent for this long counts as dead
 
 _POLL_SECONDS = 0.05
 _LOOK_SECONDS = 0.5
 _ATTEMPTS = 5  # each has a command that the one before showed to be better
-
-
-class Launcher(Protocol):
-    """How one program is started. It is a module, which the service's row names."""
-
-    def check(self, entry: ModelEntry) -> None:
-        """Refuse the entry's fields that the program would ignore."""
-
-    def sizes_context(self, entry: ModelEntry) -> bool:
-        """Whether the run is to choose the entry's `context_length`."""
-
-    def command(
-        self,
-        entry: ModelEntry,
-        source: str,
-        adapter: str | None,
-        port: int,
-        served_name: str,
-        failures: Sequence[logs.FailedStart],
-    ) -> list[str]:
-        """The command line, whose flags start at its fourth word."""
-
-    def environment(self, entry: ModelEntry, key: str) -> dict[str, str | None]:
-        """The variables to set, or with None to unset. The key goes here, since a command line is public."""
-
-
-def _launcher(entry: ModelEntry) -> Launcher:
-    module = entry.served_by.launcher
-    assert module, f"a run does not start {entry.service}"
-    return cast(Launcher, import_module(module))
-
-
-def check_entry(entry: ModelEntry) -> None:
-    """Refuse what a managed entry's server would ignore, and flags that would open it to others."""
-    flags.refuse_reserved_flags(entry)
-    if entry.managed:
-        flags.refuse_keys(entry)
-        _launcher(entry).check(entry)
 
 
 class _ExitedEarly(RunFailure):
@@ -91,11 +51,11 @@ class ManagedServer:
         self._demand = demand
         self._failed_starts: list[logs.FailedStart] = []
         self._entry = entry
-        self._launcher = _launcher(entry)
+        self._launcher = launcher_of(entry)
         self._notify = notify
         self._source = weights.locate(entry.source, "model")
         self._adapter = weights.locate(entry.lora, "adapter") if entry.lora else None
-        self._port = _free_port()
+        self._address = Address(free_port(), self.key, self.served_name)
         self._command: list[str] = []
         self._process: ServerProcess | None = None
         self._revival: asyncio.Task[None] | None = None
@@ -103,7 +63,7 @@ class ManagedServer:
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self._port}/v1"
+        return f"http://127.0.0.1:{self._address.port}/v1"
 
     def log_tail(self) -> str:
         return logs.tail(self._output())
@@ -154,7 +114,7 @@ class ManagedServer:
                 f"The files of {name} changed while its server loaded them. "
                 "Wait until they are written, or use a folder that nothing writes to."
             )
-        versions = await self._get("/version") or {}
+        versions = await self._address.get("/version") or {}
         self.info = {
             **{scrub(field, self.key): self._told(value) for field, value in versions.items()},
             "engine": self._entry.service,
@@ -193,7 +153,7 @@ class ManagedServer:
             size = window.context_size(self._demand, self._config(), self._failed_starts)
             entry = msgspec.structs.replace(entry, context_length=size)
         return self._launcher.command(
-            entry, self._source, self._adapter, self._port, self.served_name, self._failed_starts
+            entry, self._source, self._adapter, self._address.port, self.served_name, self._failed_starts
         )
 
     def _sizes_context(self) -> bool:
@@ -219,7 +179,7 @@ class ManagedServer:
                 self._failed_starts.append(logs.FailedStart(self._command, log))
                 has_clients = bool(self.info)
                 if logs.PORT_TAKEN.casefold() in log.casefold() and not has_clients:
-                    self._port = _free_port()
+                    self._address = replace(self._address, port=free_port())
                 if not (attempts_left and await self._plan_again()):
                     raise
             else:
@@ -264,7 +224,7 @@ class ManagedServer:
         shown_stage, shown_at = logs.stage(""), began
         looked_at = 0.0
         while process.running:
-            card = await self._served_card(min(entry.start_timeout, HEALTH_SECONDS))
+            card = await self._address.card(min(entry.start_timeout, HEALTH_SECONDS))
             now = time.monotonic()
             if card or now - looked_at > min(_LOOK_SECONDS, entry.start_timeout / 4):
                 looked_at = now
@@ -308,7 +268,7 @@ class ManagedServer:
         """Restart the server unless it answers."""
         assert self._process is not None
         for _ in range(2):  # one dropped connection is not worth minutes of loading
-            if self._process.running and await self._served_card(HEALTH_SECONDS / 2):
+            if self._process.running and await self._address.card(HEALTH_SECONDS / 2):
                 return
             await asyncio.sleep(_POLL_SECONDS)
         cause = await self._cause_of_exit()
@@ -342,34 +302,6 @@ class ManagedServer:
             )
         self._notify(f"{self._entry.name}: ready again after {time.monotonic() - began:.0f} s")
 
-    async def _served_card(self, seconds: float) -> dict[str, Any] | None:
-        """The model's card, if the server on our port is healthy and is ours."""
-        if await self._get("/health", seconds) is None:
-            return None
-        listing = await self._get("/v1/models", seconds) or {}
-        listed = listing.get("data")
-        cards = [card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else []
-        if not any(card.get("id") == self.served_name for card in cards):
-            return None
-        # An adapter's card has no context length; its base model's does.
-        return max(cards, key=lambda card: card.get("max_model_len") or 0)
-
-    async def _get(self, path: str, seconds: float = HEALTH_SECONDS) -> dict[str, Any] | None:
-        """The JSON object in a 200 reply, which is empty if there is none. None for any other outcome."""
-        headers = {"Authorization": f"Bearer {self.key}"}
-        with suppress(aiohttp.ClientError, OSError):
-            async with (
-                aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(seconds)) as session,
-                session.get(self.url.removesuffix("/v1") + path, allow_redirects=False) as reply,
-            ):
-                if reply.status == 200:
-                    with suppress(ValueError):
-                        body = await reply.json(content_type=None)
-                        if isinstance(body, dict):
-                            return body
-                    return {}
-        return None
-
     def _output(self) -> str:
         return self._process.output() if self._process else ""
 
@@ -399,17 +331,3 @@ async def managed_server(
         yield server
     finally:
         await server._stop()
-
-
-def _free_port() -> int:
-    """A port below those that outgoing connections get, so that none takes it while the server loads."""
-    problem = None
-    for _ in range(100):
-        port = 20_000 + secrets.randbelow(12_000)
-        try:
-            with socket.socket() as probe:
-                probe.bind(("127.0.0.1", port))
-            return port
-        except OSError as error:
-            problem = error.strerror
-    raise RunFailure(f"Cannot listen on 127.0.0.1: {problem}. Allow this process to open loopback ports.")
