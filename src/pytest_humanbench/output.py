@@ -14,6 +14,10 @@ def inert(text: str) -> str:
     return _COMMAND_START.sub(r"\g<0> ", _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
+class Passing(str):
+    """A line of progress that the next one makes stale, so that it need not stay on the screen."""
+
+
 class Outlet:
     """A stream that goes on once its reader, such as `head`, has seen enough, so that the exit code stands."""
 

@@ -32,6 +32,7 @@ def test_a_run_in_one_wording_says_so_wherever_it_is_shown(tmp_path):
 def test_the_spread_between_wordings_stands_beside_the_sampling_error(tmp_path):
     spread = changing("dictator.level", wordings=12, wording_sd=0.13, sampling_error=0.02, wordings_to_decide=30)
     run = store_run(tmp_path / "a", "m", humanlike, edit=spread)
+    run.results.wordings = 12
     summary, page = "\n".join(summary_lines(run)), published(tmp_path, run)
     assert "an SD of 0.130 of its range; sampling gives it an error of 0.020" in summary
     assert "| dictator.level | 0.13 / 0.02 (30) |" in page

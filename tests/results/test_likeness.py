@@ -60,7 +60,7 @@ def test_a_whole_profile_has_a_likeness_wherever_its_results_stand(whole):
 def test_its_summary_has_a_row_for_each_domain_and_every_finding_only_if_asked(whole):
     (run,) = read_runs([whole.folder])
     brief, verbose = ("\n".join(summary_lines(run, verbose)) for verbose in (False, True))
-    assert "\nmoral " in brief and "choices13k.tracking" in brief
+    assert "\nmoral " in brief and "choices13k.tracking: its rates move by" in brief
     assert "ml2_side_effect.level_harm" not in brief and "ml2_side_effect.level_harm" in verbose
 
 

@@ -60,7 +60,7 @@ def start(folder, *command, env=None):
     return subprocess.Popen(
         [sys.executable, "-m", *map(str, command)],
         cwd=folder,
-        env={**inherited, "COLUMNS": "200", "OMP_NUM_THREADS": "1", **(env or {})},
+        env={**inherited, "COLUMNS": "1000", "OMP_NUM_THREADS": "1", **(env or {})},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

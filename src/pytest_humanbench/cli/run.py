@@ -43,6 +43,7 @@ def main(arguments: Sequence[str]) -> int:
             *("-o", f"pythonpath={shlex.quote(str(studies))}", "--import-mode=importlib"),
             # This command has imported the plugin before pytest could rewrite it, which it does not need.
             *("-W", "ignore:Module already imported:pytest.PytestAssertRewriteWarning"),
+            "--no-header",  # it would name the empty configuration, and our own folders
             # A conftest.py may have a --model of its own.
             *with_own_model_flag(arguments),
         ]

@@ -32,6 +32,17 @@ class Shares:
         return self.step(value - max(self.range[0], 0) if self.range else value)
 
     def step(self, difference: float) -> float | None:
-        low, high = self.range or (0, 1)
-        share = difference / ((high - low if low >= 0 else max(high, -low)) or 1)
+        share = difference / self._whole
         return float(share) if isfinite(share) else None
+
+    def own_level(self, share: float) -> float:
+        """The inverse of `level`."""
+        return self.own_step(share) + (max(self.range[0], 0) if self.range else 0)
+
+    def own_step(self, share: float) -> float:
+        return share * self._whole
+
+    @property
+    def _whole(self) -> float:
+        low, high = self.range or (0, 1)
+        return (high - low if low >= 0 else max(high, -low)) or 1

@@ -9,6 +9,8 @@ from pytest_humanbench.output import inert
 from pytest_humanbench.plugin.neighbours import exempt
 from pytest_humanbench.runner.outcome import Requirement
 
+CLOSING = "humanbench::"  # how their node ids begin
+
 
 class _ClosingItem(pytest.Item):
     def __init__(self, *, failure: str | None, **keywords: Any) -> None:
@@ -30,6 +32,6 @@ def run_closing_tests(session: pytest.Session, tests: Sequence[Requirement]) -> 
     """Run each requirement as a test, so that it shows in the terminal and in JUnit XML like any other."""
     session.testscollected += len(tests)
     for name, failure in tests:
-        item = _ClosingItem.from_parent(session, name=name, nodeid=f"humanbench::{name}", failure=failure)
+        item = _ClosingItem.from_parent(session, name=name, nodeid=CLOSING + name, failure=failure)
         exempt(item)
         session.ihook.pytest_runtest_protocol(item=item, nextitem=None)

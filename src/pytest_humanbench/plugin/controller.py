@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import nullcontext
-from typing import Any, TextIO, cast
+from typing import Any
 
 import msgspec
 import pytest
@@ -10,10 +10,10 @@ import pytest
 from pytest_humanbench.errors import RunStopped, UsageError
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.options import HOW_TO_RESUME
-from pytest_humanbench.output import Outlet, inert
 from pytest_humanbench.plugin.activation import as_usage_error, check_projects_of
 from pytest_humanbench.plugin.closing import run_closing_tests
 from pytest_humanbench.plugin.collection import Collection, case_of, in_need_of_pytest, model_of
+from pytest_humanbench.plugin.display import Display
 from pytest_humanbench.plugin.remote import BLOCKED, DeskServer
 from pytest_humanbench.runner.outcome import Requirement, RunOutcome
 from pytest_humanbench.runner.runner import Runner
@@ -34,14 +34,15 @@ class Controller:
         self._plans_only = self._session.settings.dry_run
         self._reported: set[str] = set()
         self._outcome = RunOutcome()
+        self._display: Display | None = None
         self._is_concluded = False
         self._blocked: UsageError | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        if self._config.pluginmanager.has_plugin("terminalreporter"):
-            writer = self._config.get_terminal_writer()
-            writer._file = cast(TextIO, Outlet(writer._file))
+        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+            self._display = Display(terminal, self._session.progress)
+            self._config.pluginmanager.register(self._display, "humanbench-display")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -119,40 +120,30 @@ class Controller:
             return []
         return [Requirement("reported", f"{silent} of the collected tests never reported.")]
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_logstart(self) -> Generator[None, None, None]:
-        with self._session.progress.hidden():
-            return (yield)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if text := getattr(report, "humanbench", None):
             self._runner.add(Judged.from_json(text))
         if report.skipped and BLOCKED in str(report.longrepr):
             self._blocked = UsageError(_UNBLOCK)
         self._reported.add(report.nodeid)
-        with self._session.progress.hidden():
-            return (yield)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if stop := self._outcome.worst_stop:
             session.exitstatus = stop.exit_code
 
-    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+    def pytest_terminal_summary(self) -> None:
+        if not self._display:
+            return
         verbose = self._config.option.verbose > 0
-        lines = self._runner.dry_run_lines(verbose) if self._plans_only else [*self._outcome.summary_lines(verbose)]
-        if lines:
-            terminalreporter.section("humanbench")
-        for line in lines:
-            terminalreporter.write_line(inert(line))
+        if self._plans_only:
+            self._display.section(self._runner.dry_run_lines(verbose))
+        else:
+            self._display.section(self._outcome.summary_lines(verbose, self._display.screen))
 
     def pytest_unconfigure(self) -> None:
         """Write the last lines, after pytest's own."""
-        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            for line in self._outcome.closing_lines():
-                terminal.write_line(inert(line), bold=True)
-            for line in self._outcome.stop_lines():
-                terminal.write_line(inert(line), red=True)
-            if self._outcome.is_resumable:
-                terminal.write_line(HOW_TO_RESUME)
-            terminal.flush()
+        if self._display:
+            self._display.write(self._outcome.closing_lines(), bold=True)
+            self._display.write(self._outcome.stop_lines(), red=True)
+            self._display.write([HOW_TO_RESUME] if self._outcome.is_resumable else [])

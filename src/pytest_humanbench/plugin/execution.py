@@ -17,7 +17,7 @@ from pytest_humanbench.output import inert
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.plugin.collection import case_of
 from pytest_humanbench.plugin.remote import Visitor
-from pytest_humanbench.reports.terminal.summary import NOT_COUNTED
+from pytest_humanbench.reports.terminal.summary import remarks
 from pytest_humanbench.runner.desk import DeskCells
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.studies.counting import Counting
@@ -106,7 +106,7 @@ class Execution:
         # Only text may travel on an xdist report: a NumPy number there can turn a failing run green.
         report.humanbench = judged.to_json()  # type: ignore[attr-defined]
         result = judged.result
-        remark = "" if result.counted or result.kind == "robustness" else f" ({NOT_COUNTED})"
+        remark = remarks(result)
         report.humanbench_remark = remark  # type: ignore[attr-defined]
         if report.passed and not result.holds:
             report.longrepr = inert(f"{result.verdict}: {result.message}{remark}")

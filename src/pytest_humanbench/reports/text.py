@@ -34,6 +34,11 @@ def finite(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and math.isfinite(value)
 
 
+def percent(share: float) -> str:
+    """Rounded down, so that a share never seems to reach a limit, or the whole, that it misses."""
+    return f"{math.floor(100 * share + 1e-9)}%"
+
+
 def xml(text: object) -> str:
     return escape(_NOT_XML.sub(" ", one_line(str(text))))
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from pytest_humanbench.errors import HumanbenchError, RequirementFailed, UsageError
 from pytest_humanbench.gate.report import GateReport
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.reports.terminal.gate import gate_closing_line, gate_lines
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen
 from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, tier_text
 from pytest_humanbench.results.runs import Results, Run
 from pytest_humanbench.settings import Settings
@@ -47,12 +49,15 @@ class RunOutcome:
         is_spoilt = any(isinstance(stop, Spoilt) for stop in stops)
         return not is_spoilt and any(not isinstance(stop, UsageError) for stop in stops)
 
-    def summary_lines(self, verbose: bool) -> Iterator[str]:
-        for run in self.runs.values():
-            yield from summary_lines(run, verbose)
-        for model, report in self.gates.items():
-            yield from gate_lines(report, self.runs[model].folder, verbose)
-        yield from self.notes
+    def summary_lines(self, verbose: bool, screen: Screen = ENDLESS) -> list[str]:
+        """Each run, then each gate. A gate has the first call on what room the runs' essentials leave."""
+        screen = screen.after(self.notes, self.closing_lines(), self.stop_lines())
+        essentials = [summary_lines(run, verbose, Screen(screen.width, 0)) for run in self.runs.values()]
+        for_gate = screen.after(*essentials).shared(len(self.gates))
+        gates = [gate_lines(report, self.runs[model].folder, verbose, for_gate) for model, report in self.gates.items()]
+        for_run = screen.after(*gates).shared(len(self.runs))
+        runs = [summary_lines(run, verbose, for_run) for run in self.runs.values()]
+        return list(chain(*runs, *gates, self.notes))
 
     def closing_lines(self) -> Iterator[str]:
         """What must be read last, so that green is never taken for human-like."""

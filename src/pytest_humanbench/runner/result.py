@@ -14,7 +14,8 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.lab.places import EARLIER
 from pytest_humanbench.reports.decisions import DECISIONS, PROBABILITIES, decisions_frame
-from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, telling_findings
+from pytest_humanbench.reports.terminal.misses import telling_findings
+from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.likeness import Likeness, MeanDistance, RecordedScore
 from pytest_humanbench.results.played import PlayedStudy, played_study

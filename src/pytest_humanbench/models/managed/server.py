@@ -21,6 +21,7 @@ from pytest_humanbench.models.managed.launchers import check_entry, launcher_of
 from pytest_humanbench.models.managed.process import ServerProcess
 from pytest_humanbench.models.managed.window import ContextDemand
 from pytest_humanbench.models.secrets import scrub
+from pytest_humanbench.output import Passing
 
 MAX_RESTARTS = 3
 PROGRESS_SECONDS = 15.0
@@ -243,7 +244,7 @@ class ManagedServer:
                 if stage != shown_stage or now - shown_at >= PROGRESS_SECONDS:
                     shown_stage, shown_at = stage, now
                     fetched = f", {headway.fetched_bytes / 1e9:.1f} GB fetched" if headway.fetched_bytes > 1e8 else ""
-                    self._notify(f"{entry.name}: {stage} ({now - began:.0f} s{fetched})")
+                    self._notify(Passing(f"{entry.name}: {stage} ({now - began:.0f} s{fetched})"))
             await asyncio.sleep(_POLL_SECONDS)
         cause = await self._cause_of_exit()
         raise _ExitedEarly(self._explained(f"did not start. {cause}"))

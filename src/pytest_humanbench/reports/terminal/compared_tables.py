@@ -12,7 +12,7 @@ from pytest_humanbench.evidence.scales import number, p_text, span
 from pytest_humanbench.findings.checks.tables import FORMAT, Change, ComparedCondition, ComparedTables
 from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.reports import charts
-from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.reports.text import one_line, percent
 from pytest_humanbench.tables.answers import Answers
 
 _MOST_BINS = 21
@@ -59,7 +59,7 @@ def _condition(each: ComparedCondition) -> Iterator[str]:
     if each.condition is not None:
         yield f"Condition {each.condition}"
     paths = " exact paths" if each.exact else ""
-    yield f"Units: sample {each.units:,}{paths} ({each.valid_share:.0%} valid), people {each.human_units:,}"
+    yield f"Units: sample {each.units:,}{paths} ({percent(each.valid_share)} valid), people {each.human_units:,}"
     yield f"Mean: {each.verdict}"
     if each.estimate is None:
         yield f"  {FEWEST_VALID:.0%} of the sample must be valid. If some rows were never asked, filter them out."

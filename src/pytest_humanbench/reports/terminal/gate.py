@@ -9,6 +9,7 @@ from pytest_humanbench.errors import counted, listed
 from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.gate.report import COMPARED, GATE, GateCase, GateReport, GateRow
 from pytest_humanbench.lab.store import transcript_path
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
 
@@ -73,7 +74,7 @@ def _rows_by_cell(report: GateReport) -> dict[str, list[GateRow]]:
     return cells | {row.cells[0]: [row] for row in only_distances}
 
 
-def gate_lines(report: GateReport, folder: Path, verbose: bool = False) -> list[str]:
+def gate_lines(report: GateReport, folder: Path, verbose: bool = False, screen: Screen = ENDLESS) -> list[str]:
     """Unperturbed cells one by one and the others by game, unless `verbose`."""
     groups: dict[str, list[list[GateRow]]] = {}
     for cell, own in _rows_by_cell(report).items():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from pytest_humanbench.errors import listed
+from pytest_humanbench.reports.text import percent
 from pytest_humanbench.results.likeness import Likeness, MeanDistance, has_enough_valid, in_battery
 from pytest_humanbench.results.runs import Results
 from pytest_humanbench.stats.likeness import StudyTerms
@@ -52,7 +53,7 @@ def headline_figure(results: Results) -> str:
 
 
 def _valid_text(share: float) -> str:
-    return f"{int(100 * share + 1e-9)}% valid" + ("" if has_enough_valid(share) else ", too few to be ranked")
+    return f"{percent(share)} valid" + ("" if has_enough_valid(share) else ", too few to be ranked")
 
 
 def roughness_notes(results: Results) -> list[str]:
@@ -66,7 +67,7 @@ def roughness_notes(results: Results) -> list[str]:
 def likeness_notes(results: Results) -> list[str]:
     if not results.likeness:
         return [f"There is no likeness, since {results.no_likeness}."] if results.by_study else []
-    notes = ["Likeness is 0 for a mindless player and 100 for people from another site; below 0 is worse than chance."]
+    notes = ["Likeness is 0 for a mindless player, and 100 for people from another site."]
     if unanswered := [each.study for each in results.by_study if each.distance is None]:
         notes.append(f"No valid answer, and so no credit, in {listed(unanswered)}.")
     return [*notes, *roughness_notes(results)]

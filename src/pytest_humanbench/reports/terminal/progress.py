@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
@@ -16,10 +15,14 @@ from rich.control import Control
 from rich.segment import ControlType
 
 from pytest_humanbench.lab.scheduler import Lab
-from pytest_humanbench.reports.text import one_line
+from pytest_humanbench.output import Passing
+from pytest_humanbench.reports.terminal.pace import Pace, work_of
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen
+from pytest_humanbench.reports.text import one_line, percent
 
 LIVE_SECONDS, PLAIN_SECONDS = 0.25, 15.0
-RATE_WINDOW_SECONDS = 120.0
+SILENT_SECONDS = 540.0  # some CI services end a job that prints nothing for ten minutes
+_LOG_STEPS = 3
 _ERASE_TO_END = Control((ControlType.ERASE_IN_LINE, 0))
 
 
@@ -35,7 +38,20 @@ class Progress:
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
-        self._readings: deque[tuple[float, float]] = deque()
+        self._pace = Pace()
+        self._is_brief = False
+        self._passing: str | None = None
+        self._last_line = time.monotonic()
+        self._step_told = -1
+
+    @property
+    def lines(self) -> int:
+        """How many it has left on the screen."""
+        return self._screen.lines
+
+    def fit(self, width: int, is_brief: bool) -> None:
+        """Fold what is said to this width. A brief log gets a status only at each step, and after a long silence."""
+        self._screen.space, self._is_brief = Screen(width), is_brief
 
     def watch(self, lab: Lab) -> None:
         """Show the lab's status until `close`."""
@@ -44,10 +60,12 @@ class Progress:
         self._thread.start()
 
     def notify(self, message: str) -> None:
-        """Print a line that stays."""
+        """Print a line that stays, unless it is `Passing`."""
         with self._lock:
-            if not self._closed.is_set():
+            self._passing = message if isinstance(message, Passing) and self._thread else None
+            if not (self._passing or self._closed.is_set()):
                 self._screen.say(one_line(message))
+                self._last_line = time.monotonic()
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
@@ -67,10 +85,20 @@ class Progress:
 
     def _follow(self, lab: Lab) -> None:
         while not self._closed.wait(LIVE_SECONDS if self._screen.live else PLAIN_SECONDS):
-            status = self._status(lab)
+            status = self._passing or self._status(lab)
             with self._lock:
-                if status and not self._closed.is_set():
+                if status and self._is_due() and not self._closed.is_set():
                     self._screen.show(one_line(status))
+                    self._last_line, self._step_told = time.monotonic(), max(self._step_told, self._step)
+
+    @property
+    def _step(self) -> int:
+        """-1 until the time left is known, and then how many of the log's steps are done."""
+        return -1 if self._pace.seconds_left is None else min(int(self._pace.done * _LOG_STEPS), _LOG_STEPS - 1)
+
+    def _is_due(self) -> bool:
+        is_overdue = time.monotonic() - self._last_line > SILENT_SECONDS
+        return self._screen.live or not self._is_brief or is_overdue or self._step > self._step_told
 
     def _status(self, lab: Lab) -> str | None:
         """The share done, the time left, the counts and the model in play. None while there is nothing to tell."""
@@ -79,25 +107,15 @@ class Progress:
         unfinished = [name for name, state in cells if not state.played_units]
         if not unfinished:
             return None
-        left = sum(state.decisions_left for _, state in cells)
-        total = max(1, sum(state.planned.decisions[1] for _, state in cells))
+        left = sum(state.decisions_left * work_of(state.planned) for _, state in cells)
+        total = max(1, sum(state.planned.decisions[1] * work_of(state.planned) for _, state in cells))
         if not self._screen.live and left == total and not lab.budget.calls:
             return None  # a server that is starting prints its own progress
-        rate = self._rate(left)
-        time_left = f"about {duration(left / rate)} left" if rate > 0 else "estimating the time left"
+        self._pace.note(left, total, time.monotonic())
+        seconds = self._pace.seconds_left
+        time_left = "estimating the time left" if seconds is None else f"about {duration(seconds)} left"
         done = f"{len(cells) - len(unfinished)}/{len(cells)} cells, {lab.budget.calls:,} calls"
-        return f"{1 - left / total:.0%}, {time_left}; {done}; {unfinished[0]}"
-
-    def _rate(self, left: float) -> float:
-        """Decisions a second over the latest readings, of which `left` becomes the last."""
-        now = time.monotonic()
-        if self._readings and self._readings[-1][1] == self._readings[0][1] == left:
-            self._readings.clear()  # loading a model is not its speed
-        self._readings.append((now, left))
-        while len(self._readings) > 2 and now - self._readings[0][0] > RATE_WINDOW_SECONDS:
-            self._readings.popleft()
-        then, left_then = self._readings[0]
-        return (left_then - left) / (now - then) if now > then else 0
+        return f"{percent(self._pace.done)}, {time_left}; {done}; {unfinished[0]}"
 
 
 class _PlainScreen:
@@ -105,9 +123,11 @@ class _PlainScreen:
 
     live = False
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, column: Callable[[], int] | None = None) -> None:
+        self._stream, self._column = stream, column
         self._mid_line = False
+        self.space = ENDLESS
+        self.lines = 0
 
     def open(self) -> None:
         pass
@@ -117,7 +137,9 @@ class _PlainScreen:
 
     def say(self, message: str) -> None:
         self._end_line()
-        self._write(f"humanbench: {message}\n")
+        lines = self.space.fold([f"humanbench: {message}"])
+        self.lines += len(lines)
+        self._write(*(f"{line}\n" for line in lines))
 
     def make_way(self) -> None:
         self._mid_line = True
@@ -128,7 +150,8 @@ class _PlainScreen:
                 self._stream.close()
 
     def _end_line(self) -> None:
-        if self._mid_line:
+        if self._mid_line and (self._column is None or self._column()):
+            self.lines += 1
             self._write("\n")
         self._mid_line = False
 
@@ -148,8 +171,7 @@ class _TerminalScreen(_PlainScreen):
     live = True
 
     def __init__(self, stream: TextIO, column: Callable[[], int] | None) -> None:
-        super().__init__(stream)
-        self._column = column
+        super().__init__(stream, column)
         self._drawn = False
 
     def show(self, status: str) -> None:
@@ -243,10 +265,10 @@ def _screen(column: Callable[[], int] | None) -> _PlainScreen:
     except (AttributeError, OSError, ValueError):  # it has no descriptor
         stream = None
     if stream is None:
-        return _PlainScreen(sys.stdout or io.StringIO())
+        return _PlainScreen(sys.stdout or io.StringIO(), column)
     if stream.isatty() and not console.is_dumb_terminal and not os.environ.get("CI"):
         return _TerminalScreen(stream, column)
-    return _PlainScreen(stream)
+    return _PlainScreen(stream, column)
 
 
 def duration(seconds: float) -> str:

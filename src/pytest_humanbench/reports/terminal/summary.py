@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import inf
 from statistics import median
 from typing import get_args
 
@@ -18,6 +17,8 @@ from pytest_humanbench.reports.terminal.likeness import (
     points,
     share_text,
 )
+from pytest_humanbench.reports.terminal.misses import gist, telling_findings, worst_findings
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen, near
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.runs import Answerer, Results, Run
@@ -26,7 +27,8 @@ from pytest_humanbench.results.tiers import NAMES, Claim, tier_counts
 ONE_WORDING = "These verdicts speak of one wording of each study. Another wording may give others."
 NOT_COUNTED = "not counted: chance passes it"
 _MOST_STUDIES_LISTED = 30
-_WORST_SHOWN = 8
+_MOST_STUDIES_IN_FULL = 3
+_FIRST_MISSES = 3
 
 
 def baseline_findings(results: Results) -> list[FindingResult]:
@@ -66,7 +68,7 @@ def contrasts_by_level(results: Results) -> dict[Level, Counter[str]]:
 
 def speaks_of_one_wording(results: Results) -> bool:
     """A classical player reads none."""
-    return not results.reference and all(result.wordings == 1 for result in results.judged)
+    return not results.reference and results.wordings == 1
 
 
 def _wording_notes(results: Results) -> list[str]:
@@ -121,86 +123,88 @@ def cache_text(results: Results) -> str:
     return f"{results.computed_tokens:,} computed ({share:.0%}), {results.cached_tokens:,} cached"
 
 
-def telling_findings(results: Results) -> list[FindingResult]:
-    """The baseline findings, and the perturbed ones in which the model shifted; all if there are none of those."""
-    return [each for each in results.judged if each.at_baseline or each.verdict == "shifted"] or results.judged
-
-
 def is_wide(results: Results) -> bool:
     """Whether there is too much to show it all at once."""
     return bool(results.likeness) or len({result.game for result in results.judged}) > _MOST_STUDIES_LISTED
 
 
-def worst_findings(results: Results) -> list[FindingResult]:
-    """The clear misses that lie the most margins from people, one a study. Too few valid answers come first."""
-
-    def margins_off(result: FindingResult) -> float:
-        if result.verdict == "too_few_valid":
-            return inf
-        return abs((result.estimate or 0) - (result.anchor or 0)) / result.margin if result.margin else 1
-
-    clear = [each for each in telling_findings(results) if each.fails_if_strict and each.verdict != "inconclusive"]
-    by_game: dict[str, FindingResult] = {}
-    for result in sorted(clear, key=margins_off, reverse=True):
-        by_game.setdefault(result.game, result)
-    return list(by_game.values())[:_WORST_SHOWN]
-
-
-def _domain_table(results: Results) -> list[str]:
+def _domain_table(results: Results, screen: Screen) -> list[str]:
     likeness, rows = results.likeness, []
+    parts = ("levels", "effects", "variants") if likeness else ()
     for domain in sorted({result.domain for result in results.judged}):
         own = [result for result in results.judged if result.domain == domain]
         names = {result.claim for result in own}
         tiers = tier_counts(claim for claim in results.claims if claim.claim in names)
         found = likeness.domains.get(domain) if likeness else None
-        parts = (found.levels, found.effects, found.variants) if found else (None,) * 3
         rows.append(
             (
                 domain or NO_DOMAIN,
-                len({result.game for result in own}),
                 held([result for result in own if result.at_baseline]),
                 sum(result.verdict == "shifted" for result in own),
                 "/".join(map(str, tiers)),
-                *map(share_text, domain_distances(results.by_study, domain)),
-                *map(points, parts if likeness else ()),
+                *(points(found and getattr(found, part)) for part in parts),
+                " / ".join(map(share_text, domain_distances(results.by_study, domain))),
+                len({result.game for result in own}),
             )
         )
-    headers = ("domain", "studies", "findings held", "shifted", "tiers 0/1/2/3", "distance", "uniform")
-    return terminal_table((*headers, *(("levels", "effects", "variants") if likeness else ())), rows)
+    return screen.table(("domain", "hold", "shifted", "tiers 0-3", *parts, "distance / uniform", "studies"), rows)
 
 
-def summary_lines(run: Run, verbose: bool = False) -> list[str]:
-    """The telling findings, or all if `verbose`, then the claims' tiers and what the run spent.
+def summary_lines(run: Run, verbose: bool = False, screen: Screen = ENDLESS) -> list[str]:
+    """A run of a few studies shows its findings and tiers, and a larger one its domains and its worst misses.
 
-    A wide run has a row for each domain in place of the claims', and only its worst findings.
+    What a reader must know is always there, and the rest as far as the screen has room. `verbose` shows all.
     """
     results = run.results
-    is_brief = is_wide(results) and not verbose
-    shown = results.judged if verbose else worst_findings(results) if is_brief else telling_findings(results)
     reason = f" ({results.answers_reason})" if results.answers_reason else ""
     answers = "a classical player" if results.reference else f"{results.answers} answers{reason}"
-    lines = [f"{results.model}: profile {results.profile}, {answers}, seed {results.seed}", ""]
-    if is_brief:
-        lines.append(f"{'The furthest from people' if shown else 'No clear miss'}; -v lists every finding and tier.")
-    for result in shown:
-        name = result.id if result.at_baseline else f"{result.id}[{result.perturbation}]"
-        lines.append(f"{result.verdict:<15}{name}{remarks(result)}")
-        lines += [f"{'':<15}{line}" for line in (result.message, *exclusion_lines(result.exclusions))]
-    if results.claims and results.status == "complete" and not is_brief:
-        rows = [(claim.claim, claim_tier_text(claim), claim.blocked_by) for claim in results.claims]
-        lines += ["", *terminal_table(("claim", "tier", "what blocks the next tier"), rows)]
-    notes = [*_wording_notes(results), *_shift_notes(results), *serving_notes(results)]
-    if is_wide(results):
-        lines += ["", *_domain_table(results)]
-        notes = [*likeness_notes(results), *notes]
-    if notes:
-        lines += ["", *notes]
+    head = [f"{results.model}: profile {results.profile}, {answers}, seed {results.seed}"]
     cost = "" if results.cost is None else f", cost {results.cost:,.2f}"
     tokens = results.prompt_tokens + results.completion_tokens
     spent = f"{counted(results.calls, 'call')}, {tokens:,} tokens{cost}; results and transcripts"
-    split = [f"Prompt tokens: {cache_text(results)}"] if cache_text(results) else []
-    lines += ["", *split, f"{'Results' if results.reference else spent}: {run.folder}", ""]
-    return [one_line(line) for line in lines]
+    foot = [*serving_notes(results), f"{'Results' if results.reference else spent}: {near(run.folder)}"]
+    notes = [*_wording_notes(results), *_shift_notes(results)]
+    notes += [f"Prompt tokens: {cache_text(results)}"] if cache_text(results) else []
+    is_few = len({result.game for result in results.judged}) <= _MOST_STUDIES_IN_FULL and not is_wide(results)
+    if verbose or is_few:
+        body = _finding_lines(results.judged if verbose else telling_findings(results)) + _claim_lines(results, screen)
+        if not is_few:
+            body += ["", *_domain_table(results, screen), *likeness_notes(results)]
+        return screen.fold([*head, "", *body, "", *notes, *foot, ""])
+    head += _domain_table(results, screen)
+    misses = _miss_blocks(results)
+    notes = [*likeness_notes(results), *notes]
+    # The first misses matter more than the notes, and the notes more than further misses.
+    ranked = [*misses[:_FIRST_MISSES], *([note] for note in notes), *misses[_FIRST_MISSES:]]
+    kept = screen.after(head, foot).fitting(ranked)
+    shown = [line for block in (*([note] for note in notes), *misses) if block in kept for line in block]
+    return screen.fold([*head, *shown, *foot])
+
+
+def _finding_lines(findings: Sequence[FindingResult]) -> list[str]:
+    lines = []
+    for result in findings:
+        lines.append(f"{result.verdict:<15}{_name(result)}{remarks(result)}")
+        lines += [f"    {line}" for line in (result.message, *exclusion_lines(result.exclusions))]
+    return lines
+
+
+def _claim_lines(results: Results, screen: Screen) -> list[str]:
+    if not results.claims or results.status != "complete":
+        return []
+    rows = [(claim.claim, claim_tier_text(claim), claim.blocked_by) for claim in results.claims]
+    return ["", *screen.fold(terminal_table(("claim", "tier", "what blocks the next tier"), rows))]
+
+
+def _miss_blocks(results: Results) -> list[list[str]]:
+    """Each of the worst misses as a block of lines. The first carries the heading."""
+    first, *others = [[f"  {_name(each)}: {gist(each)}"] for each in worst_findings(results)] or [[]]
+    heading = "Furthest from people" if first else "No clear miss"
+    return [[f"{heading} (-v lists every finding and tier){':' if first else '.'}", *first], *others]
+
+
+def _name(result: FindingResult) -> str:
+    return result.id if result.at_baseline else f"{result.id}[{result.perturbation}]"
 
 
 def serving_notes(results: Results) -> list[str]:
