@@ -67,6 +67,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     # The project's folder, which may hold anchors/ and perturbations/ of its own.
     root: str = "."
     configuration: tuple[str, ...] = ()  # the files that were read
+    given: frozenset[str] = frozenset()  # the options that were given to this run, and not by the configuration
     default_seed: bool = True  # the user named none
     baseline_answers: AnswerMode | None = None
     wordings_from: Literal["baseline", "stored run"] | None = None  # where the user named no number
@@ -134,6 +135,7 @@ def load_settings(
     found = {
         "root": str(root),
         "configuration": list(map(str, nearest.files if nearest else ())),
+        "given": list(options),
         "default_seed": "seed" not in chosen,
     }
     if "wordings" in chosen:

@@ -100,6 +100,8 @@ def load_sample(folder: Path, cell: Cell, units: int, reworded: Sequence[str] = 
     header, stored = read_header(path), read_units(folder, cell.id, units)
     if header is None or len(stored) < units:
         raise RunFailure(f"{path} holds {len(stored)} of its {units} units.")
+    if cell.first_look:  # its measures are further blocks of that cell's
+        return Sample(cell.first_look.id, cell.played_game, stored)
     return Sample(cell.id, cell.played_game, stored, [header.prompts, *reworded])
 
 

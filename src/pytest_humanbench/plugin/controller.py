@@ -84,6 +84,7 @@ class Controller:
         try:
             with self._session.playing() if has_work else nullcontext():
                 returned = yield
+                self._runner.look_again()
         except BaseException as error:
             self._conclude_early(session, error)
             raise

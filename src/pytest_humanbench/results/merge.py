@@ -1,4 +1,4 @@
-"""Joining the parts of one run that was split by game."""
+"""Joining the parts of one run that was split by game or by domain, with their second looks."""
 
 import shutil
 from collections import defaultdict
@@ -21,6 +21,7 @@ from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
 from pytest_humanbench.results.played import MATERIALS
 from pytest_humanbench.results.runs import CellRecord, Run, case_name
+from pytest_humanbench.results.second_look import SecondLook
 from pytest_humanbench.results.tiers import Unjudged
 
 SECOND_SAMPLES = "second-samples"
@@ -37,12 +38,15 @@ class Merger:
         self._manifests = [read_manifest(part.folder) for part in parts]
         self._check_one_run()
         self._anchors = self._join_anchors()
-        self._cells, self._second_samples = self._join_cells()
+        self._cells, self._second_samples = self._join_cells([part.results.cells for part in parts])
+        self._further_cells, again = self._join_cells([part.results.further_cells for part in parts])
+        self._second_samples += again
+        self._second_look = SecondLook.of(case for part in parts for case in part.second_look.cases)
         self._cases = self._join_cases()
 
     def write(self, folder: Path) -> Run:
         """The merged run, saved into an empty folder."""
-        for cell, part in self._cells.values():
+        for cell, part in (*self._cells.values(), *self._further_cells.values()):
             _copy_cell(part, cell.id, folder)
         for cell_id, index in self._second_samples:
             _copy_cell(self._parts[index], cell_id, folder / SECOND_SAMPLES / f"part-{index + 1}")
@@ -68,7 +72,10 @@ class Merger:
         judged = {case_name(*key) for key in self._cases}
         errors = sorted({error for results in all_results for error in results.errors} - judged)
         cases = list(self._cases.values())
-        run = assemble(folder, provenance, cells, cases, list(self._unjudged()), errors, self._anchors, all_results)
+        unjudged, further = list(self._unjudged()), [cell for cell, _ in self._further_cells.values()]
+        run = assemble(
+            folder, provenance, cells, cases, unjudged, errors, self._anchors, all_results, further, self._second_look
+        )
         run.save()
         return run
 
@@ -110,10 +117,12 @@ class Merger:
                     )
         return anchors
 
-    def _join_cells(self) -> tuple[dict[str, tuple[CellRecord, Run]], list[tuple[str, int]]]:
+    def _join_cells(
+        self, by_part: Sequence[Sequence[CellRecord]]
+    ) -> tuple[dict[str, tuple[CellRecord, Run]], list[tuple[str, int]]]:
         """A cell that several parts played is taken from the one that holds its game's findings."""
         games = [{result.game for result in part.results.findings} for part in self._parts]
-        played = [(cell, index) for index, part in enumerate(self._parts) for cell in part.results.cells]
+        played = [(cell, index) for index, own in enumerate(by_part) for cell in own]
         cells: dict[str, tuple[CellRecord, Run]] = {}
         second_samples = []
         for cell, index in sorted(played, key=lambda each: each[0].game not in games[each[1]]):

@@ -1,9 +1,9 @@
 """second-look.json: what findings measured in the further wordings. Only the gate reads it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,6 +34,12 @@ class FurtherCase(Struct, frozen=True, omit_defaults=True):
 class SecondLook(Struct):
     format: int = 1
     cases: list[FurtherCase] = []
+
+    @classmethod
+    def of(cls, cases: Iterable[FurtherCase]) -> Self:
+        """The last record of each case, in an order that does not show how the run was split or resumed."""
+        by_key = {case.key: case for case in cases}
+        return cls(cases=[by_key[key] for key in sorted(by_key)])
 
     @property
     def reasons(self) -> dict[CaseKey, str]:

@@ -140,6 +140,7 @@ def _judge_all(runner: Runner, cases: Sequence[Case], failures: list[str]) -> Ru
             for case in cases:
                 if failure := _judge_one(runner, case, source, counting):
                     failures.append(f"{case_name(*case.key[1:])} of {case.model}: {failure}")
+            runner.look_again()
     except KeyboardInterrupt:
         return RunInterrupted("The run was interrupted.")
     return None

@@ -1,6 +1,6 @@
 """What a resumed run had stored before, which a narrower selection must not take away."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -10,6 +10,7 @@ from pytest_humanbench.lab.folders import RunFolder
 from pytest_humanbench.lab.manifest import PlannedSizes
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.runs import RESULTS, CellRecord, read_run
+from pytest_humanbench.results.second_look import FurtherCase
 from pytest_humanbench.results.tiers import Unjudged
 
 
@@ -22,9 +23,17 @@ class EarlierResults:
     anchors: dict[str, Anchor] = field(default_factory=dict)
     studies: dict[str, int] = field(default_factory=dict)
     release: str | None = None
+    further_cells: list[CellRecord] = field(default_factory=list)
+    further_cases: list[FurtherCase] = field(default_factory=list)
 
     def cases_outside(self, keys: Collection[tuple[str, str]]) -> list[Judged]:
         return [case for case in self.cases if case.key[1:] not in keys]
+
+    def second_look_at(self, cases: Iterable[Judged]) -> list[FurtherCase]:
+        """What is stored of it for those cases that measure today just what they did then."""
+        before = {case.key[1:]: case.evidence.measures for case in self.cases}
+        now = {case.key[1:]: case.evidence.measures for case in cases}
+        return [each for each in self.further_cases if each.key in now and now[each.key] == before.get(each.key)]
 
 
 def earlier_results(folder: RunFolder) -> EarlierResults:
@@ -45,5 +54,7 @@ def earlier_results(folder: RunFolder) -> EarlierResults:
                     evidence.anchors,
                     results.studies,
                     results.release,
+                    results.further_cells,
+                    run.second_look.cases,
                 )
     return EarlierResults()

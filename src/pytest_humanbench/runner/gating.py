@@ -1,18 +1,23 @@
 """Baselines in a run: refusals before any model loads, then the gate, and the baseline to save."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from pytest_humanbench.errors import UsageError
+from pytest_humanbench.errors import HumanbenchError, UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.findings.cases import Case
 from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
 from pytest_humanbench.gate.candidate import check_server, check_stored_answers
 from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.lab.manifest import resumed_folder
 from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.models.http.bodies import UnfitMode, check_answers
+from pytest_humanbench.options import flag_of
 from pytest_humanbench.reports.terminal.gate import game_tests
-from pytest_humanbench.results.runs import Run
+from pytest_humanbench.results.runs import Run, read_run
+from pytest_humanbench.results.second_look import CaseKey
 from pytest_humanbench.runner.earlier import earlier_results
 from pytest_humanbench.runner.outcome import Requirement, RunOutcome
 from pytest_humanbench.runner.session import Session
@@ -41,16 +46,32 @@ class Gating:
             return
         kept = (case for run in self._session.lab.runs.values() for case in earlier_results(run.folder).cases)
         selected = {case.key[1:] for case in cases} | {case.key[1:] for case in kept}
+        settings = self._session.settings
+        if settings.part and not any(case.key in selected for case in gate.baseline.cases):
+            return  # a domain that is new since the baseline
         for name, model in self._session.roster.models.items():
+            if model.mode != gate.baseline.answers and not model.player:
+                try:
+                    check_answers(model.entry, gate.baseline.answers)
+                except UnfitMode as error:
+                    raise with_baseline_advice(error, settings) from None
             gated = [each for each in plan if each.cell.model == name and each.cell.id in gate.baseline.prompts]
             prompts = {each.cell.id: await self._fingerprint(each, gate) for each in gated}
             gate.check(model.mode, prompts, selected)
         absent = sum(case.key not in selected for case in gate.baseline.cases)
-        if absent and not gate.matching_only:
+        if absent and not (gate.matching_only or settings.part):
             notify(
                 f"The gate will fail: this run leaves out {absent} of the baseline's cases. "
                 "To gate part of a baseline on purpose, add --humanbench-gate-matching."
             )
+
+    def needs_second_look(self, run: Run) -> set[CaseKey]:
+        """All cases of a baseline to be, since its model may be gone when they are needed; else the uncleared."""
+        if self._destination and not (run.results.errors or run.results.unanswered):
+            return {(case.id, case.perturbation) for case in run.evidence.cases}
+        with suppress(UsageError):  # a run that cannot be gated is told so when it is judged
+            return self._gate.uncleared(run) if self._gate else set()
+        return set()
 
     def judge(self, run: Run, outcome: RunOutcome) -> None:
         """Gate a stored run, and save it as a baseline unless it regressed."""
@@ -58,9 +79,13 @@ class Gating:
             return
         model, passed = run.results.model, True
         requirements = self.requirements[model] = []
-        if self._gate:
-            if not self._session.lab.runs[model].is_current:
-                check_stored_answers(self._gate.baseline, run)
+        if self._gate and not self._session.lab.runs[model].is_current:
+            check_stored_answers(self._gate.baseline, run)
+        if self._gate and self._session.settings.part:
+            outcome.baseline_notes.append(
+                f"{model}: this part was not gated. Join the parts with `humanbench merge`, then run `humanbench gate`."
+            )
+        elif self._gate:
             report = outcome.gates[model] = self._gate.judge(run)
             passed = report.passed
             requirements += [Requirement(*test) for test in game_tests(report, run.folder)]
@@ -82,15 +107,54 @@ class Gating:
         return planned.opening
 
 
+def with_baseline_advice(error: HumanbenchError, settings: Settings) -> HumanbenchError:
+    """The error, without advice to use an answer mode that the gate would refuse."""
+    if not isinstance(error, UnfitMode) or error.mode != settings.baseline_answers:
+        return error
+    return UsageError(
+        f"{error.cause}. The baseline holds {error.mode} answers, and no other kind can be compared with them. "
+        f"{f'{error.fix}, or run' if error.fix else 'Run'} the baseline's model again, with --humanbench-answers marker "
+        "and --humanbench-save-baseline FILE, and gate against that."
+    )
+
+
 def _check_options(settings: Settings) -> None:
     baseline, destination = settings.baseline, settings.save_baseline
+    for name in ("max_drift", "require_green", "waivers", "part"):
+        if name in settings.given and getattr(settings, name) and not baseline:
+            raise UsageError(
+                f"{flag_of(name)} has no effect without a baseline. Add --humanbench-baseline FILE, or leave it out."
+            )
+    if settings.part and destination:
+        raise UsageError(
+            "A part is not gated, so it cannot be saved as the new baseline. "
+            "Leave out --humanbench-save-baseline, and use `humanbench accept` on the merged run."
+        )
+    if settings.part and settings.default_seed:
+        raise UsageError(
+            "The parts of a run must share their seed, and a gated run takes a random one. "
+            "Give each part the same --humanbench-seed, and another for the next candidate."
+        )
     if destination and len(settings.model) > 1:
         raise UsageError(
             "A baseline holds one model's run, and several are named. Run them without --humanbench-save-baseline, "
             "then write each one's with `humanbench accept DIR/MODEL FILE`."
         )
-    if baseline and destination and Path(baseline).resolve() == Path(destination).resolve():
+    if (
+        baseline
+        and destination
+        and Path(baseline).resolve() == Path(destination).resolve()
+        and not _completes(settings)
+    ):
         raise UsageError(
             "--humanbench-save-baseline names the baseline that is gated against. If every run replaced it, small "
             "drifts would add up unseen. Gate first, then replace it on purpose with `humanbench accept DIR FILE`."
         )
+
+
+def _completes(settings: Settings) -> bool:
+    """Whether the run resumes the one that its baseline was made from, as it does to add the further wordings."""
+    with suppress(UsageError):
+        if settings.baseline and (folder := resumed_folder(settings, settings.model[0])):
+            return read_baseline(Path(settings.baseline)).was_made_from(read_run(folder).results)
+    return False

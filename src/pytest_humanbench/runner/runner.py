@@ -22,10 +22,13 @@ from pytest_humanbench.reports.terminal.reasoning import publish_reasoning
 from pytest_humanbench.reports.terminal.wordings import fewer_wordings
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.played import keep_materials
+from pytest_humanbench.results.runs import Run
+from pytest_humanbench.results.second_look import FurtherCase
 from pytest_humanbench.runner.desk import Desk, DeskCells
-from pytest_humanbench.runner.earlier import earlier_results
-from pytest_humanbench.runner.gating import Gating
+from pytest_humanbench.runner.earlier import EarlierResults, earlier_results
+from pytest_humanbench.runner.gating import Gating, with_baseline_advice
 from pytest_humanbench.runner.outcome import Requirement, RunOutcome, requirements_on, unmet_demands
+from pytest_humanbench.runner.second_look import SecondLooking
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.runner.storing import graded_run
 from pytest_humanbench.settings import PROFILE_WORDINGS, Settings
@@ -36,10 +39,13 @@ from pytest_humanbench.studies.selection import check_selection, is_outside_prof
 
 
 class Runner:
-    """Call `plan`, then `start`, `add` for each judged case, and `conclude`; and `close` however it ends."""
+    """Call `plan`, `start`, `add` for each judged case, `look_again` and `conclude`; and `close` however it ends."""
 
     def __init__(self, settings: Settings, column: Callable[[], int] | None = None) -> None:
-        self.session = Session(settings, column)
+        try:
+            self.session = Session(settings, column)
+        except HumanbenchError as error:
+            raise with_baseline_advice(error, settings) from None
         with ExitStack() as on_error:
             on_error.callback(self.close)
             for anchor in self.session.anchors.own:
@@ -50,6 +56,9 @@ class Runner:
         self._cases: Sequence[Case] = ()
         self._plan: list[PlannedCell] = []
         self._judged: dict[tuple[str, str, str], Judged] = {}
+        self._unrehearsed: Collection[Finding] = ()
+        self._further: dict[str, list[FurtherCase]] = {}  # of each model whose second look has ended
+        self._earlier: dict[str, EarlierResults] = {}
 
     def plan(
         self,
@@ -64,7 +73,7 @@ class Runner:
         `unrehearsed` cannot be called without what pytest does for them.
         """
         session = self.session
-        loaded, self._cases = by_id(declared), cases
+        loaded, self._cases, self._unrehearsed = by_id(declared), cases, unrehearsed
         if loaded or not session.settings.has_demands:
             check_selection(session.settings, loaded.values())
         self._expected = _expected(loaded, session.settings)
@@ -82,7 +91,8 @@ class Runner:
             if case.finding not in unrehearsed and (session.anchors.replace_packaged or not is_packaged(case.finding))
         )
         rehearse_findings(rehearsed, session.anchors, session.thread.wait)
-        session.thread.wait(session.lab.check(self._plan, will_play))
+        further = (each.further for each in self._plan if session.settings.further_wordings == "all")
+        session.thread.wait(session.lab.check([*self._plan, *filter(None, further)], will_play))
         session.thread.wait(self._gating.check(cases, self._plan))
 
     def dry_run_lines(self, verbose: bool = False) -> list[str]:
@@ -114,10 +124,20 @@ class Runner:
     def add(self, judged: Judged) -> None:
         self._judged[judged.key] = judged
 
+    def look_again(self) -> None:
+        """Play the further wordings that the gate or a baseline needs. The last model's server is still up."""
+        session = self.session
+        if not session.settings.further_wordings:
+            return
+        looking = SecondLooking(session, self._unrehearsed)
+        for model, played in reversed(session.lab.runs.items()):
+            is_asked = model in session.lab.opened and not (played.stopped or played.model.player)
+            self._further[model] = looking.take(played, self._due(played)) if is_asked else []
+
     def conclude(self, interruption: HumanbenchError | None = None) -> RunOutcome:
         """Stop the servers, then store, gate and publish what was judged.
 
-        `interruption` is what ended the run early, if anything did. It stops each model that has cases left.
+        `interruption` is what ended the run early, if anything did. It stops each model that has work left.
         """
         if self.session.lab.opened and not isinstance(interruption, RunStopped):
             self.session.thread.wait(self.session.lab.confirm())
@@ -139,16 +159,16 @@ class Runner:
 
     def _conclude_model(self, played: ModelRun, interruption: HumanbenchError | None, outcome: RunOutcome) -> None:
         session, model = self.session, played.model.name
-        cases = [case for case in self._cases if case.model == model]
-        judged = [self._judged[case.key] for case in cases if case.key in self._judged]
-        stop = played.stopped or (interruption if len(judged) < len(cases) else None)
+        cases, judged = self._cases_of(model)
+        lacks_second_look = judged and session.settings.further_wordings and model not in self._further
+        stop = played.stopped or (interruption if len(judged) < len(cases) or lacks_second_look else None)
         if stop:
-            outcome.stops[model] = stop
+            stop = outcome.stops[model] = with_baseline_advice(stop, session.settings)
         if not cases or model not in session.lab.opened:
             if judged and not stop:
                 outcome.idle.append(model)
             return
-        earlier, folder = earlier_results(played.folder), played.folder
+        earlier, folder = self._earlier_results(played), played.folder
         if isinstance(stop, Spoilt):
             folder.note_spoilt(stop)
         if stop and earlier.is_complete:
@@ -159,8 +179,7 @@ class Runner:
                 folder.take_place()
             elif folder.path != folder.place:
                 outcome.notes.append(f"The run in {folder.place} stays until this one, in {folder.path}, is finished.")
-            run = graded_run(played, session.design, self._expected, cases, judged, session.anchors, stop, earlier)
-            outcome.runs[model] = run
+            run = outcome.runs[model] = self._graded(played, stop)
             run.save()
             write_decisions(run)
             keep_materials(run.folder, (case.finding for case in cases))
@@ -168,6 +187,33 @@ class Runner:
             self._gating.judge(run, outcome)
         except HumanbenchError as error:
             outcome.stops.setdefault(model, error)
+
+    def _cases_of(self, model: str) -> tuple[list[Case], list[Judged]]:
+        """Those that were selected, and those that were judged."""
+        cases = [case for case in self._cases if case.model == model]
+        return cases, [self._judged[case.key] for case in cases if case.key in self._judged]
+
+    def _earlier_results(self, played: ModelRun) -> EarlierResults:
+        if played.model.name not in self._earlier:
+            self._earlier[played.model.name] = earlier_results(played.folder)
+        return self._earlier[played.model.name]
+
+    def _graded(self, played: ModelRun, stop: HumanbenchError | None = None) -> Run:
+        session, model = self.session, played.model.name
+        cases, judged = self._cases_of(model)
+        earlier, further = self._earlier_results(played), self._further.get(model, ())
+        return graded_run(
+            played, session.design, self._expected, cases, judged, session.anchors, stop, earlier, further
+        )
+
+    def _due(self, played: ModelRun) -> dict[Case, Judged]:
+        """The cases that need a second look and have had none, each with its first."""
+        cases, _ = self._cases_of(played.model.name)
+        if not cases:
+            return {}
+        run = self._graded(played)
+        keys = self._gating.needs_second_look(run) - {each.key for each in run.second_look.cases if not each.reason}
+        return {case: self._judged[case.key] for case in cases if case.key[1:] in keys and case.key in self._judged}
 
     def _sources(self) -> list[str]:
         """The files that steer the run, so that one which was passed over is noticed."""

@@ -19,6 +19,7 @@ from pytest_humanbench.lab.folders import now
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.grading import assemble
 from pytest_humanbench.results.runs import Answerer, CellRecord, Provenance, Run, case_name
+from pytest_humanbench.results.second_look import FurtherCase, SecondLook
 from pytest_humanbench.results.tiers import Unjudged
 from pytest_humanbench.runner.earlier import EarlierResults
 from pytest_humanbench.studies.battery import BATTERY_VERSION, packaged_studies
@@ -37,6 +38,7 @@ def graded_run(
     anchors: Mapping[str, Anchor],
     stop: HumanbenchError | None,
     earlier: EarlierResults,
+    further: Iterable[FurtherCase] = (),
 ) -> Run:
     """The model's run, not yet saved. It keeps the `earlier` findings that were not judged again."""
     settings, entry, manifest = design.settings, played.model.entry, played.folder.manifest
@@ -45,8 +47,10 @@ def graded_run(
     judged = [*judged, *_as_counted_now(kept, declared)]
     have = {case.key[1:] for case in judged}
     errors = [case_name(*case.key[1:]) for case in selected if case.key[1:] not in have]
-    by_id = {cell.id: cell for cell in (*earlier.cells, *map(_cell_record, played.cells.values()))}
-    cells = sorted(by_id.values(), key=lambda cell: (cell.perturbation != "baseline", cell.id))
+    cells = _records(earlier.cells, (each for each in played.cells.values() if not each.planned.cell.first_look))
+    further_cells = _records(
+        earlier.further_cells, (each for each in played.cells.values() if each.planned.cell.first_look)
+    )
     studies = earlier.studies | {case.finding.game: case.finding.games[0].study_version for case in selected}
     weights = manifest.server.get("weights")
     provenance = Provenance(
@@ -86,7 +90,22 @@ def graded_run(
         *unjudged_findings(design, declared, have),
         *(each for each in earlier.unjudged if each.id not in loaded),
     ]
-    return assemble(played.folder.path, provenance, cells, judged, unjudged, errors, {**earlier.anchors, **anchors})
+    return assemble(
+        played.folder.path,
+        provenance,
+        cells,
+        judged,
+        unjudged,
+        errors,
+        {**earlier.anchors, **anchors},
+        further_cells=further_cells,
+        second_look=SecondLook.of([*earlier.second_look_at(judged), *further]),
+    )
+
+
+def _records(earlier: Iterable[CellRecord], played: Iterable[CellState]) -> list[CellRecord]:
+    by_id = {cell.id: cell for cell in (*earlier, *map(_cell_record, played))}
+    return sorted(by_id.values(), key=lambda cell: (cell.perturbation != "baseline", cell.id))
 
 
 def _as_counted_now(cases: Iterable[Judged], declared: Iterable[Finding]) -> Iterator[Judged]:

@@ -104,6 +104,8 @@ class Progress:
         """The share done, the time left, the counts and the model in play. None while there is nothing to tell."""
         runs = [run for run in lab.runs.values() if not run.stopped]
         cells = [(run.model.name, state) for run in runs for state in list(run.cells.values())]
+        further = [(name, state) for name, state in cells if state.planned.cell.first_look]
+        cells = further or cells
         unfinished = [name for name, state in cells if not state.played_units]
         if not unfinished:
             return None
@@ -115,7 +117,7 @@ class Progress:
         seconds = self._pace.seconds_left
         time_left = "estimating the time left" if seconds is None else f"about {duration(seconds)} left"
         done = f"{len(cells) - len(unfinished)}/{len(cells)} cells, {lab.budget.calls:,} calls"
-        return f"{percent(self._pace.done)}, {time_left}; {done}; {unfinished[0]}"
+        return f"{'second look: ' if further else ''}{percent(self._pace.done)}, {time_left}; {done}; {unfinished[0]}"
 
 
 class _PlainScreen:
