@@ -10,6 +10,7 @@ from pytest_humanbench.gate.report import read_gate_report
 from pytest_humanbench.reports.terminal.gate import gate_closing_line
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.holding import held_runs
+from pytest_humanbench.runner.shortfall import shortfall_lines
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -23,6 +24,8 @@ def main(arguments: Sequence[str]) -> int:
             raise UsageError(f"A baseline holds one run, and {chosen.folder} has several. Name one of: {folders}.")
         report = read_gate_report(run.folder)
         print(one_line(save_baseline(run, chosen.file)))
+        for line in shortfall_lines(run, chosen.file):
+            print(one_line(line))
     if report and not report.passed:
         print(f"This accepts a run that failed against {one_line(report.baseline)}. {gate_closing_line(report)}")
     return 0

@@ -13,7 +13,7 @@ from pytest_humanbench.files import write_json
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.games.records import Unit
 from pytest_humanbench.lab.identity import difference, server_identity
-from pytest_humanbench.lab.manifest import read_manifest
+from pytest_humanbench.lab.manifest import Manifest, read_manifest
 from pytest_humanbench.lab.places import MANIFEST
 from pytest_humanbench.lab.store import read_units, transcript_path, units_path
 from pytest_humanbench.models.odds import TOLERANCE, distance
@@ -55,7 +55,7 @@ class Merger:
                 shutil.copytree(part.folder / MATERIALS, folder / MATERIALS, dirs_exist_ok=True)
             for log in part.folder.glob("*.log"):
                 shutil.copyfile(log, folder / f"part-{index}-{log.name}")
-        write_json(folder / MANIFEST, min(self._manifests, key=lambda manifest: manifest.started))
+        write_json(folder / MANIFEST, self._joined_manifest())
         all_results = [part.results for part in self._parts]
         cells = [cell for cell, _ in self._cells.values()]
         first = min(cells, key=lambda cell: (cell.perturbation != "baseline", cell.id), default=None)
@@ -105,6 +105,13 @@ class Merger:
                         f"These are not parts of one run: {other.folder} has {name} = {before!r}, and {part.folder} "
                         f"has {value!r}. Run every part with the same model and options but for its games or domains."
                     )
+
+    def _joined_manifest(self) -> Manifest:
+        """The earliest part's, with a selection only where every part had one."""
+        selections = [manifest.selection for manifest in self._manifests]
+        limited = [name for name in selections[0] if all(name in each for each in selections)]
+        selection = {name: sorted({value for each in selections for value in each[name]}) for name in limited}
+        return replace(min(self._manifests, key=lambda manifest: manifest.started), selection=selection)
 
     def _join_anchors(self) -> dict[str, Anchor]:
         anchors: dict[str, Anchor] = {}

@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_humanbench.errors import HumanbenchError, UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.findings.cases import Case
+from pytest_humanbench.gate.baseline import Baseline
 from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
 from pytest_humanbench.gate.candidate import check_server, check_stored_answers
 from pytest_humanbench.gate.gate import Gate
@@ -15,12 +16,14 @@ from pytest_humanbench.lab.manifest import resumed_folder
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.models.http.bodies import UnfitMode, check_answers
 from pytest_humanbench.options import flag_of
+from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.terminal.gate import game_tests
 from pytest_humanbench.results.runs import Run, read_run
 from pytest_humanbench.results.second_look import CaseKey
 from pytest_humanbench.runner.earlier import earlier_results
 from pytest_humanbench.runner.outcome import Requirement, RunOutcome
 from pytest_humanbench.runner.session import Session
+from pytest_humanbench.runner.shortfall import shortfall_lines
 from pytest_humanbench.settings import Settings
 
 
@@ -36,7 +39,7 @@ class Gating:
             check_destination(self._destination)
         if settings.baseline:
             path = Path(settings.baseline)
-            self._gate = Gate(read_baseline(path), path.name, session.anchors, settings.gate_matching)
+            self._gate = make_gate(read_baseline(path), path.name, session.anchors, settings)
             session.lab.check_server = partial(check_server, self._gate.baseline)
 
     async def check(self, cases: Sequence[Case], plan: Sequence[PlannedCell]) -> None:
@@ -69,8 +72,6 @@ class Gating:
         """All cases of a baseline to be, since its model may be gone when they are needed; else the uncleared."""
         if self._destination and not (run.results.errors or run.results.unanswered):
             return {(case.id, case.perturbation) for case in run.evidence.cases}
-        with suppress(UsageError):  # a run that cannot be gated is told so when it is judged
-            return self._gate.uncleared(run) if self._gate else set()
         return set()
 
     def judge(self, run: Run, outcome: RunOutcome) -> None:
@@ -92,6 +93,7 @@ class Gating:
         if self._destination and passed:
             try:
                 outcome.baseline_notes.append(save_baseline(run, self._destination))
+                outcome.baseline_notes += shortfall_lines(run, self._destination)
             except UsageError as error:
                 requirements.append(Requirement(f"baseline[{model}]", str(error)))
         elif self._destination:
@@ -107,14 +109,19 @@ class Gating:
         return planned.opening
 
 
+def make_gate(baseline: Baseline, name: str, anchors: Anchors, settings: Settings) -> Gate:
+    """The gate that the options ask for, in a run and in `humanbench gate` alike."""
+    return Gate(baseline, name, anchors, settings.gate_matching)
+
+
 def with_baseline_advice(error: HumanbenchError, settings: Settings) -> HumanbenchError:
     """The error, without advice to use an answer mode that the gate would refuse."""
     if not isinstance(error, UnfitMode) or error.mode != settings.baseline_answers:
         return error
     return UsageError(
         f"{error.cause}. The baseline holds {error.mode} answers, and no other kind can be compared with them. "
-        f"{f'{error.fix}, or run' if error.fix else 'Run'} the baseline's model again, with --humanbench-answers marker "
-        "and --humanbench-save-baseline FILE, and gate against that."
+        f"{f'{error.fix}, or run' if error.fix else 'Run'} the baseline's model again, with --humanbench-answers "
+        "marker and --humanbench-save-baseline FILE, and gate against that."
     )
 
 
