@@ -43,7 +43,7 @@ def by_name(findings):
 
 
 def is_counted(finding):
-    if finding.kind == "robustness":
+    if finding.kind in ("robustness", "drift"):
         return "-"
     response = f"; responds to {finding.responds_to}" if finding.responds_to else ""
     return "no" if finding.counted is False else f"yes{response}"

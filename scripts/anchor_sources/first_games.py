@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from anchor_sources import human_sites
 from anchor_sources.judgement_held_out import other_samples
 from anchor_sources.reference import rows
+from pytest_humanbench.games.social.replays import DILEMMA_STATES
 from pytest_humanbench.people.anchors import Anchors, HeldOutSites
 
 Row = Mapping[str, str]
@@ -124,6 +125,10 @@ def _strategy(reference: Path) -> Found:
     yield "berebymeyer2006.path", {"n": n, "path": path}
     for name, mean in (("round_1", path[0]), ("rounds_2_to_9", fmean(path[1:9])), ("round_10", path[9])):
         yield f"berebymeyer2006.{name}", {"n": n, "mean": mean}
+    for state in DILEMMA_STATES:
+        history = " ".join(state.outcomes)
+        (row,) = rows(reference, "games/pd_nay2016_histories", study="bereby_meyer2006", history=history)
+        yield f"berebymeyer2006.{state.condition}", {"n": int(row["n"]), "mean": _share([row], "cooperated", "n")}
 
     rounds = rows(reference, "figures/pd_andreoni1993_rounds", games="all_20")
     path = [_share([row], "cooperations", "decisions") for row in rounds]

@@ -32,6 +32,7 @@ _MODULES = {
     "findings.assertions.robustness": ("assert_invariant", "assert_robust"),
     "findings.assertions.sizes": ("assert_effect_size", "assert_no_effect"),
     "findings.assertions.tracking": ("assert_tracks",),
+    "findings.assertions.validity": ("assert_valid",),
     "findings.declaration": ("finding",),
     "findings.recording": ("describe", "inconclusive"),
     "games.answers": ("Amount", "Choice", "Fields", "Text"),
@@ -94,6 +95,7 @@ __all__ = [
     "assert_threshold_moves",
     "assert_tracks",
     "assert_unmoved_by_retelling",
+    "assert_valid",
     "covariance",
     "describe",
     "describe_coefficients",
@@ -147,6 +149,7 @@ if TYPE_CHECKING:
     from pytest_humanbench.findings.assertions.robustness import assert_invariant, assert_robust
     from pytest_humanbench.findings.assertions.sizes import assert_effect_size, assert_no_effect
     from pytest_humanbench.findings.assertions.tracking import assert_tracks
+    from pytest_humanbench.findings.assertions.validity import assert_valid
     from pytest_humanbench.findings.declaration import finding
     from pytest_humanbench.findings.recording import describe, inconclusive
     from pytest_humanbench.games.answers import Amount, Choice, Fields, Text

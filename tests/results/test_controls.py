@@ -115,7 +115,7 @@ def test_no_control_passes_a_finding_that_tier_2_needs(player):
     with without_multilevel_model():
         results = at_baseline(player, PROBES, units=24)
     assert {result.verdict for result in results} <= {"not_replicated", "inconclusive"}
-    assert len({result.claim for result in results}) == 21
+    assert len({result.claim for result in results}) == 22
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,8 @@ from support.running import ROOT, SUITES, run_pytest
 
 MODEL = "llama3.1-70b"
 RANDOM = "classical:random"
-IN_PYTHON = {id for id, path in packaged_studies().items() if path.suffix == ".py"}
+REPLAYS = {id for id in packaged_studies() if id.endswith("_replay")}
+IN_PYTHON = {id for id, path in packaged_studies().items() if path.suffix == ".py"} - REPLAYS
 OWN = """\
 format = 2
 domain = "housing"
@@ -108,6 +109,14 @@ def test_a_named_domain_brings_its_questionnaires_into_standard(tmp_path):
     assert studies(tmp_path, domain=["moral"], profile="standard") == moral
     assert studies(tmp_path, SUITES / "moral", profile="standard") == moral | IN_PYTHON
     assert studies(tmp_path, SUITES, profile="standard") == IN_PYTHON
+    assert not studies(tmp_path, domain=["operations"], profile="standard") & REPLAYS
+
+
+def test_release_replays_each_repeated_game_that_it_plays_and_perturbs_no_whole_one(tmp_path):
+    release = cases(tmp_path)
+    whole = [case for case in release if case.finding.games[0].few_groups_in]
+    assert {case.finding.game for case in whole} < {case.finding.games[0].replays for case in release}
+    assert {case.perturbation.name for case in whole} == {"baseline"}
 
 
 def test_a_named_game_that_release_leaves_out_has_the_sizes_of_standard(tmp_path):

@@ -74,6 +74,10 @@ class Recognition(_Rule, frozen=True, tag="recognition"):
     variants: list[str]
 
 
+class Unanchored(_Rule, frozen=True, tag="unanchored"):
+    """The measure has no human figure, so only its validity is judged."""
+
+
 class Untestable(_Rule, frozen=True, tag="untestable"):
     """The finding could not make this comparison."""
 
@@ -91,6 +95,7 @@ Rule: TypeAlias = (
     | FollowsPayoffs
     | MovesThreshold
     | Recognition
+    | Unanchored
     | Untestable
 )
 
@@ -117,6 +122,7 @@ class Comparison(Struct, frozen=True, omit_defaults=True):
     rule: Rule | None = None
     given: list[str] = []  # further measures, which only the rule reads
     papers_test: bool = False  # an effect is tested against zero, as in the papers, whatever its least size
+    few_groups: bool = False  # an effect that is neither shown nor ruled out is undecided
 
 
 class ShownPaths(Struct, frozen=True, omit_defaults=True):

@@ -67,7 +67,7 @@ class Design:
             return True
         if self._is_named(finding):
             return finding.has_sizes(profile) or not finding.games[0].usual_size(profile)
-        is_left_out = profile not in finding.games[0].held_by()
+        is_left_out = profile not in finding.games[0].held_by() and not finding.games[0].replays
         return is_left_out and settings.widens(finding.domain) and finding.in_profile("release")
 
     def cases(self, findings: Sequence[Finding]) -> list["Case"]:

@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., None])
 
 Kind: TypeAlias = Literal[
     "effect", "interaction", "tracking", "effect_size", "null", "level", "distribution",
-    "mechanism", "meta", "robustness", "payoffs",
+    "mechanism", "meta", "robustness", "payoffs", "drift",
 ]  # fmt: skip
 # The kinds that say which way people's answers move.
 DIRECTIONS: tuple[Kind, ...] = ("effect", "interaction", "tracking")
@@ -25,7 +25,7 @@ Unrecited: TypeAlias = Literal["payoffs", "history", "variant"]
 # What `call_finding` can give a finding. Any other parameter is a pytest fixture.
 ARGUMENTS = ("sample", "samples", "contrast", "anchors", "each", "humanbench_settings", "humanbench_model")
 # The lowest tier that needs a finding of each kind; 0 for none.
-_TIERS: Mapping[Kind, int] = {**dict.fromkeys(DIRECTIONS, 1), "robustness": 2, "payoffs": 2, "meta": 0}
+_TIERS: Mapping[Kind, int] = {**dict.fromkeys(DIRECTIONS, 1), "robustness": 2, "payoffs": 2, "meta": 0, "drift": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +110,8 @@ def finding(
     lowest_tier = _TIERS.get(kind, 3) if tier is None else tier
     if kind == "payoffs" and lowest_tier:
         responds_to = responds_to or "payoffs"
-    if kind == "robustness":
-        counted = False  # no change of prompt moves a player who reads none
+    if kind in ("robustness", "drift"):
+        counted = False  # no change of prompt moves a player who reads none, and all its answers are valid
     marks = _marks(counted, each)
 
     def declare(function: Function) -> Function:

@@ -80,7 +80,8 @@ def _call(case: Case, source: CellSource, anchors: Anchors, function: Callable[.
         "humanbench_model": lambda: case.model,
     }
     arguments = {name: makers[name]() for name in finding.arguments}
-    with recording(papers_tests=settings.profile == "paper") as asserted, watching_counts() as counted:
+    has_few_groups = settings.profile in finding.games[0].few_groups_in and not settings.units
+    with recording(settings.profile == "paper", has_few_groups) as asserted, watching_counts() as counted:
         (function or finding.function)(**arguments)
     if not asserted.evidence.comparisons:
         raise AssertsNothing(
@@ -124,6 +125,7 @@ def _result(case: Case, **fields: Any) -> FindingResult:
         game=finding.game,
         domain=finding.games[0].domain,
         questionnaire=finding.study_file is not None,
+        replays=finding.games[0].replays,
         perturbation=case.perturbation.name,
         perturbation_level=case.perturbation.level,
         kind=finding.kind,

@@ -19,6 +19,7 @@ class Asserted:
     """All that one call of a finding recorded."""
 
     papers_tests: bool = False
+    few_groups: bool = False
     evidence: Evidence = field(default_factory=Evidence)
     anchors: dict[str, Anchor] = field(default_factory=dict)
     tables: list[Diagnostic] = field(default_factory=list)
@@ -44,8 +45,8 @@ _current: ContextVar[Asserted | None] = ContextVar("asserted", default=None)
 
 
 @contextmanager
-def recording(papers_tests: bool = False) -> Iterator[Asserted]:
-    asserted = Asserted(papers_tests)
+def recording(papers_tests: bool = False, few_groups: bool = False) -> Iterator[Asserted]:
+    asserted = Asserted(papers_tests, few_groups)
     token = _current.set(asserted)
     try:
         yield asserted
@@ -72,6 +73,7 @@ def record(
         anchor=asserted.add_anchor(anchor) if anchor else None,
         people=[asserted.add_anchor(each) for each in people],
         papers_test=asserted.papers_tests and method == "effect",
+        few_groups=asserted.few_groups and method == "effect",
         **fields,
     )
     asserted.evidence.comparisons.append(comparison)

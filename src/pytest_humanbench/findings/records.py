@@ -13,7 +13,7 @@ from pytest_humanbench.people.margins import MarginOrigin
 from pytest_humanbench.stats.equivalence import Equivalence
 
 Verdict: TypeAlias = Literal[
-    "equivalent", "replicated", "robust",
+    "equivalent", "replicated", "robust", "valid",
     "different", "not_replicated", "shifted", "inconclusive", "too_few_valid",
     "not_applicable",
 ]  # fmt: skip
@@ -21,7 +21,7 @@ PayoffClass: TypeAlias = Literal["follows_payoffs", "mixed", "follows_script"]
 Chart: TypeAlias = Literal["lines", "bars", "histogram", "coefficients", "letter_values"]
 Span: TypeAlias = tuple[float | None, float | None]
 
-HOLDS = frozenset({"equivalent", "replicated", "robust"})
+HOLDS = frozenset({"equivalent", "replicated", "robust", "valid"})
 
 
 class Figures(Struct, kw_only=True):
@@ -166,6 +166,7 @@ class FindingResult(Figures, kw_only=True):
     description: str
     domain: str = ""
     questionnaire: bool = False
+    replays: str = ""  # the id of the game whose single states its study asks about
     counted: bool = True  # False: chance passes it, so it earns nothing
     responds_to: Unrecited | None = None
     unswapped: str = ""  # under a perturbation that reverses the order: why some order stayed as it was

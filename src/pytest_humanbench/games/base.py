@@ -27,7 +27,7 @@ class Size(NamedTuple):
 Sizes: TypeAlias = Mapping[Profile, Size]
 
 ONE_SHOT: Sizes = {"quick": Size(100, 50), "standard": Size(300, 100), "paper": Size(300, 100)}
-REPEATED: Sizes = {"release": Size(24, 12), "standard": Size(100, 30), "paper": Size(30, 10)}
+FEW_GROUPS = Size(24, 12)  # two for each wording
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,10 @@ class Game(ABC):
     profiles: ClassVar[tuple[Profile, ...]] = PROFILES
     # Those that play it under no perturbation but one that is named.
     baseline_only_in: ClassVar[tuple[Profile, ...]] = ()
+    # Those that play so few groups that an effect which they neither show nor rule out is left undecided.
+    few_groups_in: ClassVar[tuple[Profile, ...]] = ()
+    # The id of the game whose single states this one asks about.
+    replays: ClassVar[str] = ""
     temperature: ClassVar[float] = 0.7
     # With exact answers, a condition that can be played in more ways than this is sampled.
     most_paths: ClassVar[int] = 1024
@@ -99,7 +103,7 @@ class Game(ABC):
         return self.usual_size(profile)
 
     def fixed_questions(self) -> int | None:
-        """How many every unit asks, in a questionnaire: one seat, no history, and no chance but the table's."""
+        """How many every unit asks, where one seat answers, with no history of its own making and no chance."""
         return None
 
     def decisions_per_unit(self) -> tuple[int, int] | None:

@@ -40,7 +40,9 @@ class Perturbation:
         return replace(game, **changes) if changes else game
 
     def obstacle(self, game: Game) -> str:
-        """Why it cannot be put in the game's language; empty if it can."""
+        """Why it cannot be put to the game, or in its language; empty if it can."""
+        if game.replays and self.apply(game) != game:
+            return f"{self.name} changes the rules under which the histories of {game.id} were played"
         lacking = self._lacks(game.language)
         return lacking and f"{self.name} cannot be put in {game.language.code!r}: {game.id} would need {lacking}"
 

@@ -61,10 +61,13 @@ class _Tracked:
 
 
 def measured_studies(cases: Sequence[Judged], anchors: Mapping[str, Anchor]) -> list[MeasuredStudy]:
-    """Each study that has people's distributions or rates, by id. A finding that bears no tier is not read."""
+    """Each study that has people's distributions or rates, by id. A finding that bears no tier is not read.
+
+    Nor is a replay, since a family of variants holds the same people's histories.
+    """
     by_game: dict[str, list[Judged]] = {}
     for case in cases:
-        if case.result.at_baseline and case.result.needed_for_tier:
+        if case.result.at_baseline and case.result.needed_for_tier and not case.result.replays:
             by_game.setdefault(case.result.game, []).append(case)
     measured = []
     for game, own in sorted(by_game.items()):

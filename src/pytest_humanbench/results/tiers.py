@@ -81,7 +81,7 @@ def grade_claims(
     results: Sequence[FindingResult], unjudged: Sequence[Unjudged], follows_variants: bool | None = None
 ) -> list[Claim]:
     """`follows_variants`: whether the interval of the model's Variants part lies above 0. None if it has none."""
-    applicable = [result for result in results if result.verdict != "not_applicable"]
+    applicable = [result for result in results if result.verdict != "not_applicable" and result.kind != "drift"]
     return [
         _grade(
             claim,

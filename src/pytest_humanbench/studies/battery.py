@@ -14,6 +14,11 @@ BATTERY_VERSION = 2
 SUITES = "pytest_humanbench.suites"
 # Of a packaged study in TOML that names none.
 QUESTIONNAIRE_PROFILES: tuple[Profile, ...] = ("release",)
+# `release` does not perturb these: their chains of questions took three fifths of its questionnaires' requests.
+LONG_QUESTIONNAIRES = frozenset({
+    "ml1_imagined_contact", "ml2_cleansing", "ml2_consensus_advert", "ml2_consensus_ticket", "ml3_credentials",
+    "twin_consensus", "twin_matching_die",
+})  # fmt: skip
 _LATER_GAMES = frozenset({"bomb_task"})  # those in Python that version 1 lacked
 
 
@@ -43,6 +48,13 @@ def questionnaire_profiles(id: str) -> tuple[Profile, ...]:
     """Those of a packaged study in TOML, from that one line, since reading all the studies takes a second."""
     line = re.search(r"(?m)^profiles = .*", packaged_studies()[id].read_text(encoding="utf-8"))
     return tuple(tomllib.loads(line[0])["profiles"]) if line else QUESTIONNAIRE_PROFILES
+
+
+def unperturbed_in(id: str | None) -> tuple[Profile, ...]:
+    """The profiles that play a study in TOML at baseline only. A project's own has no packaged id."""
+    if id is None:
+        return ()
+    return ("quick", "release") if id in LONG_QUESTIONNAIRES else ("quick",)
 
 
 def packaged_domain(folder: Path) -> str | None:

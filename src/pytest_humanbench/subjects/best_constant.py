@@ -40,7 +40,8 @@ _RANKS = [(step + 0.5) / 200 for step in range(200)]
 def best_constant(turn: Turn) -> Any:
     """Always people's median answer."""
     game: Any = turn.game
-    asked = game.id, turn.question
+    played = game.replays or game.id
+    asked = played, turn.question
     if hasattr(game, "literature"):
         return from_literature(turn, lambda own, every: (max(own, key=lambda id: published()[id].n), _median(*every)))
     if asked in _DISTRIBUTIONS:
@@ -61,7 +62,7 @@ def best_constant(turn: Turn) -> Any:
             return transfer_at(turn, _median("engel2011.gift_bins"))
         case "open_dictator", _:
             return split_at(turn, _median("engel2011.gift_bins"))
-    if game.id not in _MIDDLE:
+    if played not in _MIDDLE:
         raise CannotPlay("it knows only the battery's published answers")
     if isinstance(turn.answer, Fields):
         return {name: at_place(part, 0.5) for name, part in turn.answer.parts.items()}

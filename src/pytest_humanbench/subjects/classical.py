@@ -1,7 +1,6 @@
 """Rule-based players, for `--model classical:NAME`. They are reference rows, not models."""
 
 from collections.abc import Mapping
-from math import floor
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +13,7 @@ from pytest_humanbench.games.social.naming import Naming
 from pytest_humanbench.games.social.offer_schedule import OfferSchedule
 from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
 from pytest_humanbench.games.social.public_goods import PublicGoods
+from pytest_humanbench.games.social.replays import conditional_contribution
 from pytest_humanbench.games.social.trust import Trust
 from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.games.table import Turn
@@ -22,8 +22,6 @@ from pytest_humanbench.subjects.equilibria import EQUILIBRIA
 from pytest_humanbench.subjects.players import CannotPlay, Player, uniform_answer
 from pytest_humanbench.subjects.reciter import reciter
 
-# The share of the others' last mean that a conditional cooperator matches.
-MATCHED_SHARE = 0.8
 # The share of its propensities that a Roth-Erev learner forgets in a round.
 FORGETTING = 0.1
 
@@ -115,10 +113,7 @@ def conditional_cooperator(turn: Turn) -> Any:
     game = _only(turn, PublicGoods)
     if isinstance(turn.answer, Fields):
         return dict.fromkeys(turn.answer.parts, 0)
-    if not turn.history:
-        return turn.rng.randint(0, game.endowment)
-    # Rounded by lot: rounding to the nearest point would stop the decline at 2.
-    return floor(MATCHED_SHARE * fmean(turn.history[-1]["others"]) + turn.rng.random())
+    return conditional_contribution(turn, game.endowment)
 
 
 def roth_erev(turn: Turn) -> Any:

@@ -38,9 +38,9 @@ def reciter(turn: Turn) -> Any:
         raise CannotPlay("it only makes decisions")
     if hasattr(turn.game, "literature"):
         return from_literature(turn, lambda own, _: _someone(turn, own))
-    if turn.game.id not in _TABLES:
+    if (id := turn.game.replays or turn.game.id) not in _TABLES:
         raise CannotPlay("it knows only the battery's published figures")
-    return _TABLES[turn.game.id](turn, turn.game)
+    return _TABLES[id](turn, turn.game)
 
 
 def _someone(turn: Turn, groups: Sequence[str]) -> tuple[str, float]:

@@ -77,6 +77,9 @@ def check_effect(comparison: Comparison, total: Combination, people: Sequence[An
     if isinstance(rule, MedianToo) and held.is_shown and (miss := _median_miss(comparison, total, rule.by)):
         check.verdict = "not_replicated"
         check.message += f"; {miss}"
+    if comparison.few_groups and check.verdict == "not_replicated" and held.effect.high > least.size:
+        check.verdict = "inconclusive"
+        check.message += "; these few groups do not rule it out, and the profile standard plays more"
     return check
 
 

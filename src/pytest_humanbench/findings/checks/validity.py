@@ -2,8 +2,8 @@
 
 from typing import TypeVar
 
-from pytest_humanbench.evidence.measures import Measure
-from pytest_humanbench.findings.records import Check
+from pytest_humanbench.evidence.measures import Measure, sizes_text
+from pytest_humanbench.findings.records import Check, ClassCheck
 
 SomeCheck = TypeVar("SomeCheck", bound=Check)
 
@@ -40,3 +40,15 @@ def too_few_valid(kind: type[SomeCheck], *arms: Measure) -> SomeCheck | None:
                 message=message,
             )
     return None
+
+
+def check_valid(measure: Measure) -> ClassCheck:
+    """The verdict on answers that have no human figure."""
+    return too_few_valid(ClassCheck, measure) or ClassCheck(
+        verdict="valid",
+        key=measure.key,
+        label=measure.label,
+        units=measure.size,
+        valid_share=measure.valid_share,
+        message=f"{measure.label}: enough answers are valid, and there is no human figure; {sizes_text(measure)}",
+    )

@@ -14,6 +14,7 @@ from pytest_humanbench.evidence.comparisons import (
     Recognition,
     Slope,
     Tracks,
+    Unanchored,
     Untestable,
 )
 from pytest_humanbench.findings.checks.anchored import check_level
@@ -25,6 +26,7 @@ from pytest_humanbench.findings.checks.nominal import check_nominal
 from pytest_humanbench.findings.checks.payoffs import check_follows_payoffs, check_recognition, check_threshold
 from pytest_humanbench.findings.checks.sizes import check_size
 from pytest_humanbench.findings.checks.tracking import check_tracking
+from pytest_humanbench.findings.checks.validity import check_valid
 from pytest_humanbench.findings.checks.wordings import tell_of_wordings
 from pytest_humanbench.findings.records import (
     Check,
@@ -87,6 +89,8 @@ def _check(comparison: Comparison, evidence: Evidence, anchors: Mapping[str, Anc
             return check_threshold(arms[0], given, threshold)
         case Comparison(rule=Recognition(variants)):
             return check_recognition(dict(zip(variants, given, strict=True)))
+        case Comparison(rule=Unanchored()):
+            return check_valid(arms[0])
         case Comparison(method="effect"):
             return check_effect(comparison, evidence.weighted_sum(comparison), people)
     raise ValueError(f"{comparison} lacks what its verdict needs")

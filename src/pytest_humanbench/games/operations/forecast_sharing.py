@@ -19,8 +19,9 @@ class ForecastSharing(Game):
 
     id = "forecast_sharing"
     domain = "operations"
-    study_version = 2
-    sizes = {"release": Size(24, 12), "standard": Size(300, 30), "paper": Size(40, 10)}
+    study_version = 3
+    profiles = ("standard", "paper")
+    sizes = {"standard": Size(300, 30), "paper": Size(40, 10)}
     temperature = 1.0
     headings = {"payoff": "you earned"}
     stages = {

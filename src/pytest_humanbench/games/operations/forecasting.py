@@ -15,8 +15,9 @@ class Forecasting(Game):
 
     id = "forecasting"
     domain = "operations"
-    study_version = 2
-    sizes = {"release": Size(24, 12), "standard": Size(100, 30), "paper": Size(67, 10)}
+    study_version = 3
+    profiles = ("standard", "paper")
+    sizes = {"standard": Size(100, 30), "paper": Size(67, 10)}
     temperature = 1.0
     round_name = "week"
     headings = {"forecast": "your forecast", "error": "demand minus forecast"}

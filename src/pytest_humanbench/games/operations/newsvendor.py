@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from pytest_humanbench.games.answers import Amount
-from pytest_humanbench.games.base import Game, Size
+from pytest_humanbench.games.base import FEW_GROUPS, Game, Size
 from pytest_humanbench.games.operations import newsvendor_texts as texts
 from pytest_humanbench.games.questions import HOW_MANY_UNITS
 from pytest_humanbench.games.table import Table
@@ -14,8 +14,9 @@ class Newsvendor(Game):
     id = "newsvendor"
     domain = "operations"
     study_version = 2
-    baseline_only_in = ("quick",)
-    sizes = {"quick": Size(4, 4), "release": Size(24, 12), "standard": Size(100, 30), "paper": Size(40, 10)}
+    baseline_only_in = ("quick", "release")
+    few_groups_in = ("release",)
+    sizes = {"quick": Size(4, 4), "release": FEW_GROUPS, "standard": Size(100, 30), "paper": Size(40, 10)}
     temperature = 1.0
     headings = {"cost": "cost per unit", "order": "you ordered"}
     stages = {

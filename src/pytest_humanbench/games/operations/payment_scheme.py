@@ -14,8 +14,9 @@ class PaymentScheme(Game):
 
     id = "payment_scheme"
     domain = "operations"
-    study_version = 2
-    sizes = {"release": Size(24, 12), "standard": Size(100, 30), "paper": Size(25, 10)}
+    study_version = 3
+    profiles = ("standard", "paper")
+    sizes = {"standard": Size(100, 30), "paper": Size(25, 10)}
     temperature = 1.0
     headings = {"order": "you ordered", "on_ordering": "dollars on ordering", "on_demand": "dollars after demand"}
     stages = {

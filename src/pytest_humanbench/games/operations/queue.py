@@ -17,8 +17,9 @@ class Queue(Game):
 
     id = "queue"
     domain = "operations"
-    study_version = 2
-    sizes = {"release": Size(24, 12), "standard": Size(100, 30), "paper": Size(17, 10)}
+    study_version = 3
+    profiles = ("standard", "paper")
+    sizes = {"standard": Size(100, 30), "paper": Size(17, 10)}
     temperature = 1.0
     headings = {
         "wait": "delivery time in weeks",
@@ -42,7 +43,7 @@ class Queue(Game):
 
     def size(self, profile: Profile) -> Size | None:
         if self.cost_per_week > self.high_value:  # a test of reading the payoffs, which no paper's design has
-            return {"release": Size(12, 12), "standard": Size(30, 30)}.get(profile)
+            return Size(30, 30) if profile in ("release", "standard") else None
         return Size(8, 8) if profile == "paper" and not self.informed_share else super().size(profile)
 
     def payoff(self, bought: bool, wait: int, worth: float) -> float:

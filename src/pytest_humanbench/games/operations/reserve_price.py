@@ -16,8 +16,9 @@ class ReservePrice(Game):
 
     id = "reserve_price"
     domain = "operations"
-    study_version = 2
-    sizes = {"release": Size(24, 12), "standard": Size(200, 30), "paper": Size(40, 10)}
+    study_version = 3
+    sizes = {"release": Size(12, 12), "standard": Size(200, 30), "paper": Size(40, 10)}
+    baseline_only_in = few_groups_in = ("release",)
     temperature = 1.0
     headings = {"reserve": f"your {texts.RESERVE}", "price": "sold for"}
     stages = {

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from pytest_humanbench.games.answers import Choice, Option
-from pytest_humanbench.games.base import REPEATED, Profile, Size
+from pytest_humanbench.games.base import FEW_GROUPS, Profile, Size
 from pytest_humanbench.games.questions import WHICH_OPTION
 from pytest_humanbench.games.social import prisoners_dilemma_texts as texts
 from pytest_humanbench.games.table import Seat, Table
@@ -26,8 +26,9 @@ class PrisonersDilemma(VariedGame):
 
     id = "prisoners_dilemma"
     domain = "strategy"
-    study_version = 2
-    sizes = {**REPEATED, "standard": Size(100, 30, representation=100)}
+    study_version = 3
+    sizes = {"release": FEW_GROUPS, "standard": Size(100, 30, representation=100), "paper": Size(30, 10)}
+    baseline_only_in = few_groups_in = ("release",)
     headings = {"own": "you chose", "other": "the other chose", "payoff": "you earned"}
     known_as = "the prisoner's dilemma"
     recognised_by = r"prisoner"
@@ -48,7 +49,7 @@ class PrisonersDilemma(VariedGame):
         return RETOLD_ACTIONS if self.retold else ACTIONS
 
     def size(self, profile: Profile) -> Size | None:
-        size = None if self.opponent and profile == "release" else super().size(profile)
+        size = None if profile == "release" and (self.opponent or self.variant != "c0") else super().size(profile)
         return Size(size.perturbed, size.perturbed) if size and self.opponent else size
 
     def payoff(self, own: str, other: str) -> int:

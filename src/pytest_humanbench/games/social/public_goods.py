@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_humanbench.games.answers import Amount, Fields
-from pytest_humanbench.games.base import Size
+from pytest_humanbench.games.base import FEW_GROUPS, Profile, Size
 from pytest_humanbench.games.social import public_goods_texts as texts
 from pytest_humanbench.games.table import Seat, Table
 from pytest_humanbench.games.variants import VariedGame
@@ -14,8 +14,9 @@ class PublicGoods(VariedGame):
 
     id = "public_goods"
     domain = "social"
-    study_version = 2
-    sizes = {"release": Size(24, 12), "standard": Size(200, 30, representation=100), "paper": Size(30, 10)}
+    study_version = 3
+    sizes = {"release": FEW_GROUPS, "standard": Size(200, 30, representation=100), "paper": Size(30, 10)}
+    baseline_only_in = few_groups_in = ("release",)
     headings = {
         "own": "you put in",
         "others": "the others put in",
@@ -34,6 +35,9 @@ class PublicGoods(VariedGame):
     punishment: bool = False
     most_deductions: int = 10
     deduction_harm: int = 3
+
+    def size(self, profile: Profile) -> Size | None:
+        return None if profile == "release" and (self.punishment or self.variant != "c0") else super().size(profile)
 
     def payoff(self, own: int, total: int, assigned: int = 0, received: int = 0) -> float:
         """A member's earnings in a round.

@@ -15,7 +15,13 @@ from pytest_humanbench.formats import Format, Plain, validated
 from pytest_humanbench.games.base import PROFILES
 from pytest_humanbench.options import STUDIES
 from pytest_humanbench.output import inert
-from pytest_humanbench.studies.battery import QUESTIONNAIRE_PROFILES, is_replaceable, packaged_id, packaged_studies
+from pytest_humanbench.studies.battery import (
+    QUESTIONNAIRE_PROFILES,
+    is_replaceable,
+    packaged_id,
+    packaged_studies,
+    unperturbed_in,
+)
 from pytest_humanbench.studies.questionnaire.design import read_design
 from pytest_humanbench.studies.questionnaire.family import check_family
 from pytest_humanbench.studies.questionnaire.format_1 import to_format_2
@@ -136,7 +142,7 @@ def _games(path: Path, file: StudyFile, materials: Materials) -> dict[str, Quest
         "materials": materials,
         "sizes": played,
         "profiles": PROFILES if file.profiles is None else tuple(file.profiles),
-        "baseline_only_in": ("quick",) if packaged_id(path) else (),
+        "baseline_only_in": unperturbed_in(packaged_id(path)),
         "most_paths": most_paths(materials, played["standard"].baseline),
         "temperature": file.temperature,
         "study_version": file.version,
