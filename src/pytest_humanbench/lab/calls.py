@@ -128,7 +128,8 @@ class Caller:
         """The call's record but for its exchange. It is taken beforehand, since the table moves on."""
         seat = turn.seat
         place = (seat.table.unit, seat.number, turn.number, attempt, seat.table.round, turn.question)
-        return partial(Call, *place, prompt_checksum(request), judge=self.model.name if seat.role == JUDGE else None)
+        judge = self.model.name if seat.role == JUDGE else None
+        return partial(Call, *place, prompt_checksum(request), judge=judge, wording=seat.table.wording)
 
     async def _ask(self, request: Request) -> Exchange:
         entry = self.model.entry

@@ -33,7 +33,7 @@ _RESERVED = {
 _OURS = (
     *(MANIFEST, "results.json", "evidence.json", "gate.json", "decisions.csv", "reasoning.json", "replaced-*.json"),
     *("units", "transcripts", "second-samples", "probabilities.csv", "part-*.log", "reasoning.svg", "second-look.json"),
-    *("model.toml", "distance.svg", "completion.svg", "progress.svg", "stages-*.svg", "materials"),
+    *("model.toml", "distance.svg", "completion.svg", "progress.svg", "stages-*.svg", "materials", "gate.md"),
 )
 
 

@@ -30,6 +30,7 @@ class Call(Struct, omit_defaults=True, gc=False):
     judge: str | None = None
     cost: float | None = None
     scored: str = ""  # names the prompt, where the reply holds probabilities for every unit that meets it
+    wording: int | None = None  # older transcripts do not say
 
     @property
     def key(self) -> tuple[int, ...]:

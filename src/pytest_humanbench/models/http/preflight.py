@@ -92,6 +92,7 @@ class Preflight:
             await check.of_local_engine()
         else:
             self.forms = await check.of_server(self._program or entry.served_by.dialect, needs_lists=mode == "exact")
+        self.info["template"] = check.template
 
     async def _probe(self) -> None:
         prober = self.prober
@@ -242,6 +243,7 @@ class Preflight:
         self._program = card.owned_by
         identity = await identify(entry, self.prober.sender, card)
         told = {"server_version": identity.version, "weights": identity.weights, "cache_tokens": identity.cache_tokens}
+        told["program"] = self._program if self._program in DIALECTS else None
         self.info |= {name: value for name, value in told.items() if value is not None}
         self._note_window(identity.window)
 

@@ -1,6 +1,7 @@
 """The part of the preflight that finds out whether exact answers can be had."""
 
 import re
+from hashlib import sha256
 from time import monotonic
 from typing import Any
 
@@ -45,6 +46,7 @@ class ExactCheck:
         self._prober = prober
         self._probe = replace(usual_probe(prober.entry), sampling=Sampling(max_tokens=1))
         self._lines: list[ReplicaLine] = []
+        self.template: dict[str, str] = {}  # digests of what the chat template puts around the messages
 
     async def of_local_engine(self) -> None:
         line = self._line(self._probe)
@@ -107,6 +109,10 @@ class ExactCheck:
         return self._lines[-1]
 
     def _check_template(self, prompt: str) -> None:
+        frame = prompt.replace(self._probe.user, "USER").replace(self._probe.system or "SYSTEM", "SYSTEM")
+        # Engines spell special tokens in their own ways, so only the words can be compared between two.
+        texts = {"whole": frame, "words": re.sub(r"<\S+?>|\[\S{2,}?\]|\s", "", frame)}
+        self.template = {name: sha256(text.encode()).hexdigest()[:8] for name, text in texts.items()}
         if opens_thinking(prompt.rpartition(self._probe.user[-20:])[2]):
             raise Unfit(THINKS, STOP_THINKING)
 
