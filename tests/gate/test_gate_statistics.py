@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from pytest_humanbench.stats.gate_splits import Pooled, Splits
 
 from pytest_humanbench.stats.distance import wasserstein
-from pytest_humanbench.stats.gate_splits import Pooled, Splits
 from support.gate_runs import ANCHORS, compare, draw, failure_rate, level
 
 

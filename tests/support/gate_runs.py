@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtr
+from msgspec.structs import replace
 
 from pytest_humanbench.evidence.blocks import Block
 from pytest_humanbench.evidence.comparisons import Comparison, Evidence, add_measure
@@ -24,6 +24,7 @@ from pytest_humanbench.results.runs import (
 )
 
 STUDY = HumanStudy("Synthetic", "synthetic", "none", True, "synthetic", True)
+LEVELS = {"order_swap": "representation", "persona": "design"}
 
 
 def draw(rng, mean, sd, n):
@@ -59,6 +60,22 @@ def measure(cell, values, label="answer", bounds=(0, 1), mass=None):
     return Measure(cell, label, label, [Block(units, allowed_mass=mass)], bounds)
 
 
+def exact(cell, chances, answers=(0, 1), mass=None):
+    """An exact measure, from each wording's probabilities of the answers. None is an invalid one."""
+    units = [None if answer is None else [answer] for answer in answers]
+    blocks = [
+        Block(units, wording, probabilities=own, allowed_mass=mass and [mass] * len(units))
+        for wording, own in enumerate(np.asarray(chances).tolist())
+    ]
+    return Measure(cell, "answer", "answer", blocks, (0, 1))
+
+
+def sampled(cell, by_wording):
+    """A sampled measure, from each wording's answers. NaN is an invalid one."""
+    blocks = [replace(measure(cell, own).blocks[0], wording=wording) for wording, own in enumerate(by_wording)]
+    return Measure(cell, "answer", "answer", blocks, (0, 1))
+
+
 class Claimed(NamedTuple):
     """A comparison with its measures in it."""
 
@@ -67,13 +84,16 @@ class Claimed(NamedTuple):
     anchor: str | None = None
     sign: int = 1
     null: float = 0
+    rule: object = None
+    people: tuple[str, ...] = ()
 
 
 def evidence_of(claims):
     evidence = Evidence()
-    for method, found, anchor_id, sign, null in claims:
+    for method, found, anchor_id, sign, null, rule, people in claims:
         names = [add_measure(evidence.measures, arm) for arm in found]
-        evidence.comparisons.append(Comparison(method, names, [1, -1][: len(found)], sign, null, anchor_id))
+        weights = [1, -1][: len(found)]
+        evidence.comparisons.append(Comparison(method, names, weights, sign, null, anchor_id, list(people), rule=rule))
     return evidence
 
 
@@ -95,7 +115,8 @@ def stored_run(cases, seed=0, folder=Path("unused"), prompts=None, **fields):
         kind = "meta" if id.endswith(".meta") else "level"
         findings.append(
             FindingResult(
-                verdict="inconclusive", id=id, game=game, perturbation=perturbation, perturbation_level=None,
+                verdict="inconclusive", id=id, game=game, perturbation=perturbation, 
+                perturbation_level=LEVELS.get(perturbation), replays=game.rpartition("_replay")[0],
                 kind=kind, claim=game, needed_for_tier=3, weak=False, description="",
             )
         )  # fmt: skip
@@ -103,7 +124,21 @@ def stored_run(cases, seed=0, folder=Path("unused"), prompts=None, **fields):
         for arm in (arm for each in found for arm in each.arms):
             fingerprint = (prompts or {}).get(arm.cell, "same")
             size = len(arm.units)
-            cells[arm.cell] = CellRecord(arm.cell, game, "", perturbation, size, fingerprint, {}, 0, 0, 0, 0, b"")
+            cells[arm.cell] = CellRecord(
+                arm.cell,
+                game,
+                "",
+                perturbation,
+                size,
+                fingerprint,
+                {},
+                0,
+                0,
+                0,
+                0,
+                b"",
+                wordings=min(len(arm.blocks), 12),
+            )
     usual = {
         "model": "synthetic", "status": "complete", "family": None, "reference": False, "tuned_on": [],
         "profile": "standard", "units": None, "seed": seed, "answers": "marker", "judges": [], "sequential": False,
@@ -121,56 +156,3 @@ def compare(before, after, anchors=ANCHORS, **options):
     """The gate's report on two runs, or on two runs' cases."""
     before, after = (run if isinstance(run, Run) else stored_run(run, seed) for seed, run in enumerate((before, after)))
     return Gate(make_baseline(before), "baseline.json", anchors, **options).compare(after)
-
-
-def battery(rng, n=100, games=4, perturbations=2, change=None):
-    """The cases of one draw from a fixed model. `change` alters one cell of the first game, or with "human" all.
-
-    A game has an anchor with rows, a summary-only one, a binary one, a within-unit effect, an effect between
-    two arms, and contrasts. A cell's measures share its units, and the cells of a game share a trait by unit.
-    """
-    cases = {}
-    for index in range(games):
-        game, here = f"game{index}", change if index == 0 else None
-        gap = 0 if change == "human" else (0.1, 0, 0.2, -0.15)[index % 4]
-        trait = rng.normal(size=n)
-
-        def answers(mean, sd=0.2, invalid=0.02, trait=trait):
-            # A Gaussian copula, which correlates cells and leaves the units independent of one another.
-            quantiles, size = ndtr((trait + rng.normal(size=n)) / 2**0.5), mean * (1 - mean) / sd**2 - 1
-            values = betaincinv(mean * size, (1 - mean) * size, quantiles).round(2)
-            return np.where(rng.random(n) < invalid, np.nan, values)
-
-        usual = None
-        for name in ("baseline", *(f"p{number}" for number in range(perturbations))):
-            now = here if name == "baseline" else None
-            cell = f"{game}.standard.{name}"
-            shift = 0.15 * (now == "move" or (here == "sensitivity" and name == "p0"))
-            sd = 0.05 if now == "collapse" else 0.2
-            values = answers(0.4 + gap + shift, sd, 0.2 if now == "invalid" else 0.02)
-            main = measure(cell, values)
-            usual = usual or main
-            within = values - 0.4 - gap - shift + rng.normal(0.2 * (now != "effect"), 0.05, n)
-            cases[f"{game}.level", name] = Claimed("level", [main], "rows")
-            cases[f"{game}.distribution", name] = Claimed("distribution", [main], "rows")
-            cases[f"{game}.within", name] = Claimed("effect", [measure(cell, within, "change", None)])
-            accepts = np.where(np.isnan(values), np.nan, rng.random(n) < 0.45 + 0.4 * values)
-            cases[f"{game}.binary", name] = level(accepts, "binary", cell, label="accepts")
-            if name != "baseline":
-                cases[f"{game}.robustness", name] = Claimed("contrast", [main, usual])
-        summary = answers(0.4 + gap + 0.15 * (here == "summary_move"), 0.05 if here == "summary_collapse" else 0.2)
-        cases[f"{game}.summary"] = level(summary, "summary", f"{game}.other.baseline")
-        high, low = answers(0.4 if here == "between" else 0.6), answers(0.4)
-        pair = [measure(f"{game}.high.baseline", high), measure(f"{game}.low.baseline", low)]
-        cases[f"{game}.between"] = Claimed("effect", pair)
-    return cases
-
-
-def failure_rate(runs, change=None, seed=0, shuffles=9_999, first=0, **size):
-    """The share of candidates that fail, each against a baseline of its own."""
-    failed = 0
-    for number in range(first, first + runs):
-        rng = np.random.default_rng([seed, number])
-        report = compare(battery(rng, **size), battery(rng, change=change, **size), shuffles=shuffles)
-        failed += not report.passed
-    return failed / runs, len(report.rows)

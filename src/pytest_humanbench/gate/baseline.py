@@ -1,20 +1,19 @@
 """A baseline: the part of a run's evidence that the gate compares, small enough to commit."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
-from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, counted, listed
-from pytest_humanbench.evidence.blocks import Block, UnitValues
-from pytest_humanbench.evidence.comparisons import Comparison, Tracks, add_measure
+from pytest_humanbench.evidence.comparisons import Comparison, Family, Rule, Tracks, add_measure
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.games.base import Profile
+from pytest_humanbench.gate.held import HeldMeasure, held, rounded
+from pytest_humanbench.lab.perturbations import Level
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.results.runs import Results, Run
 
@@ -24,6 +23,8 @@ class BaselineCase(Struct, omit_defaults=True):
     perturbation: str
     comparisons: list[Comparison]
     meta: bool = False
+    level: Level | None = None  # of its perturbation
+    replays: str = ""  # the game whose histories it replays
 
     @property
     def game(self) -> str:
@@ -47,7 +48,7 @@ class Baseline(Struct, kw_only=True):
     judges: list[str]
     prompts: dict[str, Fingerprint]  # by cell
     cases: list[BaselineCase]
-    measures: dict[str, Measure]
+    measures: dict[str, HeldMeasure]
 
     @property
     def names(self) -> set[str]:
@@ -56,7 +57,7 @@ class Baseline(Struct, kw_only=True):
 
     @property
     def wordings(self) -> int:
-        """The most that a cell played."""
+        """The most that a cell played at its first look."""
         return max((each.wordings for each in self.prompts.values()), default=1)
 
     def was_made_from(self, results: Results) -> bool:
@@ -64,7 +65,7 @@ class Baseline(Struct, kw_only=True):
         is_same_design = (self.model, self.seed) == (results.model, results.seed)
         return is_same_design and results.started <= self.finished <= results.finished
 
-    def arms(self, comparison: Comparison) -> list[Measure]:
+    def arms(self, comparison: Comparison) -> list[HeldMeasure]:
         return [self.measures[name] for name in comparison.measures]
 
     def cells(self, case: BaselineCase) -> set[str]:
@@ -133,10 +134,10 @@ def make_baseline(run: Run) -> Baseline:
 
 
 def snapshot(run: Run) -> Baseline:
-    """The run's comparisons, with each distinct measure once."""
+    """The run's comparisons, with each distinct measure once, in all the wordings that it played."""
     results = run.results
     measures: dict[str, Measure] = {}
-    cases = [_case(case, measures) for case in run.cases() if case.result.verdict != "not_applicable"]
+    cases = [_case(case, measures) for case in run.gated_cases() if case.result.verdict != "not_applicable"]
     # Only a measure that is held against an anchor needs more than each unit's mean.
     anchored = {name for case in cases for each in case.comparisons if each.anchor for name in each.measures}
     return Baseline(
@@ -150,13 +151,8 @@ def snapshot(run: Run) -> Baseline:
         judges=results.judges,
         prompts={cell.id: cell.fingerprint for cell in results.cells},
         cases=cases,
-        measures={name: _shortened(measures[name], name in anchored) for name in sorted(measures)},
+        measures={name: held(measures[name], name in anchored) for name in sorted(measures)},
     )
-
-
-def without_point(number: float) -> float:
-    """A whole number as an int, which JSON writes shorter and every formatter writes alike."""
-    return int(number) if float(number).is_integer() and abs(number) < 2**53 else number
 
 
 def _case(case: Judged, measures: dict[str, Measure]) -> BaselineCase:
@@ -165,53 +161,22 @@ def _case(case: Judged, measures: dict[str, Measure]) -> BaselineCase:
         replace(
             comparison,
             measures=[add_measure(measures, arm) for arm in case.evidence.arms(comparison)],
-            weights=list(map(_rounded, comparison.weights)),
-            null=_rounded(comparison.null),
-            margin=comparison.margin and _rounded(comparison.margin),
-            rule=comparison.rule if isinstance(comparison.rule, Tracks) else None,
+            weights=list(map(rounded, comparison.weights)),
+            null=rounded(comparison.null),
+            margin=comparison.margin and rounded(comparison.margin),
+            rule=_gated_rule(comparison.rule),
             given=[],
         )
         for comparison in case.evidence.comparisons
         if comparison.measures
     ]
-    return BaselineCase(case.result.id, case.result.perturbation, comparisons, case.result.kind == "meta")
+    result = case.result
+    is_meta = result.kind == "meta"
+    return BaselineCase(result.id, result.perturbation, comparisons, is_meta, result.perturbation_level, result.replays)
 
 
-def _shortened(measure: Measure, anchored: bool) -> Measure:
-    whole = anchored or any(block.pooled or block.problems for block in measure.blocks)
-
-    def unit(values: UnitValues) -> UnitValues:
-        if not values:
-            return values
-        return list(map(_rounded, values)) if whole else [_rounded(fmean(values))]
-
-    def mass(share: float | None) -> float | None:
-        return None if share is None else _rounded(round(share, 3))
-
-    def block(old: Block) -> Block:
-        masses = old.allowed_mass and list(map(mass, old.allowed_mass))
-        short = replace(old, units=list(map(unit, old.units)), allowed_mass=masses)
-        return _merged(short, mass(measure.mean_allowed_mass)) if old.exact else short
-
-    bounds = measure.bounds and (_rounded(measure.bounds[0]), _rounded(measure.bounds[1]))
-    return replace(measure, blocks=list(map(block, measure.blocks)), bounds=bounds)
-
-
-def _merged(block: Block, mass: float | None) -> Block:
-    """Exact units with equal values as one, which holds their probability."""
-    summed: defaultdict[tuple[tuple[float, ...] | None, tuple[str, ...]], float] = defaultdict(float)
-    for place, (values, probability) in enumerate(zip(block.units, block.weights, strict=True)):
-        problems = block.problems[place] if block.problems and values else ()
-        summed[None if values is None else tuple(values), tuple(problems)] += probability
-    return replace(
-        block,
-        units=[None if values is None else list(values) for values, _ in summed],
-        problems=block.problems and [list(problems) for _, problems in summed],
-        probabilities=list(map(_rounded, summed.values())),
-        excluded={},
-        allowed_mass=None if mass is None else [mass] * len(summed),
-    )
-
-
-def _rounded(value: float) -> float:
-    return without_point(float(f"{value:.6g}") if value % 1 else value)
+def _gated_rule(rule: Rule | None) -> Rule | None:
+    """What the gate reads of it."""
+    if isinstance(rule, Family) and rule.exchanged:
+        return Family(0, ("", ""), exchanged=rule.exchanged)
+    return rule if isinstance(rule, Tracks) else None

@@ -10,7 +10,8 @@ import msgspec
 from pytest_humanbench.errors import UsageError, counted
 from pytest_humanbench.files import read_bytes, replace_keeping
 from pytest_humanbench.formats import MAX_JSON_BYTES, Format, Plain, check_format, read_plain_json
-from pytest_humanbench.gate.baseline import Baseline, make_baseline, without_point
+from pytest_humanbench.gate.baseline import Baseline, make_baseline
+from pytest_humanbench.gate.held import without_point
 from pytest_humanbench.gate.migrations import baseline_1_to_2
 from pytest_humanbench.results.runs import Run
 

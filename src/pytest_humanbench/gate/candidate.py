@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_humanbench.errors import UsageError, counted, listed
-from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.gate.baseline import Baseline
+from pytest_humanbench.gate.held import HeldMeasure
 from pytest_humanbench.results.runs import Results, Run
 
 
@@ -67,10 +67,10 @@ def check_not_replayed(baseline: Baseline, candidate: Baseline, results: Results
         )
 
 
-def _answers_alike(old: Measure, new: Measure) -> bool:
+def _answers_alike(old: HeldMeasure, new: HeldMeasure) -> bool:
     """Whether the units that both have are equal, and so are their weights."""
     return all(
         before == after
-        for blocks in zip(old.blocks, new.blocks, strict=False)
-        for before, after in zip(*(zip(each.units, each.weights, strict=True) for each in blocks), strict=False)
+        for wording in old.wordings & new.wordings
+        for before, after in zip(old.units_in(wording), new.units_in(wording), strict=False)
     )

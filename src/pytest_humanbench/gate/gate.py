@@ -1,31 +1,54 @@
 """The release gate: what a candidate can be compared with in a baseline, and whether it regressed."""
 
+from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite
+from typing import Protocol, cast
 
 from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.files import as_json, replace_keeping
 from pytest_humanbench.gate.baseline import Baseline, check_dealing, check_fixed_and_complete, check_wordings, snapshot
 from pytest_humanbench.gate.candidate import check_answerers, check_not_replayed, check_server
+from pytest_humanbench.gate.drift import SAME_WEIGHTS_DRIFT, Drifts
+from pytest_humanbench.gate.lights import measure_drifts, study_lights, worst_light
 from pytest_humanbench.gate.losses import Losses
-from pytest_humanbench.gate.matching import Matching, SharedComparison
-from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow
+from pytest_humanbench.gate.matching import Matching
+from pytest_humanbench.gate.report import GATE, GATE_FILE, GateCase, GatePart, GateReport, GateRow, GateStudy
+from pytest_humanbench.gate.resampled import ResampledPeople
+from pytest_humanbench.gate.rows import Covering, Rows
+from pytest_humanbench.gate.tallies import SideBySide
+from pytest_humanbench.gate.watched import Watchlist
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.runs import Run, case_name
-from pytest_humanbench.stats.gate import (
-    FALSE_ALARM_RATE,
-    SHUFFLES,
-    SMALLEST_CHANGE,
-    TARGET_CHANGE,
-    MaxZTest,
-    detectable_change,
-    is_gross,
-)
-from pytest_humanbench.stats.gate_splits import Splits
+from pytest_humanbench.stats.gate import GREEN_WORDINGS
 
 _ACCEPT = "make a new baseline with --humanbench-save-baseline or `humanbench accept`"
+
+
+class Waiving(Protocol):
+    """Accepted changes. Each answer is the name of the waiver that accepts it, if one does."""
+
+    def over(self, drifts: Sequence[GatePart]) -> "Waiving":
+        """These waivers, once they know how far every measure moved."""
+
+    def covering(self, part: GatePart) -> str | None: ...
+
+    def covering_case(self, case: GateCase) -> str | None: ...
+
+
+class _Compared:
+    """What two runs share, ready to be measured."""
+
+    def __init__(self, matched: Matching, anchors: Mapping[str, Anchor]) -> None:
+        people = ResampledPeople(anchors)
+        runs = SideBySide(matched.baseline, matched.candidate)
+        drifts = Drifts(runs)
+        self.tools = runs, Losses(runs, people, drifts), drifts
+        self.watchlist = Watchlist(runs, people, matched.shared)
+
+    def rows(self, covering: Covering) -> Rows:
+        return Rows(*self.tools, self.watchlist.losses, covering)
 
 
 @dataclass(frozen=True)
@@ -34,8 +57,9 @@ class Gate:
     name: str  # of its file
     anchors: Mapping[str, Anchor]
     matching_only: bool = False
-    shuffles: int = SHUFFLES
-    seed: int = 0
+    max_drift: float | None = None
+    require_green: bool = False
+    waivers: Waiving | None = None
 
     def check(self, answers: str, prompts: Mapping[str, Fingerprint], cases: Collection[tuple[str, str]]) -> set[str]:
         """Refuse a candidate that cannot be compared; this needs only its plan. Returns the cells to leave out."""
@@ -45,8 +69,7 @@ class Gate:
                 f"The baseline {self.name} holds {baseline.answers} answers and this run {answers} answers, which "
                 f"are different distributions. Use --humanbench-answers {baseline.answers}, or {_ACCEPT}."
             )
-        shared = prompts.keys() & baseline.prompts.keys()
-        changed = sorted(cell for cell in shared if prompts[cell].differs_from(baseline.prompts[cell]))
+        changed = sorted(self._changed_cells(prompts))
         if changed and not self.matching_only:
             check_dealing(baseline, self.name, {cell: prompts[cell] for cell in changed})
             raise UsageError(
@@ -70,7 +93,55 @@ class Gate:
         replace_keeping(run.folder / GATE, as_json(report), run.folder, "gate")
         return report
 
+    def uncleared(self, run: Run) -> set[tuple[str, str]]:
+        """The cases whose further wordings would give a second look at what the first does not clear.
+
+        They depend on no other study, so a run of one domain finds its own.
+        """
+        candidate = snapshot(run)
+        matched = Matching(self.baseline, candidate)
+        matched.match(run.results, self._changed_cells(candidate.prompts), matching_only=True)
+        rows = _Compared(matched, self._anchors_for(run)).rows(lambda part: None)
+        return {each.cases[0].key for each in rows.uncleared}
+
     def compare(self, run: Run) -> GateReport:
+        matched = self._matched(run)
+        compared = _Compared(matched, self._anchors_for(run))
+        drifted = measure_drifts(*compared.tools, compared.watchlist.drifts)
+        waivers = self.waivers and self.waivers.over([each.part for each in drifted])
+        if waivers:
+            for part in (each.part for each in drifted if each.part.change):
+                part.waiver = waivers.covering(part)
+            for case in matched.missing:
+                case.waiver = waivers.covering_case(case)
+        looked_at = compared.rows(waivers.covering if waivers else lambda part: None)
+        rows, battery = looked_at.decide(), looked_at.battery()
+        if not (matched.missing or any(row.change is not None for row in rows)):
+            raise UsageError(
+                f"Nothing can be gated: no finding that this run shares with the baseline {self.name} compares "
+                "answers, so the gate could not fail. Select findings with a level, an effect or a distribution."
+            )
+        studies = study_lights(rows, matched.missing, drifted, self.max_drift)
+        light = "red" if battery and battery.is_worse else worst_light(study.light for study in studies)
+        return GateReport(
+            format=GATE_FILE.version,
+            baseline=self.name,
+            baseline_model=self.baseline.model,
+            model=run.results.model,
+            light=light,
+            passed=light == "green" or (light == "amber" and not self.require_green),
+            require_green=self.require_green,
+            max_drift=self.max_drift,
+            wordings=max((row.wordings for row in rows), default=1),
+            studies=studies,
+            rows=rows,
+            battery=battery,
+            missing=matched.missing,
+            not_gated=matched.not_gated,
+            notes=[*_size_notes(rows, run), *self._drift_notes(studies), *self._notes(matched, rows)],
+        )
+
+    def _matched(self, run: Run) -> Matching:
         results = run.results
         check_fixed_and_complete(results, "be gated")
         candidate = snapshot(run)
@@ -82,70 +153,36 @@ class Gate:
         check_not_replayed(self.baseline, candidate, results)
         matched = Matching(self.baseline, candidate)
         matched.match(results, changed_cells, self.matching_only)
-        rows = self._rows(candidate, matched.shared, {**run.evidence.anchors, **self.anchors})
-        if not (matched.missing or any(row.change is not None for row in rows)):
-            raise UsageError(
-                f"Nothing can be gated: no finding that this run shares with the baseline {self.name} compares "
-                "answers, so the gate could not fail. Select findings with a level, an effect or a distribution."
-            )
-        return GateReport(
-            format=GATE_FILE.version,
-            baseline=self.name,
-            baseline_model=self.baseline.model,
-            model=results.model,
-            passed=not (matched.missing or any(row.regressed for row in rows)),
-            false_alarm_rate=FALSE_ALARM_RATE,
-            shuffles=self.shuffles,
-            smallest_change=SMALLEST_CHANGE,
-            target_change=TARGET_CHANGE,
-            rows=rows,
-            missing=matched.missing,
-            not_gated=matched.not_gated,
-            notes=list(self._notes(matched, rows)),
-        )
+        return matched
 
-    def _rows(
-        self, candidate: Baseline, shared: Sequence[SharedComparison], anchors: Mapping[str, Anchor]
-    ) -> list[GateRow]:
-        splits = Splits(self.shuffles, self.seed)
-        test = MaxZTest(splits.count)
-        added = [
-            (each.case, each.arms, each.loss, each.scale, each.human, test.add(each.splits))
-            for each in Losses(self.baseline, candidate, anchors, splits).compare(shared)
-        ]
-        critical_z, rows = test.critical_z(), []
-        for case, arms, loss, scale, human, observed in added:
-            measures = [candidate.measures[arm.candidate] for arm in arms]
-            p_value, detectable = test.p_value(observed), detectable_change(observed, critical_z)
-            too_few_units = p_value > FALSE_ALARM_RATE and is_gross(observed)
-            rows.append(
-                GateRow(
-                    game=case.game,
-                    finding=case.id,
-                    perturbation=case.perturbation,
-                    cells=[measure.cell for measure in measures],
-                    measure=measures[0].label,
-                    loss=loss,
-                    scale=float(scale),
-                    baseline=_figure(observed.baseline),
-                    candidate=_figure(observed.candidate),
-                    human=_figure(human),
-                    change=_figure(observed.change),
-                    p_value=p_value,
-                    regressed=p_value <= FALSE_ALARM_RATE or too_few_units,
-                    too_few_units=too_few_units,
-                    detectable=detectable,
-                    underpowered=detectable is None or detectable > TARGET_CHANGE,
-                    units=observed.sizes,
-                )
+    def _changed_cells(self, prompts: Mapping[str, Fingerprint]) -> set[str]:
+        held = self.baseline.prompts
+        return {cell for cell in prompts.keys() & held.keys() if prompts[cell].differs_from(held[cell])}
+
+    def _anchors_for(self, run: Run) -> Mapping[str, Anchor]:
+        """Both runs are judged by today's, or by the run's own copy of one that is gone."""
+        return ChainMap(cast(dict[str, Anchor], self.anchors), run.evidence.anchors)
+
+    def _drift_notes(self, studies: Sequence[GateStudy]) -> Iterator[str]:
+        if self.max_drift is None:
+            return
+        if near := [each.game for each in studies if each.exceeds_drift and (each.drift or 0) <= SAME_WEIGHTS_DRIFT]:
+            yield (
+                f"The drift of {listed(near)} is within what the same weights can show in bfloat16, where a cache hit "
+                f"alone moves an answer. A limit under {SAME_WEIGHTS_DRIFT:g} suits only two runs in float32."
             )
-        return rows
+        if noisy := [each.game for each in studies if each.drift_noise > self.max_drift and not each.exceeds_drift]:
+            yield (
+                f"Sampling noise is larger than the drift limit in {listed(noisy)}, so twice that drift could pass. "
+                "Use exact answers or more units."
+            )
 
     def _notes(self, matched: Matching, rows: Sequence[GateRow]) -> Iterator[str]:
         candidate = matched.candidate
         for label, earlier in matched.reworded.items():
             yield f"The measure {label!r} is taken to be the baseline's {earlier!r}, reworded."
-        if undefined := {case_name(row.finding, row.perturbation): None for row in rows if row.change is None}:
+        parts = (part for row in rows for part in row.parts if part.change is None)
+        if undefined := {case_name(part.findings[0], part.perturbation): None for part in parts}:
             yield f"Not fully compared, since a run has no value for a measure: {listed(list(undefined))}."
         if candidate.seed == self.baseline.seed and any(row.units for row in rows):
             yield (
@@ -158,5 +195,13 @@ class Gate:
             yield "The runs name different judges, so a change in a judged game may be the judge's."
 
 
-def _figure(value: float | None) -> float | None:
-    return round(float(value), 5) + 0.0 if value is not None and isfinite(value) else None
+def _size_notes(rows: Sequence[GateRow], run: Run) -> Iterator[str]:
+    wordings = max((row.wordings for row in rows), default=GREEN_WORDINGS)
+    if wordings == 1:
+        yield "The runs share one wording, so the gate speaks of that wording alone, and is amber at best."
+    elif wordings < GREEN_WORDINGS:
+        yield f"The runs share {wordings} wordings. Green needs {GREEN_WORDINGS}, so the gate is amber at best."
+    undecided = {(id, row.perturbation) for row in rows if row.state == "undecided" for id in row.findings}
+    for key, reason in run.second_look.reasons.items():
+        if key in undecided:
+            yield f"{case_name(*key)} had no second look: {reason}"

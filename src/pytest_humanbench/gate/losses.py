@@ -1,273 +1,306 @@
-"""From the comparisons that two runs share to the gate's losses, each on a declared scale."""
+"""Each loss that the gate watches, in both runs, as a share of a declared scale."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import partial
+from math import hypot, isfinite, nan, sqrt
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
-from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.evidence.comparisons import Comparison, Tracks
-from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.evidence.comparisons import Tracks
 from pytest_humanbench.findings.checks.least import LEAST_EFFECT
-from pytest_humanbench.findings.checks.sizes import human_difference
-from pytest_humanbench.gate.baseline import Baseline, BaselineCase
-from pytest_humanbench.gate.matching import Arm, SharedComparison
-from pytest_humanbench.gate.report import Loss
+from pytest_humanbench.games.generator import reverses_order
+from pytest_humanbench.gate.drift import Drifts
+from pytest_humanbench.gate.report import AnswerShares, GatePart, Loss
+from pytest_humanbench.gate.resampled import RESAMPLES, ResampledPeople, on_points
+from pytest_humanbench.gate.tallies import Layout, SideBySide, Tally, grid
+from pytest_humanbench.gate.watched import GAPS, Watched
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.stats.arrays import Floats, as_floats
-from pytest_humanbench.stats.gate import Z_ONE_PERCENT, SplitLosses
-from pytest_humanbench.stats.gate_bins import mixture_distance, nominal_distance, tracking_losses
-from pytest_humanbench.stats.gate_exact import ExactPair, Paths
-from pytest_humanbench.stats.gate_splits import Moments, Places, Pooled, Splits
+from pytest_humanbench.stats.gate import CLEARED_UNDER, GROSS, WORSE_ABOVE, known_mean
+from pytest_humanbench.stats.gate_losses import by_wording, figure_rows, gaps, overall
 
-# Without a range or a span, the scale is this many margins, as a margin is usually a tenth of a range;
-MARGINS_IN_SCALE = 10
-# and for an effect this many times the units' typical size, as an SD is often a fifth of a range.
-SIZES_IN_SCALE = 5
+# Without a range or a span, the scale is this many margins, as a margin is usually a tenth of a range.
+_MARGINS_IN_SCALE = 10
+# Sampled answers to a family are taken with those to problems of like rates, this many together.
+_ANSWERS_IN_BIN = 50
+
+ByRun: TypeAlias = list[list[Tally]]  # the baseline's arms, and the candidate's
 
 
-@dataclass(frozen=True)
-class MeasuredLoss:
-    case: BaselineCase
-    arms: tuple[Arm, ...]
-    loss: Loss
+@dataclass
+class Measured:
+    """One loss's change, at one look."""
+
+    part: GatePart
+    changes: Floats  # by group
+    resampled: Floats  # the whole change, for each resample of people
+    drifts: Floats | None  # by group: what the change cannot exceed, if that is known
+    units: float  # of its smallest sampled arm
+    sampling_error: float
+
+
+class _Losses(NamedTuple):
+    """Each is a list of the two runs', with a row for each group and one for all."""
+
+    losses: list[Floats]  # in the answer's own units, and if people's error matters for each resample of them
+    figures: list[Floats]  # to be shown
     scale: float
-    human: float | None
-    splits: SplitLosses
+    human: float = nan
+    shares: Callable[[], AnswerShares] | None = None
+    noise_of: Callable[[Tally], Floats] = lambda tally: tally.unit_means
 
 
 class Losses:
-    def __init__(self, baseline: Baseline, candidate: Baseline, anchors: Mapping[str, Anchor], splits: Splits) -> None:
-        self._baseline = _in_shared_wordings(baseline, candidate)
-        self._candidate = _in_shared_wordings(candidate, baseline)
-        self._anchors = anchors
-        self._splits = splits
-        # A pooled measure holds a megabyte, and those that are needed together follow one another.
-        self._pooled = lru_cache(maxsize=32)(self._pool)
-        self._seen: set[object] = set()
-        self._anchored: dict[tuple[Arm, ...], dict[str, BaselineCase]] = {}
+    def __init__(self, runs: SideBySide, people: ResampledPeople, drifts: Drifts) -> None:
+        self._runs, self._people, self._drifts = runs, people, drifts
+        self._kinds: dict[Loss, Callable[[Watched, ByRun], _Losses]] = {
+            "distance": self._distance,
+            "mean": self._mean,
+            "spread": self._spread,
+            "effect": self._effect,
+            "size": self._size,
+            "tracking": self._tracking,
+            "sensitivity": self._sensitivity,
+            "invalid": self._invalid,
+            "allowed_mass": self._allowed_mass,
+            "drift": self._drift,
+        }
 
-    def compare(self, shared: Sequence[SharedComparison]) -> Iterator[MeasuredLoss]:
-        """Each comparison once, however many findings rest on it."""
-        self._choose_anchors(shared)
-        for case, comparison, arms in sorted(shared, key=lambda each: (each.case.game, each.case.perturbation)):
-            if comparison.anchor:
-                if self._anchored[arms].get(comparison.anchor) is case and self._first(arms, comparison.anchor):
-                    yield from self._against_people(case, arms, comparison.weights, self._anchor(comparison.anchor))
-            elif comparison.method == "size":
-                if self._first(arms, tuple(comparison.weights), tuple(comparison.people)):
-                    yield self._size(case, comparison, arms)
-            elif isinstance(comparison.rule, Tracks):
-                if self._first(arms, tuple(comparison.rule.people.items())):
-                    yield from self._tracking(case, arms, comparison.rule)
-            elif self._first(arms, comparison.method, tuple(comparison.weights), comparison.sign, comparison.null):
-                if comparison.method == "effect":
-                    yield self._effect(case, comparison, arms)
-                elif comparison.method == "contrast":
-                    yield self._sensitivity(case, arms)
-            for arm in arms:
-                if self._first(arm):
-                    yield from self._validity(case, arm)
-
-    def _choose_anchors(self, shared: Sequence[SharedComparison]) -> None:
-        """A meta-analysis counts only where no study does: a move toward the study may lead away from it."""
-        for case, comparison, arms in sorted(shared, key=lambda each: each.case.meta):
-            if comparison.anchor:
-                chosen = self._anchored.setdefault(arms, {})
-                if all(other.meta == case.meta for other in chosen.values()):
-                    chosen.setdefault(comparison.anchor, case)
-
-    def _against_people(
-        self, case: BaselineCase, arms: tuple[Arm, ...], weights: Sequence[float], anchor: Anchor
-    ) -> Iterator[MeasuredLoss]:
-        pairs, sizes = list(map(self._pooled, arms)), self._sizes(arms)
-        if options := self._options(arms[0]):
-            shares = dict(zip(anchor.options or (), anchor.option_shares, strict=True))
-            distances = nominal_distance(pairs, weights, as_floats([shares.get(option, 0) for option in options]))
-            yield MeasuredLoss(case, arms, "distance", 1, 0.0, SplitLosses(distances, distances, sizes))
-            return
-        low = anchor.range[0] if anchor.range else 0.0
-        scale = anchor.scale or MARGINS_IN_SCALE * (anchor.margin or 0.1)
-        means, human = (
-            (_weighted(weights, [self._moments(arm).mean for arm in arms]) - low) / scale,
-            (_human_mean(anchor) - low) / scale,
+    def measure(self, watched: Watched, layout: Layout) -> Measured | None:
+        """None where the baseline has no value, and so nothing to lose."""
+        arms, pooled = watched.arms, layout.pooled
+        by_run = [list(run) for run in zip(*(self._runs.sides(arm, layout) for arm in arms), strict=True)]
+        found = self._kinds[watched.loss](watched, by_run)
+        before, after = (np.atleast_2d(each) / found.scale for each in found.losses)
+        is_unscored = watched.loss == "allowed_mass" and np.isnan(after[0]).all()
+        if np.isnan(before[0]).all() or is_unscored:
+            return None
+        growth = after - before
+        changes, drifts = by_wording(growth[0], pooled), [self._drifts.of(arm, layout) for arm in arms]
+        change = float(known_mean(changes))
+        weights = np.abs(watched.comparison.weights) if watched.loss in (*GAPS, "effect") else np.ones(len(arms))
+        errors = [_hypot(tally.error_of(found.noise_of(tally)) for tally in arm) for arm in zip(*by_run, strict=True)]
+        measures = [tally.measure for tally in by_run[1]]
+        moves = [drift.size / self._runs.scale([arm], layout) for arm, drift in zip(arms, drifts, strict=True)]
+        furthest = int(np.argmax(np.nan_to_num(moves)))
+        part = GatePart(
+            game=watched.game,
+            loss=watched.loss,
+            perturbation=watched.perturbation,
+            cells=list(dict.fromkeys(each.cell for each in measures)),
+            moved=measures[furthest].cell,
+            measure=measures[furthest].label,
+            key=measures[furthest].key,
+            findings=list(dict.fromkeys(case.id for case in watched.cases)),
+            scale=float(found.scale),
+            baseline=figure(overall(found.figures[0], pooled)),
+            candidate=figure(overall(found.figures[1], pooled)),
+            human=figure(found.human),
+            change=figure(change),
+            drift=figure(moves[furthest]),
+            wording=layout.wordings[int(np.nanargmax(changes)) if layout.wordings[1:] and isfinite(change) else 0],
+            shares=found.shares() if found.shares and change > WORSE_ABOVE else None,
         )
-        further: np.ndarray | bool = True
-        human_sd = None if case.meta or anchor.sd is None or anchor.successes is not None else anchor.sd / scale
-        model_sd = _weighted(weights, [self._moments(arm).sd for arm in arms])
+        is_bounded = watched.loss in GAPS and not pooled
+        return Measured(
+            part,
+            changes,
+            overall(growth[1:], pooled) if len(growth) > 1 else np.zeros(RESAMPLES),
+            _weighted(weights, [each.by_group for each in drifts]) / found.scale if is_bounded else None,
+            min(tally.size for tally in by_run[1]),
+            _hypot(weights * errors) / found.scale,
+        )
+
+    def _distance(self, watched: Watched, by_run: ByRun) -> _Losses:
+        id, weights = str(watched.comparison.anchor), watched.comparison.weights
+        anchor = self._people.anchor(id)
+        if anchor.options:
+            return self._nominal_distance(watched, by_run[0][0].layout, anchor)
+        low, scale = (anchor.range or (0,))[0], anchor.width
+        answers, people = self._people.distribution(id)
+        points = grid(answers, *((tally.values - low) / scale for run in by_run for tally in run))
+        people = on_points(answers, people, points)
+        shares = [
+            _weighted(weights, [each.shares((each.values - low) / scale, points) for each in run]) for run in by_run
+        ]
+        losses = [gaps(_cumulative(each), _cumulative(people), np.diff(points) * scale) for each in shares]
+        answers = points * scale + low
+        shown = partial(_answer_shares, answers.round(6).tolist(), shares, people)
+        return _Losses(losses, [each @ answers for each in shares], scale, people[0] @ answers, shown)
+
+    def _nominal_distance(self, watched: Watched, layout: Layout, anchor: Anchor) -> _Losses:
+        options = tuple(dict.fromkeys([*(anchor.options or ()), *self._runs.options(watched.arms)]))
+        points = np.arange(max(len(options), 2), dtype=float)
+        people = self._people.options(anchor.id)
+        people = np.pad(people, ((0, 0), (0, points.size - people.shape[1])))
+        by_run = zip(*(self._runs.sides(arm, layout, options) for arm in watched.arms), strict=True)
+        weights = watched.comparison.weights
+        shares = [_weighted(weights, [tally.shares(tally.values, points) for tally in run]) for run in by_run]
+        losses = [gaps(each, people, np.full(points.size, 0.5)) for each in shares]
+        shown = partial(_answer_shares, list(options), shares, people)
+        return _Losses(losses, [np.full(layout.groups + 1, nan)] * 2, 1, nan, shown, _is_commonest)
+
+    def _mean(self, watched: Watched, by_run: ByRun) -> _Losses:
+        id = str(watched.comparison.anchor)
+        return _gap(_sums(watched, by_run), self._people.mean(id), _scale_of(self._people.anchor(id)))
+
+    def _size(self, watched: Watched, by_run: ByRun) -> _Losses:
+        people = self._people.effect(watched.comparison.people)
+        return _gap(_sums(watched, by_run), people, self._scale(watched, by_run))
+
+    def _spread(self, watched: Watched, by_run: ByRun) -> _Losses:
+        """How far the SD within a wording falls short of people's."""
+        anchor, weights = self._people.anchor(str(watched.comparison.anchor)), watched.comparison.weights
+        human = anchor.sd or 0.0
         if anchor.has_distribution:
-            humans = anchor.humans()
-            if arms[1:]:
-                distances = mixture_distance(pairs, weights, humans, low, scale)
-            else:
-                distances = pairs[0].distance(humans, low, scale)
-            further = distances[1] > distances[0] + 1e-6
-            human_sd, model_sd = humans.sd, _mixed_sd(weights, [pair.decisions for pair in pairs])
-            yield MeasuredLoss(
-                case, arms, "distance", scale, 0.0, SplitLosses(distances, distances, sizes, noise_of=means)
+            points, (shares, *_) = self._people.distribution(anchor.id)
+            human = sqrt(shares @ (points - shares @ points) ** 2) * anchor.width
+
+        def sd(run: Sequence[Tally], mean: Floats) -> Floats:
+            variances = [tally.variance(anchor.has_distribution or tally.measure.pooled) for tally in run]
+            if not anchor.has_distribution:
+                return _weighted(weights, np.sqrt(variances))
+            return np.sqrt(
+                _weighted(weights, variances) + _weighted(weights, [(each.mean - mean) ** 2 for each in run])
             )
-        yield MeasuredLoss(case, arms, "mean", scale, human, SplitLosses(means, abs(means - human), sizes, further))
-        # Only a binary outcome has all the variance that its mean allows, and its SD says nothing new.
-        if human_sd and not (anchor.range and human_sd**2 >= 0.98 * human * (1 - human)):
-            sds = model_sd / scale
-            shortfall = SplitLosses(sds, np.maximum(human_sd - sds, 0), sizes, further)
-            yield MeasuredLoss(case, arms, "spread", scale, human_sd, shortfall)
 
-    def _effect(self, case: BaselineCase, comparison: Comparison, arms: tuple[Arm, ...]) -> MeasuredLoss:
-        """An effect is lost only if it no longer replicates: one that merely shrinks may have been too large."""
-        moments = list(map(self._moments, arms))
-        scale = self._scale(arms, comparison.null)
-        # An effect that is undefined does not replicate, just as one of zero.
-        effects = np.nan_to_num(_beyond_null(comparison, [each.mean for each in moments]) / scale)
-        for arm in arms:
-            effects[self._pooled(arm).unusable_share == 1] = np.nan
-        error = np.sqrt(_weighted(np.square(comparison.weights), [each.squared_error[1] for each in moments])) / scale
-        least = Z_ONE_PERCENT * error if self._sizes(arms) else LEAST_EFFECT
-        lost = ~(effects[1] > least + 1e-6)
-        human = None
-        if all((arm,) in self._anchored for arm in arms):
-            levels = [_human_mean(self._anchor(next(iter(self._anchored[arm,])))) for arm in arms]
-            human = _beyond_null(comparison, levels) / scale
-        losses = -effects if human is None else -np.minimum(effects, human)
-        return MeasuredLoss(case, arms, "effect", scale, human, SplitLosses(effects, losses, self._sizes(arms), lost))
+        sds, people = list(map(sd, by_run, _sums(watched, by_run))), self._people.sd(anchor.id, human)[:, None]
+        return _Losses([np.maximum(people - each, 0) for each in sds], sds, _scale_of(anchor), human)
 
-    def _size(self, case: BaselineCase, comparison: Comparison, arms: tuple[Arm, ...]) -> MeasuredLoss:
-        scale = self._scale(arms, 0)
-        effects = _weighted(comparison.weights, [self._moments(arm).mean for arm in arms]) / scale
-        human = human_difference(list(map(self._anchor, comparison.people))).mean / scale
-        return MeasuredLoss(
-            case, arms, "size", scale, human, SplitLosses(effects, abs(effects - human), self._sizes(arms))
-        )
+    def _effect(self, watched: Watched, by_run: ByRun) -> _Losses:
+        """How far an effect falls short of people's. One that shrinks toward theirs loses nothing.
 
-    def _tracking(self, case: BaselineCase, arms: tuple[Arm, ...], rule: Tracks) -> Iterator[MeasuredLoss]:
-        """The gap is blurred where a problem has few answers. The effect is not, but sees only the slope."""
+        Where their size is unknown, it need keep only half of the baseline's, and enough for its loss to count.
+        """
+        comparison = watched.comparison
+        if isinstance(comparison.rule, Tracks):
+            return self._tracked_effect(watched, by_run)
+        scale = self._scale(watched, by_run)
+        effects = [comparison.sign * (each - comparison.null) for each in _sums(watched, by_run)]
+        for effect, run in zip(effects, by_run, strict=True):
+            # An effect that is undefined though units are usable is none, just as one of zero.
+            effect[np.isnan(effect) & np.all([tally.mean_of(tally.unusable) < 1 for tally in run], axis=0)] = 0
+        if comparison.people or watched.levels:
+            levels = list(map(self._people.mean, watched.levels))
+            found = (
+                self._people.effect(comparison.people) if comparison.people else _weighted(comparison.weights, levels)
+            )
+            people = comparison.sign * (found - comparison.null)
+            wanted, human = np.maximum(people, 0), people[0]
+        else:
+            least = (comparison.least or LEAST_EFFECT * scale) + CLEARED_UNDER * scale
+            wanted, human = as_floats([max(least, min(np.nan_to_num(effects[0][-1]) / 2, GROSS * scale))]), nan
+        kept = [np.maximum(each, 0) if watched.is_sized else each for each in effects]
+        return _Losses([np.maximum(wanted[:, None] - each, 0) for each in kept], effects, scale, human)
+
+    def _tracking(self, watched: Watched, by_run: ByRun) -> _Losses:
+        rates, people = self._rates(watched, by_run)
+        losses = [known_mean(np.abs(each - people[:, None])) for each in rates]
+        return _Losses(losses, [each[0] for each in losses], 1)
+
+    def _tracked_effect(self, watched: Watched, by_run: ByRun) -> _Losses:
+        """The effect is the difference between problems one SD above and below people's mean."""
+        rates, (people, *_) = self._rates(watched, by_run)
+        human = 2 * float(people.std())
+
+        def effect(own: Floats) -> Floats:
+            answered = np.where(own == own, people, nan)
+            centred = answered - known_mean(answered)[:, None]
+            variance = known_mean(centred**2)
+            return human * known_mean(centred * own) / np.where(variance > 1e-9, variance, nan)
+
+        effects = list(map(effect, rates))
+        return _Losses([human - np.clip(each, 0, human) for each in effects], effects, 1, human)
+
+    def _rates(self, watched: Watched, by_run: ByRun) -> tuple[list[Floats], Floats]:
+        """Each run's and people's, by problem. A few sampled answers would show only noise, so those are binned."""
+        rule, case = cast(Tracks, watched.comparison.rule), watched.cases[0]
         places = {problem: place for place, problem in enumerate(rule.people)}
 
-        def problems(arm: Arm) -> Places:
-            blocks = (self._baseline[arm.baseline].blocks[0], self._candidate[arm.candidate].blocks[0])
-            units = (each for block in blocks for each in zip(block.units, block.problems or (), strict=True))
-            names = [name for values, own in units if values for name in own]
-            for name in set(names) - places.keys():
+        def problems(tally: Tally) -> np.ndarray:
+            for name in sorted(set(tally.measure.problems) - places.keys()):
                 raise UsageError(f"{case.id} no longer has people's share for the problem {name}. Make a new baseline.")
-            return np.array([places[name] for name in names], np.int64)
+            return np.array([places[name] for name in tally.measure.problems], np.int64)[tally.problems]
 
-        people, sizes = as_floats([share for share, _ in rule.people.values()]), self._sizes(arms)
-        gap, effects, human = tracking_losses(list(map(self._pooled, arms)), list(map(problems, arms)), people)
-        yield MeasuredLoss(case, arms, "tracking", 1, 0.0, SplitLosses(gap, gap, sizes))
-        yield MeasuredLoss(case, arms, "size", 1, human, SplitLosses(effects, abs(effects - human), sizes))
+        people = self._people.rates(case.id, rule)
+        answered = np.unique(np.concatenate([problems(tally) for run in by_run for tally in run]))
+        size = max(answered.size, 1)
+        if by_run[0][0].layout.pooled:
+            size = min(size, max(2, sum(tally.values.size for tally in by_run[0]) // _ANSWERS_IN_BIN))
+        in_order, bins = answered[np.argsort(people[0, answered], kind="stable")], np.zeros(len(places), np.int64)
+        bins[in_order] = np.arange(answered.size) * size // max(answered.size, 1)
+        counts = np.maximum(np.bincount(bins[answered], minlength=size), 1)
+        binned = np.stack([np.bincount(bins[answered], each[answered], size) for each in people]) / counts
+        rates = [np.stack([tally.rates(bins[problems(tally)], size) for tally in run]) for run in by_run]
+        return [known_mean(each, axis=0) for each in rates], binned
 
-    def _sensitivity(self, case: BaselineCase, arms: tuple[Arm, ...]) -> MeasuredLoss:
-        moved, usual = (self._moments(arm).mean for arm in arms)
-        scale = self._scale(arms, 0)
-        shifts = (moved - usual) / scale
-        return MeasuredLoss(case, arms, "sensitivity", scale, None, SplitLosses(shifts, abs(shifts), self._sizes(arms)))
+    def _sensitivity(self, watched: Watched, by_run: ByRun) -> _Losses:
+        """A swap of order is always from the default to the reverse, so that a bias for a position cannot cancel."""
+        layout, is_swap = by_run[0][0].layout, getattr(watched.comparison.rule, "exchanged", ())
+        signs = as_floats([-1 if is_swap and reverses_order(wording) else 1 for wording in layout.wordings])
+        shifts = []
+        for moved, usual in by_run:
+            own = signs * (moved.own_means - usual.own_means)
+            shifts.append(figure_rows(np.nan_to_num(own), as_floats(own == own), layout.pooled))
+        return _Losses(list(map(np.abs, shifts)), shifts, self._scale(watched, by_run))
 
-    def _validity(self, case: BaselineCase, arm: Arm) -> Iterator[MeasuredLoss]:
-        pooled, before, after = self._pooled(arm), self._baseline[arm.baseline], self._candidate[arm.candidate]
-        sizes = self._sizes((arm,))
-        if self._first(after.cell, pooled.unusable.tobytes()):
-            shares = pooled.unusable_share
-            yield MeasuredLoss(case, (arm,), "invalid", 1, None, SplitLosses(shares, shares, sizes, is_share=True))
-        sides = before.blocks[0].allowed_mass or [], after.blocks[0].allowed_mass or []
-        if all(sides) and self._first(after.cell, *map(tuple, sides)):
-            baseline, candidate = (
-                measure.with_units(None if mass is None else [mass] for mass in side)
-                for measure, side in zip((before, after), sides, strict=True)
-            )
-            masses = self._side_by_side(baseline, candidate).units.mean
-            yield MeasuredLoss(case, (arm,), "allowed_mass", 1, None, SplitLosses(masses, 1 - masses, sizes))
+    def _invalid(self, watched: Watched, by_run: ByRun) -> _Losses:
+        shares = [tally.mean_of(tally.unusable) for (tally,) in by_run]
+        return _Losses(shares, shares, 1, noise_of=lambda tally: tally.unusable)
 
-    def _scale(self, arms: tuple[Arm, ...], null: float) -> float:
-        """It is taken from both runs alike, so that no shuffle changes it."""
-        if width := self._candidate[arms[0].candidate].answer_width:
-            return width
-        stored = (each for arm in arms for each in (self._baseline[arm.baseline], self._candidate[arm.candidate]))
-        if bounds := [bound for measure in stored for bound in measure.bounds or ()]:
-            low, high = min(bounds), max(bounds)
-            return (high - low if low >= 0 else max(high, -low)) or 1.0
-        values: Floats = np.concatenate([self._pooled(arm).unit_means for arm in arms])
-        if not values.size:
-            return 1.0
-        weights = np.concatenate([self._pooled(arm).unit_weights for arm in arms])
-        centre = np.average(values, weights=weights) if arms[1:] else null
-        size = float(np.sqrt(np.average((values - centre) ** 2, weights=weights)))
-        return SIZES_IN_SCALE * size if size > 1e-9 else 1.0
+    def _allowed_mass(self, watched: Watched, by_run: ByRun) -> _Losses:
+        masses = [tally.mean_of(tally.masses) for (tally,) in by_run]
+        return _Losses([1 - each for each in masses], masses, 1, noise_of=lambda tally: tally.masses)
 
-    def _sizes(self, arms: tuple[Arm, ...]) -> tuple[int, int] | None:
-        """Those of the smallest sampled arm; None if all are exact."""
-        sampled = (pooled for pooled in map(self._pooled, arms) if isinstance(pooled, Pooled))
-        return min((pooled.sizes for pooled in sampled), key=sum, default=None)
+    def _drift(self, watched: Watched, by_run: ByRun) -> _Losses:
+        layout = by_run[0][0].layout
+        drift = self._drifts.of(watched.arms[0], layout)
+        moved = np.append(drift.by_group, drift.size)
+        means = [tally.mean * (nan if tally.measure.options else 1) for (tally,) in by_run]
+        return _Losses([moved * 0, moved], means, self._runs.scale(watched.arms, layout))
 
-    def _pool(self, arm: Arm) -> Pooled | ExactPair:
-        before, after = self._baseline[arm.baseline], self._candidate[arm.candidate]
-        if options := self._options(arm):
-            before, after = before.on_options(options), after.on_options(options)
-        if after.blocks[0].excluded and not after.by_design:
-            # Format 1 stored a dropped unit as one without a value, and today's finding says how both are judged.
-            before = before.with_units(values or None for values in before.units)
-        return self._side_by_side(before, after)
-
-    def _options(self, arm: Arm) -> list[str]:
-        """Those of both runs."""
-        measures = self._candidate[arm.candidate], self._baseline[arm.baseline]
-        return list(dict.fromkeys(str(option) for measure in measures for option in measure.options or ()))
-
-    def _moments(self, arm: Arm) -> Moments:
-        pair = self._pooled(arm)
-        return pair.decisions if self._candidate[arm.candidate].pooled else pair.units
-
-    def _side_by_side(self, before: Measure, after: Measure) -> Pooled | ExactPair:
-        if before.exact != after.exact:
-            raise UsageError(
-                f"{after.label} in {after.cell} is exact in one run and sampled in the other, as after a change to "
-                "its study. Make a new baseline with --humanbench-save-baseline or `humanbench accept`."
-            )
-        if not after.exact:
-            return Pooled(before.units, after.units, self._splits)
-        baseline, candidate = (Paths(each.units, each.blocks[0].weights) for each in (before, after))
-        return ExactPair(baseline, candidate, self._splits)
-
-    def _first(self, *key: object) -> bool:
-        new = key not in self._seen
-        self._seen.add(key)
-        return new
-
-    def _anchor(self, id: str | None) -> Anchor:
-        if id is None or id not in self._anchors:
-            raise UsageError(f"The gate needs the anchor {id}. Put it in a file in the project's anchors/ folder.")
-        return self._anchors[id]
+    def _scale(self, watched: Watched, by_run: ByRun) -> float:
+        null = None if watched.arms[1:] else watched.comparison.null
+        return self._runs.scale(watched.arms, by_run[0][0].layout, null)
 
 
-def _in_shared_wordings(run: Baseline, other: Baseline) -> dict[str, Measure]:
-    """The run's measures, each pooled over the wordings in which the other run played its cell too."""
-    played = {(measure.cell, block.wording) for measure in other.measures.values() for block in measure.blocks}
-
-    def pooled(measure: Measure) -> Measure:
-        shared = [block for block in measure.blocks if (measure.cell, block.wording) in played]
-        return replace(measure, blocks=shared or measure.blocks).in_one_block()
-
-    return {name: pooled(measure) for name, measure in run.measures.items()}
+def figure(value: Floats | float) -> float | None:
+    """As it is stored."""
+    return round(float(value), 5) + 0.0 if isfinite(value) else None
 
 
-def _beyond_null(comparison: Comparison, means: Sequence[Any]) -> Any:
-    """The effect in people's direction, for numbers or for arrays of them."""
-    return comparison.sign * (_weighted(comparison.weights, means) - comparison.null)
+def _gap(figures: list[Floats], people: Floats, scale: float) -> _Losses:
+    return _Losses([np.abs(each - people[:, None]) for each in figures], figures, scale, people[0])
 
 
-def _weighted(weights: Iterable[float], figures: Sequence[Any]) -> Any:
-    return sum(weight * figure for weight, figure in zip(weights, figures, strict=True))
+def _sums(watched: Watched, by_run: ByRun) -> list[Floats]:
+    return [_weighted(watched.comparison.weights, [tally.mean for tally in run]) for run in by_run]
 
 
-def _mixed_sd(weights: Sequence[float], cells: Sequence[Moments]) -> Any:
-    """Of several cells' answers together."""
-    mean = _weighted(weights, [cell.mean for cell in cells])
-    return np.sqrt(_weighted(weights, [cell.sd**2 + (cell.mean - mean) ** 2 for cell in cells]))
+def _weighted(weights: Iterable[float], figures: Iterable[Floats]) -> Floats:
+    return as_floats(sum(weight * each for weight, each in zip(weights, figures, strict=True)))
 
 
-def _human_mean(anchor: Anchor) -> float:
-    if anchor.successes is not None:
-        return anchor.successes / anchor.n
-    return anchor.moments()[0] if anchor.mean is None else anchor.mean
+def _hypot(errors: Iterable[float]) -> float:
+    return hypot(*errors)
+
+
+def _cumulative(shares: Floats) -> Floats:
+    return np.cumsum(shares, axis=-1)[..., :-1]
+
+
+def _scale_of(anchor: Anchor) -> float:
+    return anchor.scale or _MARGINS_IN_SCALE * (anchor.margin or 0.1)
+
+
+def _is_commonest(tally: Tally) -> Floats:
+    """Options have no mean, so the share of the commonest one stands for their noise."""
+    return as_floats(tally.values == np.bincount(tally.values.astype(np.int64), minlength=1).argmax())
+
+
+def _answer_shares(answers: list[float | str], shares: Sequence[Floats], people: Floats) -> AnswerShares:
+    rows = shares[0][-1], shares[1][-1], people[0]
+    return AnswerShares(answers, *(row[: len(answers)].round(4).tolist() for row in rows))

@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 from pytest_humanbench.evidence.comparisons import Comparison
-from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.gate.baseline import Baseline, BaselineCase
+from pytest_humanbench.gate.held import HeldMeasure
 from pytest_humanbench.gate.report import GateCase
 from pytest_humanbench.results.runs import Results
 
@@ -107,7 +107,7 @@ class Matching:
                 yield _gate_case(shared[0].case, "has no usable unit, and nor has any other finding of the game")
 
 
-def _is_same_measure(earlier: Measure, after: Measure) -> bool:
+def _is_same_measure(earlier: HeldMeasure, after: HeldMeasure) -> bool:
     """A measure that has been given a key since is still known by its label."""
     return earlier.cell == after.cell and (
         earlier.key == after.key or (earlier.keyed_by_label and earlier.key == after.label)

@@ -10,14 +10,24 @@ from pytest_humanbench.gate.migrations import report_1_to_2
 
 GATE = "gate.json"
 
+Light: TypeAlias = Literal["green", "amber", "red"]
+State: TypeAlias = Literal["cleared", "undecided", "worse"]
 Loss: TypeAlias = Literal[
-    "mean", "distance", "spread", "effect", "size", "tracking", "sensitivity", "invalid", "allowed_mass"
+    "mean", "distance", "spread", "effect", "size", "tracking", "sensitivity", "invalid", "allowed_mass", "drift"
+]
+# What would decide an undecided row.
+Remedy: TypeAlias = Literal[
+    "wordings",  # about `needed` of them, which the baseline holds
+    "baseline",  # about `needed` wordings, in a new baseline too
+    "units",  # about `needed` in each cell, in both runs
+    "answers",  # a run has no usable answer
+    "review",  # more data would not: the change lies between the margins, is gross in one cell, or is only drift
 ]
 
-# What a row's baseline and candidate values are, and what a regression in them is called.
+# What a part's baseline and candidate figures are, and what a regression in them is called.
 COMPARED: dict[Loss, tuple[str, str]] = {
     "mean": ("mean", "moved away from people"),
-    "distance": ("distance from people", "moved away from people's distribution"),
+    "distance": ("mean", "moved away from people's distribution"),
     "spread": ("SD", "lost variety"),
     "effect": ("effect in people's direction", "lost an effect"),
     "size": ("effect", "moved away from the size of people's effect"),
@@ -25,29 +35,90 @@ COMPARED: dict[Loss, tuple[str, str]] = {
     "sensitivity": ("shift under the perturbation", "became sensitive to a perturbation"),
     "invalid": ("share of unusable units", "gave more invalid answers"),
     "allowed_mass": ("probability on allowed answers", "put less probability on allowed answers"),
+    "drift": ("mean", "answers otherwise"),
 }
+LIGHTS: dict[State, Light] = {"cleared": "green", "undecided": "amber", "worse": "red"}
 
 
-class GateRow(Struct, kw_only=True):
-    """One comparison. Its figures are shares of `scale`, and None where a run has no usable unit."""
+class AnswerShares(Struct):
+    """How often each answer was given, over all wordings."""
+
+    answers: list[float | str]  # in their own units, or the options
+    baseline: list[float]
+    candidate: list[float]
+    human: list[float]
+
+
+class GatePart(Struct, kw_only=True, omit_defaults=True):
+    """One measure's, or one effect's, part in a row. A figure is None where there is none: options have no mean."""
 
     game: str
-    finding: str  # the first of the findings that rest on this comparison
+    loss: Loss
     perturbation: str
     cells: list[str]
+    moved: str  # the one of them whose answers moved furthest
     measure: str  # its label
-    loss: Loss
+    key: str
+    findings: list[str]  # all that read it
     scale: float  # in the answer's own units
+    # In the answer's own units. COMPARED says what they are.
     baseline: float | None
     candidate: float | None
-    human: float | None
+    human: float | None = None
+    # As shares of `scale`.
     change: float | None  # the candidate's loss minus the baseline's: positive is worse
-    p_value: float  # adjusted for all the rows
-    regressed: bool
-    too_few_units: bool = False  # it fails as a gross change that the test could not confirm
-    detectable: float | None  # the smallest change that would be caught four times in five; None if there is none
-    underpowered: bool
-    units: tuple[int, int] | None  # baseline, candidate; None if both are exact
+    drift: float | None = None  # how far the answers moved, in the cell where that is furthest
+    wording: int = 0  # in which the loss grew most
+    shares: AnswerShares | None = None  # for a distance that grew
+    waiver: str | None = None  # the one that covers it. It then counts as unchanged
+
+
+class GateRow(Struct, kw_only=True, omit_defaults=True):
+    """One loss of one study, averaged over its parts. Its figures are shares of the parts' scales."""
+
+    game: str
+    loss: Loss
+    perturbation: str
+    state: State
+    change: float | None  # positive is worse; None where a run has no usable answer
+    low: float | None = None  # the bound that makes it worse, if above `worse_above`
+    high: float | None = None  # the bound that clears it, if under `cleared_under`
+    worse_above: float
+    cleared_under: float
+    wordings: int  # that it rests on
+    units: int | None = None  # of its smallest cell in each run; None if all are exact
+    gross: bool = False  # it fails as a large change that the run is too small to confirm
+    by_drift: bool = False  # low drift cleared it
+    remedy: Remedy | None = None
+    needed: int | None = None
+    parts: list[GatePart]  # the worst first
+
+    @property
+    def cells(self) -> list[str]:
+        return list(dict.fromkeys(cell for part in self.parts for cell in part.cells))
+
+    @property
+    def findings(self) -> list[str]:
+        return list(dict.fromkeys(finding for part in self.parts for finding in part.findings))
+
+
+class GateStudy(Struct, kw_only=True):
+    game: str
+    light: Light
+    drift: float | None  # Wasserstein-1 between the runs as a share of the range, averaged over its measures
+    drift_noise: float = 0.0  # what sampling alone could have added to it
+    exceeds_drift: bool = False  # it fails `max_drift`
+    drifted: list[GatePart] = []  # the measures that moved most, and any that a waiver covers
+
+
+class BatteryMean(Struct, kw_only=True):
+    """The change in the distance from people, averaged over studies."""
+
+    studies: int
+    change: float
+    low: float
+    worse_above: float
+    is_worse: bool
 
 
 class GateCase(Struct):
@@ -58,6 +129,7 @@ class GateCase(Struct):
     perturbation: str
     reason: str
     left_out: bool  # the run did not select it
+    waiver: str | None = None  # the one that accepts its being missing
 
 
 class GateReport(Struct, kw_only=True):
@@ -65,23 +137,29 @@ class GateReport(Struct, kw_only=True):
     baseline: str  # the file's name
     baseline_model: str
     model: str
-    passed: bool
-    false_alarm_rate: float  # for the whole run
-    shuffles: int
-    smallest_change: float  # a smaller one never fails
-    target_change: float  # a row that could miss a change of this size is underpowered
+    light: Light
+    passed: bool  # it is not red, nor amber where green is required
+    require_green: bool = False
+    max_drift: float | None = None
+    wordings: int = 1  # the most that a row rests on. With one, the gate speaks of that wording alone
+    studies: list[GateStudy]
     rows: list[GateRow]
-    missing: list[GateCase]  # each fails the gate
+    battery: BatteryMean | None = None  # with too few studies or wordings there is none
+    missing: list[GateCase]  # each makes the gate red, unless it has a waiver
     not_gated: list[GateCase]
     notes: list[str]
 
     @property
     def regressions(self) -> list[GateRow]:
-        return [row for row in self.rows if row.regressed]
+        return [row for row in self.rows if row.state == "worse"]
+
+    @property
+    def undecided(self) -> list[GateRow]:
+        return [row for row in self.rows if row.state == "undecided"]
 
     @property
     def games(self) -> list[str]:
-        return sorted({row.game for row in self.rows} | {case.game for case in self.missing})
+        return [study.game for study in self.studies]
 
 
 GATE_FILE = Format(GateReport, [report_1_to_2])

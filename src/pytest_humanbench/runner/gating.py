@@ -72,7 +72,7 @@ class Gating:
         """All cases of a baseline to be, since its model may be gone when they are needed; else the uncleared."""
         if self._destination and not (run.results.errors or run.results.unanswered):
             return {(case.id, case.perturbation) for case in run.evidence.cases}
-        return set()
+        return self._gate.uncleared(run) if self._gate else set()
 
     def judge(self, run: Run, outcome: RunOutcome) -> None:
         """Gate a stored run, and save it as a baseline unless it regressed."""
@@ -111,7 +111,7 @@ class Gating:
 
 def make_gate(baseline: Baseline, name: str, anchors: Anchors, settings: Settings) -> Gate:
     """The gate that the options ask for, in a run and in `humanbench gate` alike."""
-    return Gate(baseline, name, anchors, settings.gate_matching)
+    return Gate(baseline, name, anchors, settings.gate_matching, settings.max_drift, settings.require_green)
 
 
 def with_baseline_advice(error: HumanbenchError, settings: Settings) -> HumanbenchError:

@@ -1,118 +1,159 @@
-"""The release gate's test: did any loss grow by more than shuffling units between the two runs explains?
+"""The release gate's rule: whether each loss is cleared, worse or undecided, from its change wording by wording.
 
-Each comparison is held against the largest z of all comparisons in each shuffle (Westfall and Young's
-single-step method), so the false-alarm rate is that of the whole run.
+A row is one loss of one study. Every array has the rows on its last axis, after any others.
+
+A row is worse if its lower bound, at 0.25% / rows a look, is above 0.02, and so is the mean over ten studies or more
+if its bound at 0.5% is above 0.005: at most 1% of runs are red if no loss truly grew by more. A row is cleared if its
+upper bound, at 2.5% a look, is under 0.05: at most 5% are green if one grew by that much. The rates are approximate,
+as those of t tests are, and a loss that comes from few wordings is cleared more often.
 """
 
-import math
 from dataclasses import dataclass
+from math import ceil, inf
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_humanbench.stats.arrays import Floats
+from pytest_humanbench.stats.arrays import Floats, as_floats
 
-SHUFFLES = 9_999
-FALSE_ALARM_RATE = 0.01
-SMALLEST_CHANGE = 0.05
-TARGET_CHANGE = 0.15
-GROSS_CHANGE = 0.2
+Flags: TypeAlias = NDArray[np.bool_]
 
-_GROSS_ERRORS = 6
-_SMALLEST_SD = 0.01
-_TIE = 1e-3  # of z; distances are summed in single precision
-_Z_POWER = 0.84  # four times in five
-Z_ONE_PERCENT = 2.33
-_CHANGES = np.arange(round(100 * SMALLEST_CHANGE), 101) / 100
+WORSE_ABOVE, WORSE_TAIL = 0.02, 0.0025
+CLEARED_UNDER, CLEARED_TAIL = 0.05, 0.025
+BATTERY_ABOVE, BATTERY_TAIL, BATTERY_STUDIES = 0.005, 0.005, 10
+GROSS = 0.2
+GREEN_WORDINGS = 12
+# A fault in this many of the units, on average, leaves no trace in 2.5% of samples.
+UNSEEN_UNITS = 3.7
 
 
 @dataclass(frozen=True)
-class SplitLosses:
-    """A statistic and its loss as shares of a scale: two sides by all splits, as in `gate_splits`."""
+class Look:
+    """What one look shows of each row. Changes are shares of a scale, and positive is worse."""
 
-    values: Floats
-    losses: Floats
-    sizes: tuple[int, int] | None  # of the sampled units; None if all are exact
-    counts_where: NDArray[np.bool_] | bool = True  # the splits in which a grown loss counts
-    noise_of: Floats | None = None  # the statistic whose sampling error hides a change, if not `values`
-    is_share: bool = False  # of units, so that its error grows with it
+    # On one more axis: by wording or, where there is one, by group of units. NaN where there is none.
+    changes: Floats
+    wordings: Floats | float
+    people_variance: Floats | float = 0.0  # of the mean change, over resampled people
+    units: Floats | float = inf  # sampled in each run
+    sampling_error: Floats | float = 0.0  # of the mean change, from drawing those alone
+    drift_high: Floats | float = inf  # an upper bound on how far the answers moved, which no change exceeds
+    has_gross_part: Flags | bool = False  # the mean hides a gross change in one cell
 
 
 @dataclass(frozen=True)
-class Observed:
-    """What is kept of a comparison. NaN where a run has no value."""
+class Stakes:
+    """How each row is judged."""
 
-    baseline: float
-    candidate: float
-    change: float
-    z: float
-    error: float  # of the difference between the runs
-    sizes: tuple[int, int] | None
-    is_share: bool
+    tightness: Floats | float = 1.0  # multiplies its margins
+    can_be_worse: Flags | bool = True  # drift cannot
+    is_few_by_design: Flags | bool = False  # its few units are no reason to fail it
 
 
-class MaxZTest:
-    """Add every comparison, then ask about each."""
-
-    def __init__(self, splits: int) -> None:
-        self._largest = np.zeros(splits)
-
-    def add(self, comparison: SplitLosses) -> Observed:
-        changes = comparison.losses[1] - comparison.losses[0]
-        counts = (changes >= SMALLEST_CHANGE - 1e-6) & comparison.counts_where
-        baseline, candidate = map(float, comparison.values[:, 0])
-        if comparison.sizes is None:
-            # No chance is involved, so it neither needs the shuffles nor adds to them.
-            z = math.inf if counts[0] else 0.0
-            return Observed(baseline, candidate, float(changes[0]), z, 0.0, None, comparison.is_share)
-        z = 0.0
-        if counts.any():
-            known = changes[np.isfinite(changes)]
-            scores = np.where(counts, (changes - known.mean()) / max(known.std(), _SMALLEST_SD), 0)
-            np.maximum(self._largest, scores, out=self._largest)
-            z = float(scores[0])
-        noisy = comparison.values if comparison.noise_of is None else comparison.noise_of
-        error = _standard_error(noisy[1] - noisy[0], sum(comparison.sizes))
-        return Observed(baseline, candidate, float(changes[0]), z, error, comparison.sizes, comparison.is_share)
-
-    def p_value(self, observed: Observed) -> float:
-        """The observed split is among those counted, which gives the usual (1 + hits) / (1 + shuffles)."""
-        return float((self._largest >= observed.z - _TIE).mean()) if observed.z > 0 else 1.0
-
-    def critical_z(self) -> float:
-        """At least that of one comparison alone: a change would add its own shuffles to the others'."""
-        return max(float(np.quantile(self._largest, 1 - FALSE_ALARM_RATE, method="higher")), Z_ONE_PERCENT)
+class Bounded(NamedTuple):
+    change: Floats
+    error: Floats
+    count: Floats  # of the wordings or groups that have a value
+    low: Floats
+    high: Floats
 
 
-def is_gross(observed: Observed) -> bool:
-    """Whether a change is too large to pass, even where there are too few units for any shuffle to be rare.
+class Decision(NamedTuple):
+    """A row that is neither is undecided. The figures are those of the last look that it had."""
 
-    It must stand out of the runs' own noise, and the fewer units there are to tell that noise, the less it must.
-    """
-    errors = min(_GROSS_ERRORS, min(observed.sizes) - 2) if observed.sizes else 0
-    return observed.z > 0 and observed.change >= max(GROSS_CHANGE, errors * observed.error) - 1e-6
-
-
-def detectable_change(observed: Observed, critical_z: float) -> float | None:
-    """The smallest change, to 0.01, that would fail four times in five, by a normal approximation."""
-    if observed.sizes is None:
-        return SMALLEST_CHANGE
-    (before, after), total = observed.sizes, sum(observed.sizes)
-    if min(before, after) < 10 and math.comb(total, after) * FALSE_ALARM_RATE < 1:
-        return None
-    error: Floats | float = observed.error
-    if observed.is_share:
-        usual, raised = observed.baseline, np.minimum(observed.baseline + _CHANGES, 1)
-        error = np.sqrt(usual * (1 - usual) / before + raised * (1 - raised) / after)
-    # A real change widens the shuffles' own spread, which is why few units can show no change at all.
-    shuffled = np.maximum(np.sqrt(error**2 + _CHANGES**2 / (total - 1)), _SMALLEST_SD)
-    seen = _CHANGES - _Z_POWER * error >= np.maximum(critical_z * shuffled, SMALLEST_CHANGE) - 1e-6
-    return float(_CHANGES[seen][0]) if seen.any() else None
+    is_cleared: Flags
+    is_worse: Flags
+    is_gross: Flags  # worse by its size, and not by its bound
+    had_second_look: Flags
+    worse_above: Floats
+    figures: Bounded
 
 
-def _standard_error(differences: Floats, units: int) -> float:
-    """The shuffles' spread, less the part that the observed difference puts into it."""
-    if not np.isfinite(differences[0]):
-        return math.nan
-    variance = differences[np.isfinite(differences)].var() - differences[0] ** 2 / (units - 1)
-    return math.sqrt(max(variance, 0))
+def decide(first: Look, second: Look, stakes: Stakes | None = None) -> Decision:
+    """The second look holds the first's wordings too, and counts only for a row that the first did not clear."""
+    stakes = stakes or Stakes()
+    tail = WORSE_TAIL / first.changes.shape[-2]
+    early, late = _bounded(first, tail), _bounded(second, tail)
+    cleared_early = _is_cleared(first, early, stakes)
+    goes_on = ~cleared_early & (late.count > early.count)
+    last = Bounded(*(np.where(goes_on, after, before) for before, after in zip(early, late, strict=True)))
+    is_cleared = cleared_early | (goes_on & _is_cleared(second, late, stakes))
+
+    # One exact wording has no error to allow for, though bfloat16 alone moves its mean by up to 0.03.
+    worse_above = np.where(early.count == 1, CLEARED_UNDER, WORSE_ABOVE) * stakes.tightness
+    is_shown = (early.low > worse_above) | (last.low > worse_above)
+    units = np.where(goes_on, second.units, first.units)
+    noise = _gross_errors(units, tail, stakes) * np.where(goes_on, second.sampling_error, first.sampling_error)
+    is_large = (last.change >= GROSS * as_floats(stakes.tightness)) & (last.change - noise > worse_above)
+    is_worse = (is_shown | is_large) & stakes.can_be_worse
+    return Decision(is_cleared & ~is_worse, is_worse, is_worse & ~is_shown, goes_on, worse_above, last)
+
+
+def cleared_at(look: Look, stakes: Stakes | None = None) -> Flags:
+    """Which rows a look clears. That does not depend on what other rows there are."""
+    return _is_cleared(look, _bounded(look, WORSE_TAIL), stakes or Stakes())
+
+
+def battery_mean(changes: Floats, people_variances: Floats) -> Bounded:
+    """From the studies' first look. Each wording's mean over them is the unit, since they share parts of a wording."""
+    variance = people_variances.mean(axis=-1) / changes.shape[-2]
+    return bounds(known_mean(changes, axis=-2), BATTERY_TAIL, variance)
+
+
+def bounds(changes: Floats, tail: float, other_variance: Floats | float = 0.0) -> Bounded:
+    """Student's bounds on the mean over the last axis. A lone value has only the other variance."""
+    count, mean = as_floats(np.isfinite(changes).sum(axis=-1)), known_mean(changes)
+    squares = np.nansum((changes - mean[..., None]) ** 2, axis=-1)
+    error = np.sqrt(squares / np.maximum(count * (count - 1), 1) + other_variance)
+    reach = student(tail, count - 1) * error
+    return Bounded(mean, error, count, mean - reach, mean + reach)
+
+
+def known_mean(values: Floats, axis: int = -1) -> Floats:
+    """The mean of those that are not NaN; NaN if all are."""
+    is_known = values == values
+    count = is_known.sum(axis=axis)
+    return as_floats(np.where(is_known, values, 0).sum(axis=axis) / np.where(count > 0, count, np.nan))
+
+
+def student(tail: float, freedom: Floats | float) -> Floats:
+    """The quantile that leaves `tail` above it. Without a degree of freedom, the normal one."""
+    from scipy.special import stdtrit
+
+    distinct, places = np.unique(np.where(as_floats(freedom) < 1, inf, freedom), return_inverse=True)
+    return as_floats(-stdtrit(np.minimum(distinct, 1e9), tail)[places].reshape(np.shape(freedom)))
+
+
+def times_needed(change: float, error: float, people_variance: float, rows: int, tightness: float) -> float:
+    """By about what factor its wordings must grow to decide a row whose change stays. Infinite if none would."""
+    to_clear = (CLEARED_UNDER * tightness - change) / float(student(CLEARED_TAIL, 47))
+    to_fail = (change - WORSE_ABOVE * tightness) / float(student(WORSE_TAIL / rows, 47))
+    room = max(to_clear, to_fail) ** 2 - people_variance
+    return max(error**2 - people_variance, 0) / room if room > 0 else inf
+
+
+def fewest_units(tightness: float) -> int:
+    """That can clear a sampled row which did not change."""
+    return ceil(UNSEEN_UNITS / (CLEARED_UNDER * tightness)) + 1
+
+
+def _bounded(look: Look, tail: float) -> Bounded:
+    found = bounds(look.changes, tail, look.people_variance)
+    reach = np.maximum(student(CLEARED_TAIL, found.count - 1) * found.error, UNSEEN_UNITS / as_floats(look.units))
+    # One sampled unit tells nothing of its error.
+    is_lone = (found.count == 1) & np.isfinite(look.units)
+    return found._replace(low=np.where(is_lone, -inf, found.low), high=found.change + reach)
+
+
+def _is_cleared(look: Look, figures: Bounded, stakes: Stakes) -> Flags:
+    margin = CLEARED_UNDER * as_floats(stakes.tightness)
+    has_wordings = np.minimum(look.wordings, figures.count) >= GREEN_WORDINGS
+    is_low = (has_wordings & (figures.high < margin)) | (look.drift_high < margin)
+    return np.asarray(is_low & ~np.asarray(look.has_gross_part))
+
+
+def _gross_errors(units: Floats, tail: float, stakes: Stakes) -> Floats:
+    """By how many sampling errors a gross change must stand out: fewer in a run so small that none could."""
+    errors = student(tail, np.maximum(2 * units - 2, 1))
+    return np.where(stakes.is_few_by_design, errors, np.minimum(errors, np.maximum(units - 2, 0)))

@@ -1,0 +1,73 @@
+"""Each study's drift and light."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from pytest_humanbench.gate.drift import Drifts, drift_noise
+from pytest_humanbench.gate.losses import Losses
+from pytest_humanbench.gate.report import LIGHTS, GateCase, GatePart, GateRow, GateStudy, Light
+from pytest_humanbench.gate.tallies import SideBySide
+from pytest_humanbench.gate.watched import Watched
+
+_MOST_DRIFTED = 3
+_WORST_FIRST: tuple[Light, ...] = ("red", "amber", "green")
+
+
+class Drifted(NamedTuple):
+    """One measure's drift."""
+
+    part: GatePart
+    error: float  # as a share of its scale
+    groups: int
+    has_range: bool  # without one, its scale is only a guess
+
+
+def measure_drifts(runs: SideBySide, losses: Losses, drifts: Drifts, watched: Sequence[Watched]) -> list[Drifted]:
+    """At the first look, so that a study's drift does not depend on which of its rows had a second."""
+    found = []
+    for each in watched:
+        layout = runs.layout(each.arms, runs.first_look)
+        if layout.wordings and (measured := losses.measure(each, layout)):
+            error = drifts.of(each.arms[0], layout).error / measured.part.scale
+            found.append(Drifted(measured.part, error, layout.groups, runs.width(each.arms) is not None))
+    return found
+
+
+def study_lights(
+    rows: Sequence[GateRow], missing: Sequence[GateCase], drifted: Sequence[Drifted], max_drift: float | None
+) -> list[GateStudy]:
+    lights: defaultdict[str, list[Light]] = defaultdict(list)
+    for row in rows:
+        lights[row.game].append(LIGHTS[row.state])
+    for case in missing:
+        lights[case.game].append("green" if case.waiver else "red")
+    by_game: defaultdict[str, list[Drifted]] = defaultdict(list)
+    for each in drifted:
+        by_game[each.part.game].append(each)
+    games = sorted(lights.keys() | by_game.keys())
+    return [_study(game, lights[game], by_game[game], max_drift, len(games)) for game in games]
+
+
+def worst_light(lights: Iterable[Light]) -> Light:
+    return min(lights, key=_WORST_FIRST.index, default="green")
+
+
+def _study(game: str, lights: list[Light], drifted: list[Drifted], max_drift: float | None, studies: int) -> GateStudy:
+    if not drifted:
+        return GateStudy(game=game, light=worst_light(lights), drift=None)
+    drifted = [each for each in drifted if each.has_range] or drifted
+    parts = sorted((each.part for each in drifted), key=lambda part: -(part.change or 0))
+    groups = min((each.groups for each in drifted if each.error), default=2)
+    noise = drift_noise([(each.part.cells[0], each.error) for each in drifted], groups, studies)
+    unwaived = fmean(0 if part.waiver else part.change or 0 for part in parts)
+    exceeds = max_drift is not None and unwaived - noise > max_drift
+    return GateStudy(
+        game=game,
+        light="red" if exceeds else worst_light(lights),
+        drift=round(fmean(part.change or 0 for part in parts), 5),
+        drift_noise=round(noise, 5),
+        exceeds_drift=exceeds,
+        drifted=[part for place, part in enumerate(parts) if place < _MOST_DRIFTED or part.waiver],
+    )
