@@ -79,7 +79,7 @@ class CheapVllm(ScoringServer):
         response = self._handlers[request.path](body)
         if not isinstance(response, dict):
             return response
-        return web.Response(body=msgspec.json.encode(response), content_type="application/json")
+        return web.Response(body=msgspec.json.encode(response, enc_hook=float), content_type="application/json")
 
     def _tokenize(self, body):
         response = super()._tokenize(body)
