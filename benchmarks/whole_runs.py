@@ -57,7 +57,9 @@ OPENAI = "import openai\n" + CLIENT.format(
 
 @contextmanager
 def server_process(*arguments):
-    with subprocess.Popen([sys.executable, *arguments], cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [sys.executable, *arguments], cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             yield server.stdout.readline().strip()
         finally:

@@ -175,7 +175,7 @@ def test_a_prompt_costs_vllm_few_requests(kind, temperature, most, high):
 def test_options_are_spelt_once_and_in_one_request():
     server = ScoringServer(lambda prompt: {"B": 1})
     replies_of(server, *[asked(options(*"ABCDEFG"))] * 2)
-    assert server.calls.total() == 3 + 2
+    assert (server.calls["/tokenize"], server.calls.total()) == (2, 4), "the options and the prompt, once each"
 
 
 def test_an_option_that_holds_a_special_token_or_other_scripts():

@@ -10,6 +10,8 @@ Number: TypeAlias = int | float | Decimal
 
 def digits(number: Number, decimal_mark: str = ".") -> str:
     """The number with no exponent and no trailing zeros."""
+    if type(number) is int:
+        return str(number)
     text = format(Decimal(str(number)), "f")
     return text.rstrip("0").rstrip(".").replace(".", decimal_mark) if "." in text else text
 

@@ -44,10 +44,10 @@ class Admission:
         while not self._has_room(planned.rehearsal.prefixes):
             self._changed.clear()
             await self._changed.wait()
-        self._in_play[planned.rehearsal.prefixes] += 1
+        self._in_play[planned.rehearsal.prefixes] += _units_at_once(planned)
 
     def leave(self, planned: PlannedCell) -> None:
-        self._in_play -= Counter([planned.rehearsal.prefixes])
+        self._in_play -= Counter({planned.rehearsal.prefixes: _units_at_once(planned)})
         self._go_on()
 
     def _go_on(self) -> None:
@@ -71,3 +71,8 @@ class Admission:
         running = sum(each.running_tokens * count for each, count in self._in_play.items())
         has_memory = running + unit.running_tokens <= (self._cache_tokens or math.inf)
         return requests < _REQUESTS_A_SLOT * self._slots and has_memory
+
+
+def _units_at_once(planned: PlannedCell) -> int:
+    """An exact cell enters whole, and is played in all its wordings together."""
+    return planned.distinct_wordings if planned.extent else 1

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from random import Random
 from typing import Any
 
 from pytest_humanbench.errors import HumanbenchError, RunStopped
@@ -13,7 +12,7 @@ from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.table import JUDGE, Turn
 from pytest_humanbench.lab.admission import Admission
 from pytest_humanbench.lab.folders import RunFolder
-from pytest_humanbench.lab.paths import answered
+from pytest_humanbench.lab.paths import drawn
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model
 from pytest_humanbench.lab.scores import Scores, score_key
@@ -152,8 +151,3 @@ class Caller:
             self.run.stop(error)
             raise
         return exchange.reply
-
-
-def drawn(scored: Reply, turn: Turn, seed: int) -> Reply:
-    """The reply that the seed draws from the probabilities."""
-    return answered(scored, turn, lambda chances: Random(seed).choices(range(len(chances)), chances)[0])

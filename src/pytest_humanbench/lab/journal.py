@@ -53,7 +53,7 @@ def plain(value: object) -> object:
     raise TypeError(f"{type(value).__name__} cannot be stored; use numbers, text or lists of them")
 
 
-_encode = msgspec.json.Encoder(enc_hook=plain).encode
+_encode_lines = msgspec.json.Encoder(enc_hook=plain).encode_lines
 
 
 def journal_path(folder: Path, cell: str) -> Path:
@@ -95,12 +95,12 @@ class Journal:
         self._header = header
         self._output: _Output | None = None
 
-    def append(self, record: object) -> None:
-        line = _encode(record) + b"\n"
+    def append(self, *records: object) -> None:
+        lines = _encode_lines(records)
         with writing(self.path):
             # Given up if the write fails, since opening the file again takes off the part that was written.
             output, self._output = self._output or self._open(), None
-            output.write(output.packer.pack(line))
+            output.write(output.packer.pack(lines))
             self._output = output
 
     def close(self) -> None:
@@ -113,7 +113,7 @@ class Journal:
         """Write the file anew with the whole records that it holds, since a compressed stream cannot be taken up."""
         stored, path, packer = self.path, _packed(self.path), Packer()
         with replacing(path) as draft, draft.open("wb") as file:
-            file.write(packer.pack(_encode(self._header) + b"\n"))
+            file.write(packer.pack(_encode_lines([self._header])))
             file.writelines(packer.pack(line.rstrip() + b"\n") for _, line in _migrated_lines(stored))
             if stored.exists():
                 file.flush()

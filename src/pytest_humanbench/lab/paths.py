@@ -7,21 +7,27 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from random import Random
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.records import Unit
-from pytest_humanbench.games.table import Subject, Table, Turn
-from pytest_humanbench.models.exchange import Reply, Request
-from pytest_humanbench.subjects.formats import one_spelling
-from pytest_humanbench.subjects.prompted import Call, PromptedSubject, Prompter
+from pytest_humanbench.games.table import Response, Subject, Table, Turn
+from pytest_humanbench.models.exchange import Reply
+from pytest_humanbench.subjects import formats
+from pytest_humanbench.subjects.decoding import decode
+from pytest_humanbench.subjects.prompted import ATTEMPTS, Call, Prompter
+from pytest_humanbench.subjects.render import Prompt
 
 T = TypeVar("T")
 
-# Where a path forks: a seat, its turn and the attempt. Seat 0 is the table, which counterbalances.
-Fork: TypeAlias = tuple[int, int, int]
+# Where a path forks: a seat and its turn. Seat 0 is the table, which counterbalances.
+Fork: TypeAlias = tuple[int, int]
+# A fork, and the branches that a play had passed when it came there. A game shows the same whenever it is there.
+_Moment: TypeAlias = tuple[Fork, tuple[tuple[Fork, int], ...]]
+_Outcomes: TypeAlias = tuple[list[Response], list[float]]
 
 
 class Branch(NamedTuple):
@@ -35,13 +41,16 @@ class Path:
 
     taken: dict[Fork, Branch] = field(default_factory=dict)
     untaken: list["Path"] = field(default_factory=list)
+    passed: list[tuple[Fork, int]] = field(default_factory=list)  # so far in its play
 
     def pick(self, fork: Fork, probabilities: Sequence[float]) -> int:
         if fork not in self.taken:
             first, *others = (Branch(*each) for each in enumerate(probabilities) if each[1] > 0)
             self.untaken += [Path({**self.taken, fork: branch}) for branch in others]
             self.taken[fork] = first
-        return self.taken[fork].place
+        place = self.taken[fork].place
+        self.passed.append((fork, place))
+        return place
 
     @property
     def branches(self) -> list[tuple[Fork, Branch]]:
@@ -66,7 +75,40 @@ class PathTable(Table):
     def counterbalance(self, count: int) -> int:
         self._forks += 1
         self.arrangements *= count
-        return self._path.pick((0, self._forks, 0), [1 / count] * count)
+        return self._path.pick((0, self._forks), [1 / count] * count)
+
+
+@dataclass
+class _PathSubject:
+    """A model on one path. Paths share their starts, so each question is rendered and read once for all of them."""
+
+    prompter: Prompter
+    score: Call
+    path: Path
+    met: dict[_Moment, _Outcomes]
+
+    async def respond(self, turn: Turn) -> Response:
+        fork = (turn.seat.number, turn.number)
+        if (moment := (fork, tuple(self.path.passed))) not in self.met:
+            outcomes = await self._outcomes(turn, self.prompter.prompt(turn))
+            self.met[moment] = [response for response, _ in outcomes], [chance for _, chance in outcomes]
+        responses, chances = self.met[moment]
+        return responses[self.path.pick(fork, chances)]
+
+    async def _outcomes(
+        self, turn: Turn, prompt: Prompt, attempt: int = 1, reminder: str = ""
+    ) -> list[tuple[Response, float]]:
+        """Each response that a PromptedSubject could give, with its probability."""
+        scored = await self.score(turn, attempt, self.prompter.request(turn, prompt, attempt, reminder))
+        outcomes = []
+        for text, chance in _chances(scored, turn).items():
+            status, value = decode(Reply(text), prompt.answer, self.prompter.mode, prompt.language)
+            if status == "valid" or attempt == ATTEMPTS:
+                outcomes.append((Response(status, value, attempt, scored.allowed_mass), chance))
+            elif chance:
+                later = await self._outcomes(turn, prompt, attempt + 1, formats.reminder(status, prompt.language))
+                outcomes += [(response, chance * share) for response, share in later]
+        return outcomes
 
 
 async def walk(play: Callable[[Path], Awaitable[Unit]]) -> list[Unit]:
@@ -85,14 +127,10 @@ async def exact_units(
 ) -> list[Unit]:
     """The game's paths under a model, wording after wording. `score` gives the reply with a request's probabilities."""
 
-    async def play(wording: int, path: Path) -> Unit:
-        async def reply(turn: Turn, attempt: int, request: Request) -> Reply:
-            fork = (turn.seat.number, turn.number, attempt)
-            return answered(await score(turn, attempt, request), turn, lambda chances: path.pick(fork, chances))
+    async def play(wording: int, met: dict[_Moment, _Outcomes], path: Path) -> Unit:
+        return await PathTable(game, seed, _PathSubject(prompter, score, path, met), path, wording, wordings).play()
 
-        return await PathTable(game, seed, PromptedSubject(prompter, reply), path, wording, wordings).play()
-
-    walks = await _together(walk(partial(play, wording)) for wording in range(first, first + wordings))
+    walks = await _together(walk(partial(play, wording, {})) for wording in range(first, first + wordings))
     return [replace(unit, number=number) for number, unit in enumerate(chain.from_iterable(walks), 1)]
 
 
@@ -106,12 +144,18 @@ async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
     return results
 
 
-def answered(scored: Reply, turn: Turn, pick: Callable[[Sequence[float]], int]) -> Reply:
-    """The allowed reply that `pick` chooses by their probabilities; an empty one if the sampling leaves none."""
-    chances: defaultdict[str, float] = defaultdict(float)
-    for reply, chance in (scored.probabilities or {}).items():
-        chances[one_spelling(reply, turn.answer, turn.game.language)] += chance
-    # Shorter first puts whole numbers in their order.
-    texts = sorted(chances, key=lambda text: (len(text), text))
-    text = texts[pick([chances[text] for text in texts])] if texts else ""
+def drawn(scored: Reply, turn: Turn, seed: int) -> Reply:
+    """The reply that the seed draws from the probabilities."""
+    chances = _chances(scored, turn)
+    [text] = Random(seed).choices(list(chances), list(chances.values()))
     return Reply(text, allowed_mass=scored.allowed_mass)
+
+
+def _chances(scored: Reply, turn: Turn) -> dict[str, float]:
+    """The allowed replies in a fixed order; an empty one if the sampling leaves none."""
+    chances: defaultdict[str, float] = defaultdict(float)
+    answer, language = turn.answer, turn.game.language
+    for reply, chance in (scored.probabilities or {}).items():
+        chances[formats.one_spelling(reply, answer, language)] += chance
+    # Shorter first puts whole numbers in their order.
+    return {text: chances[text] for text in sorted(chances, key=lambda text: (len(text), text))} or {"": 1.0}

@@ -187,9 +187,7 @@ class Lab:
             raise
         except Exception as error:
             raise RunFailure(game_fault(cell.game, error)) from None
-        for unit in units:
-            if unit.number not in state.log.finished:
-                state.log.add_unit(unit)
+        state.log.add_paths(units)
         return len(units)
 
     async def _play_sampled(self, run: ModelRun, state: CellState) -> int:

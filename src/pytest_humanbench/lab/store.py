@@ -138,6 +138,12 @@ class CellLog:
         self._units.append(unit)
         self.finished.add(unit.number)
 
+    def add_paths(self, units: Sequence[Unit]) -> None:
+        """An exact cell's units, which are all found at once."""
+        if new := [unit for unit in units if unit.number not in self.finished]:
+            self._units.append(*new)
+            self.finished.update(unit.number for unit in new)
+
     def close(self) -> None:
         self.replies, self.scored = {}, {}
         self._calls.close()

@@ -69,7 +69,7 @@ class _Surveyor:
         if self.questions_left == 0:
             self.endings, place = count, 0
         else:
-            place = self.path.pick((seat.number, turn.number, 1), [1.0] * count)
+            place = self.path.pick((seat.number, turn.number), [1.0] * count)
         return await PlayerSubject(lambda _: nth_answer(turn.answer, place)).respond(turn)
 
 

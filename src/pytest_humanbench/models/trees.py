@@ -28,7 +28,7 @@ class Tree(ABC):
 
     stem: Tokens
     longest: int  # no path is longer
-    opening: TokenSet | None = None  # if the prefix reaches into the first token: the tokens that finish it
+    opening: TokenSet | None = None  # if the prefix reaches into the first token: the tokens that finish it, sorted
 
     @abstractmethod
     def node(self, path: Tokens) -> Node: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pytest_humanbench.games.answers import Choice, Number, Option, Scale, Single, Text, digits
 from pytest_humanbench.games.wording import by_order, pool, question_wording, verbatim
@@ -33,7 +34,12 @@ class Page:
 
 def page(item: Item, values: Mapping[str, str], order: int, decimal_mark: str, keeps_letters: bool = True) -> Page:
     """`order` counts the arrangements of options, for an item that counterbalances them."""
-    order = order if item.counterbalanced else 0
+    return _page(item, tuple(values.items()), order if item.counterbalanced else 0, decimal_mark, keeps_letters)
+
+
+@lru_cache(maxsize=1024)  # each path of an exact cell reads the same pages
+def _page(item: Item, filling: tuple[tuple[str, str], ...], order: int, decimal_mark: str, keeps_letters: bool) -> Page:
+    values = dict(filling)
     answer: Single = Text()
     if isinstance(item.shape, Options):
         answer = _choice(item.shape, values, order, keeps_letters)

@@ -43,6 +43,8 @@ class Phrasing:
 
     def filled(self, values: Mapping[str, str]) -> str:
         """The values are inserted and never read, so their braces stay text."""
+        if not self.placeholders:
+            return self.pieces[0].strip()
         inserted = sum(len(values[name]) for name in self.placeholders)
         check_size(inserted, MAX_INSERTED, "characters in one text's placeholders", "Shorten what fills them")
         rest = (values[name] + piece for name, piece in zip(self.placeholders, self.pieces[1:], strict=True))

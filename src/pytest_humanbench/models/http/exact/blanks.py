@@ -1,6 +1,6 @@
 """The trees of answers to blanks, in a server's tokens."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from cachetools import LRUCache
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from pytest_humanbench.models.odds import plain_number
 from pytest_humanbench.models.tokens import Tokens
 from pytest_humanbench.models.trees import NumberTree, OptionTree, Tree, texts_of_numbers, texts_of_options
 
+_MOST_NODES = 2048
 _FEW = 8  # an opening of so few tokens is asked for whole
 _SIGNS = ("##", "###", "**", *map(chr, range(ord("!"), ord("~") + 1)))
 
@@ -27,8 +28,13 @@ class BlankAnswers:
         self.ends = ends
         self._blank = blank
         self._lexicon = lexicon
+        # Every prompt with this blank walks the same tree.
+        self.node = lru_cache(_MOST_NODES)(tree.node)
+        self.top = lru_cache(4)(tree.top)
+        self.query = lru_cache(_MOST_NODES)(self._query)
+        self.reply = lru_cache(_MOST_NODES)(self._reply)
 
-    def query(self, path: Tokens) -> TokenQuery:
+    def _query(self, path: Tokens) -> TokenQuery:
         node = self.tree.node(path)
         wanted = node.children + (() if node.answer is None else self.ends)
         opening = self.tree.opening
@@ -49,7 +55,7 @@ class BlankAnswers:
         """The line that a finished path spells."""
         return f"{self._blank.prefix}{self.tree.node(path).answer}"
 
-    def reply(self, path: Tokens) -> str | None:
+    def _reply(self, path: Tokens) -> str | None:
         """The line that an end here finishes, in one spelling for each number."""
         answer = self.tree.node(path).answer
         if answer is None:

@@ -2,10 +2,11 @@
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from pytest_humanbench.models.exchange import Sampling, Step
@@ -26,7 +27,7 @@ _END = -1
 class OpenedNode(NamedTuple):
     """An opened node. Its step has leaves for children, each with its token for a reply."""
 
-    step: Step
+    step: Step | None  # None where the server has applied the settings, and nothing is left to weigh
     tokens: Tokens  # of the step's children
     shares: dict[int, float]  # under the sampling settings: of each child, and of an end
 
@@ -51,11 +52,12 @@ class Expansion:
         self._answers = answers
         self.view = view
         self._sampling = Sampling() if view.applied else Sampling(**sampler._asdict())
+        self._is_plain = view.applied is not None and not view.listed  # its rows are the probabilities themselves
 
     async def complete(self, *, for_any_sampling: bool = False) -> None:
         """Open all that matters under these settings, or under any."""
         at_once = self._dialect.nodes_at_once
-        await self._open(self._answers.tree.top(at_once))
+        await self._open(self._answers.top(at_once))
         while self._unopened and len(self._nodes) < MOST_OPENED:
             left = math.fsum(self._unopened.values())
             if left <= NEGLIGIBLE * math.fsum(self.finished.values()) and not for_any_sampling:
@@ -64,15 +66,23 @@ class Expansion:
 
     def weighed(self) -> Weighed:
         """The replies' probabilities. What lies in nodes that were not opened counts as error."""
-        found = weigh(self.step(), self._sampling)
+        found = self._as_finished() if self._is_plain else weigh(self.step(), self._sampling)
         left = math.fsum(self._unopened.values())
         return found._replace(error=found.error + (left / (left + found.allowed_mass) if left else 0.0))
+
+    def _as_finished(self) -> Weighed:
+        masses: dict[str, float] = defaultdict(float)
+        for path, mass in self.finished.items():
+            masses[self._answers.reply(path) or ""] += mass
+        total = math.fsum(masses.values())
+        return Weighed({reply: mass / total for reply, mass in masses.items()}, min(total, 1.0), 0.0)
 
     def step(self, path: Tokens = ()) -> Step:
         """The tree under `path`. A node that was not opened leads to no answer."""
         if path not in self._nodes:
             return Step(others=[(0.0, 1)])
         step, tokens, _ = self._nodes[path]
+        assert step, "steps are those of a raw view"
         pairs = zip(step.children, tokens, strict=True)
         children = [(logprob, self.step((*path, token))) for (logprob, _), token in pairs]
         return replace(step, reply=self._answers.reply(path), children=children)
@@ -82,7 +92,7 @@ class Expansion:
 
         It tries what is not yet known to fail, by its probability. Each failure opens nodes, and so rules more out.
         """
-        await self._open(self._answers.tree.top(min(self._dialect.nodes_at_once, 4 * _AT_ONCE_FOR_A_DRAW)))
+        await self._open(self._answers.top(min(self._dialect.nodes_at_once, 4 * _AT_ONCE_FOR_A_DRAW)))
         mass = None
         while len(self._nodes) < MOST_OPENED_FOR_A_DRAW:
             weights = [*self.finished.values(), *self._unopened.values()]
@@ -126,14 +136,17 @@ class Expansion:
             node = self._nodes[path] = self._node(path, row)
             if ended := reach * node.shares.get(_END, 0.0):
                 self.finished[path] = ended
-            self._unopened |= {(*path, token): reach * node.shares.get(token, 0.0) for token in node.tokens}
+            for token in node.tokens:
+                self._unopened[*path, token] = reach * node.shares.get(token, 0.0)
 
     def _node(self, path: Tokens, row: NextToken) -> OpenedNode:
         size = self._dialect.vocabulary_size
         if not path and (opening := self._answers.tree.opening) is not None:
             row, size = _within(row, opening), len(opening)
-        node = self._answers.tree.node(path)
+        node = self._answers.node(path)
         ends = () if node.answer is None else self._answers.ends
+        if self._is_plain:
+            return _plain_node(row.named, node.children, ends)
         known = row.listed | row.named
         possible = {token: logprob for token, logprob in known.items() if logprob > NEVER}
         allowed = {*node.children, *ends}
@@ -165,10 +178,20 @@ class Expansion:
         )
 
 
+def _plain_node(logprobs: dict[int, float], children: Tokens, ends: Tokens) -> OpenedNode:
+    shares = {token: math.exp(value) for token in children if (value := logprobs.get(token, NEVER)) > NEVER}
+    tokens = tuple(shares)
+    if ended := sum(map(math.exp, map(logprobs.get, ends, repeat(NEVER)))):
+        shares[_END] = ended
+    if (total := sum(shares.values())) > 1:  # by rounding
+        shares = {token: share / total for token, share in shares.items()}
+    return OpenedNode(None, tokens, shares)
+
+
 def _within(row: NextToken, opening: TokenSet) -> NextToken:
     """The row, given that the token is one of `opening`. Tokens that nothing is known of are taken to be among them."""
     known = row.listed | row.named
-    kept = set(np.intersect1d(list(known), opening, assume_unique=True).tolist())
+    kept = set(opening.take(opening.searchsorted(list(known)), mode="clip").tolist()).intersection(known)
     inside = [math.exp(known[token]) for token in kept]
     unknown = max(1 - math.fsum(map(math.exp, known.values())), 0.0)
     likeliest_unknown = math.exp(min(row.listed.values(), default=0.0))

@@ -5,8 +5,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -64,6 +65,14 @@ class _VllmCompletion(Struct):
     choices: list[_VllmChoice]
     usage: Any = None
     model: str = ""
+
+
+class _Named(NamedTuple):
+    """A node in one request, with the tokens that are read of it and their keys in the response."""
+
+    path: Tokens
+    tokens: Tokens
+    keys: tuple[str, ...]
 
 
 class Vllm(Dialect):
@@ -182,31 +191,25 @@ class Vllm(Dialect):
     async def _named(
         self, line: ReplicaLine, prompt: Tokens, queries: Sequence[TokenQuery], sampler: Sampler
     ) -> list[dict[int, float]]:
-        """Each query's tokens. Those that most queries want come first, so that few are asked twice."""
-        tokens = [token for token, _ in Counter(chain.from_iterable(query.wanted for query in queries)).most_common()]
-        helpful = chain.from_iterable(query.helpful for query in queries)
-        tokens = list(dict.fromkeys([*tokens, *helpful]))[: math.ceil(len(tokens) / _MOST_IDS) * _MOST_IDS]
+        """Each query's tokens."""
         found: dict[Tokens, dict[int, float]] = {query.path: {} for query in queries}
-        for ids in _parts(tokens, _MOST_IDS):
-            chosen = set(ids)
-            paths = [query.path for query in queries if not chosen.isdisjoint(query.wanted + query.helpful)]
-            for part in _parts(paths, _MOST_VALUES // len(ids)):
-                rows = await self._chosen(line, [prompt + path for path in part], ids, sampler)
-                for path, row in zip(part, rows, strict=True):
-                    found[path] |= row
+        for ids, part in _requests_for(tuple(queries)):
+            rows = await self._chosen(line, prompt, part, ids, sampler)
+            for each, row in zip(part, rows, strict=True):
+                found[each.path] = found[each.path] | row if found[each.path] else row
         return list(found.values())
 
     async def _chosen(
-        self, line: ReplicaLine, prompts: list[Tokens], ids: Sequence[int], sampler: Sampler
+        self, line: ReplicaLine, prompt: Tokens, nodes: Sequence[_Named], ids: Sequence[int], sampler: Sampler
     ) -> list[dict[int, float]]:
-        keys = {token: f"{_KEY_PREFIX}{token}" for token in ids}
-
         def read(choices: list[_VllmChoice]) -> list[dict[int, float]]:
+            pairs = zip(nodes, map(_values, choices), strict=True)
             try:
-                return [{token: values[key] for token, key in keys.items()} for values in map(_values, choices)]
+                return [dict(zip(node.tokens, map(row.__getitem__, node.keys), strict=True)) for node, row in pairs]
             except KeyError:
                 raise Garbled("lacks a token that was asked for") from None
 
+        prompts = [prompt + node.path for node in nodes]
         return await self._complete(line, prompts, sampler, {"logprobs": 0, "logprob_token_ids": ids}, read)
 
     async def _listed(self, line: ReplicaLine, prompts: list[Tokens], length: int) -> list[dict[int, float]]:
@@ -258,6 +261,25 @@ class Vllm(Dialect):
         lengths = list(map(len, prompts))
         size = CallSize(max(lengths) + body["max_tokens"], sum(lengths), count * body["max_tokens"])
         return await line.model("completions", body, read_response, size)
+
+
+@lru_cache(256)
+def _requests_for(queries: tuple[TokenQuery, ...]) -> list[tuple[Sequence[int], Sequence[_Named]]]:
+    """The ids and the nodes of each request. Tokens that most queries want come first, so that few are asked twice."""
+    tokens = [token for token, _ in Counter(chain.from_iterable(query.wanted for query in queries)).most_common()]
+    helpful = chain.from_iterable(query.helpful for query in queries)
+    tokens = list(dict.fromkeys([*tokens, *helpful]))[: math.ceil(len(tokens) / _MOST_IDS) * _MOST_IDS]
+    requests = []
+    for ids in _parts(tokens, _MOST_IDS):
+        keys = {token: f"{_KEY_PREFIX}{token}" for token in ids}
+        nodes = []
+        for query in queries:
+            # A blank's first node may be normalised over all that is known of it.
+            own = tuple(token for token in query.wanted + query.helpful if token in keys)
+            if read := own if query.path or not own else tuple(ids):
+                nodes.append(_Named(query.path, read, tuple(map(keys.__getitem__, read))))
+        requests += [(ids, part) for part in _parts(nodes, _MOST_VALUES // len(ids))]
+    return requests
 
 
 def _values(choice: _VllmChoice) -> dict[str, float]:
