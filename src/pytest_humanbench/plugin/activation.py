@@ -1,5 +1,6 @@
 """Registers the plugin's parts for a run with a model: some in every process, the controller in one."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,6 +79,7 @@ def _activate_controller(config: pytest.Config, paths: Sequence[Path], others_mo
     runner = Runner(run_settings(given, folder, paths), column)
     if runner.session.settings.dry_run:
         config.option.dist = "no"  # xdist's workers would each collect the battery, and have nothing to do
+    _spare_workers(config, paths)
     collection = Collection(runner.session.design, runner.session.anchors)
     controller = Controller(config, runner, collection)
     config.pluginmanager.register(controller, "humanbench-controller")
@@ -114,6 +116,19 @@ def _register_tests(config: pytest.Config, collection: "Collection", address: "A
     config.pluginmanager.register(execution, "humanbench-execution")
     for kind in get_args(Kind):
         config.addinivalue_line("markers", f"{kind}: a humanbench finding of that kind")
+
+
+def _spare_workers(config: pytest.Config, paths: Sequence[Path]) -> None:
+    """Start no more of xdist's workers than there are cores, if all they will do is the battery's statistics.
+
+    Each takes seconds to start, and 200 MB. Users' own tests may wait for a model, and so keep all that were asked for.
+    """
+    from pytest_humanbench.studies.battery import suites_folder
+
+    is_battery = paths and all(path.resolve().is_relative_to(suites_folder().resolve()) for path in paths)
+    if is_battery and config.getoption("numprocesses", None):
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        config.option.tx = config.option.tx[:cores]
 
 
 def _spare_rewriting(config: pytest.Config) -> None:
