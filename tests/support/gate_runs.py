@@ -115,7 +115,7 @@ def stored_run(cases, seed=0, folder=Path("unused"), prompts=None, **fields):
         kind = "meta" if id.endswith(".meta") else "level"
         findings.append(
             FindingResult(
-                verdict="inconclusive", id=id, game=game, perturbation=perturbation, 
+                verdict="inconclusive", id=id, game=game, perturbation=perturbation,
                 perturbation_level=LEVELS.get(perturbation), replays=game.rpartition("_replay")[0],
                 kind=kind, claim=game, needed_for_tier=3, weak=False, description="",
             )

@@ -11,8 +11,10 @@ from pytest_humanbench.gate.baseline import Baseline, make_baseline
 from pytest_humanbench.gate.baseline_file import read_baseline
 from pytest_humanbench.options import OPTIONS, flag_of
 from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.reports.gate_summary import write_gate_summary
 from pytest_humanbench.reports.site.publish import refresh
 from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
+from pytest_humanbench.reports.terminal.screen import Screen
 from pytest_humanbench.results.holding import held_runs
 from pytest_humanbench.results.runs import RESULTS
 from pytest_humanbench.runner.gating import make_gate
@@ -43,13 +45,13 @@ def main(arguments: Sequence[str]) -> int:
         tests = [test for report, folder in judged for test in game_tests(report, folder)]
         if chosen.junitxml:
             write_file(chosen.junitxml, junit_xml(tests))
-        for report, folder in judged:
-            print(*gate_lines(report, folder, chosen.verbose), sep="\n")
-        for failure in filter(None, (failure for _, failure in tests)):
-            print(f"FAILED {failure}\n")
-        for line in refresh([folder for _, folder in judged]):
-            print(line)
-    print(*(gate_closing_line(report) for report, _ in judged), sep="\n")
+        notes = [line for report, folder in judged for line in write_gate_summary(report, folder)]
+        notes += refresh([folder for _, folder in judged])
+    ending = [*notes, *(gate_closing_line(report) for report, _ in judged)]
+    screen = Screen.of_terminal(chosen.verbose)
+    for report, folder in judged:
+        print(*gate_lines(report, folder, chosen.verbose, screen.after(ending).shared(len(judged))), sep="\n")
+    print(*screen.fold(ending), sep="\n")
     return 0 if all(report.passed for report, _ in judged) else 1
 
 

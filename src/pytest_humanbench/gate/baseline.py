@@ -13,6 +13,7 @@ from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.gate.held import HeldMeasure, held, rounded
+from pytest_humanbench.gate.setup import setup_of
 from pytest_humanbench.lab.perturbations import Level
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.results.runs import Results, Run
@@ -46,6 +47,7 @@ class Baseline(Struct, kw_only=True):
     seed: int
     answers: AnswerMode
     judges: list[str]
+    setup: dict[str, str] = {}  # how its answers came about
     prompts: dict[str, Fingerprint]  # by cell
     cases: list[BaselineCase]
     measures: dict[str, HeldMeasure]
@@ -59,6 +61,14 @@ class Baseline(Struct, kw_only=True):
     def wordings(self) -> int:
         """The most that a cell played at its first look."""
         return max((each.wordings for each in self.prompts.values()), default=1)
+
+    @property
+    def measure_keys(self) -> dict[str, set[str]]:
+        """By cell."""
+        keys: dict[str, set[str]] = {}
+        for measure in self.measures.values():
+            keys.setdefault(measure.cell, set()).add(measure.key)
+        return keys
 
     def was_made_from(self, results: Results) -> bool:
         """A run that was resumed since ends later than its baseline says."""
@@ -149,6 +159,7 @@ def snapshot(run: Run) -> Baseline:
         seed=results.seed,
         answers=results.answers,
         judges=results.judges,
+        setup=setup_of(results),
         prompts={cell.id: cell.fingerprint for cell in results.cells},
         cases=cases,
         measures={name: held(measures[name], name in anchored) for name in sorted(measures)},

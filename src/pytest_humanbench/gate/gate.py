@@ -3,38 +3,31 @@
 from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import cast
 
 from pytest_humanbench.errors import UsageError, listed
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.files import as_json, replace_keeping
 from pytest_humanbench.gate.baseline import Baseline, check_dealing, check_fixed_and_complete, check_wordings, snapshot
 from pytest_humanbench.gate.candidate import check_answerers, check_not_replayed, check_server
+from pytest_humanbench.gate.causes import causes_of
 from pytest_humanbench.gate.drift import SAME_WEIGHTS_DRIFT, Drifts
 from pytest_humanbench.gate.lights import measure_drifts, study_lights, worst_light
 from pytest_humanbench.gate.losses import Losses
 from pytest_humanbench.gate.matching import Matching
-from pytest_humanbench.gate.report import GATE, GATE_FILE, GateCase, GatePart, GateReport, GateRow, GateStudy
+from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow, GateStudy
 from pytest_humanbench.gate.resampled import ResampledPeople
 from pytest_humanbench.gate.rows import Covering, Rows
+from pytest_humanbench.gate.setup import differences
 from pytest_humanbench.gate.tallies import SideBySide
+from pytest_humanbench.gate.waiver_file import Waiver
+from pytest_humanbench.gate.waivers import Waivers
 from pytest_humanbench.gate.watched import Watchlist
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.results.runs import Run, case_name
 from pytest_humanbench.stats.gate import GREEN_WORDINGS
 
 _ACCEPT = "make a new baseline with --humanbench-save-baseline or `humanbench accept`"
-
-
-class Waiving(Protocol):
-    """Accepted changes. Each answer is the name of the waiver that accepts it, if one does."""
-
-    def over(self, drifts: Sequence[GatePart]) -> "Waiving":
-        """These waivers, once they know how far every measure moved."""
-
-    def covering(self, part: GatePart) -> str | None: ...
-
-    def covering_case(self, case: GateCase) -> str | None: ...
 
 
 class _Compared:
@@ -59,7 +52,7 @@ class Gate:
     matching_only: bool = False
     max_drift: float | None = None
     require_green: bool = False
-    waivers: Waiving | None = None
+    waivers: Sequence[Waiver] = ()
 
     def check(self, answers: str, prompts: Mapping[str, Fingerprint], cases: Collection[tuple[str, str]]) -> set[str]:
         """Refuse a candidate that cannot be compared; this needs only its plan. Returns the cells to leave out."""
@@ -108,13 +101,12 @@ class Gate:
         matched = self._matched(run)
         compared = _Compared(matched, self._anchors_for(run))
         drifted = measure_drifts(*compared.tools, compared.watchlist.drifts)
-        waivers = self.waivers and self.waivers.over([each.part for each in drifted])
-        if waivers:
-            for part in (each.part for each in drifted if each.part.change):
-                part.waiver = waivers.covering(part)
-            for case in matched.missing:
-                case.waiver = waivers.covering_case(case)
-        looked_at = compared.rows(waivers.covering if waivers else lambda part: None)
+        waivers = Waivers(self.waivers, [each.part for each in drifted])
+        for part in (each.part for each in drifted if each.part.change):
+            part.waiver = waivers.covering(part)
+        for case in matched.missing:
+            case.waiver = waivers.covering_case(case)
+        looked_at = compared.rows(waivers.covering)
         rows, battery = looked_at.decide(), looked_at.battery()
         if not (matched.missing or any(row.change is not None for row in rows)):
             raise UsageError(
@@ -123,7 +115,7 @@ class Gate:
             )
         studies = study_lights(rows, matched.missing, drifted, self.max_drift)
         light = "red" if battery and battery.is_worse else worst_light(study.light for study in studies)
-        return GateReport(
+        report = GateReport(
             format=GATE_FILE.version,
             baseline=self.name,
             baseline_model=self.baseline.model,
@@ -139,7 +131,10 @@ class Gate:
             missing=matched.missing,
             not_gated=matched.not_gated,
             notes=[*_size_notes(rows, run), *self._drift_notes(studies), *self._notes(matched, rows)],
+            differences=list(differences(self.baseline.setup, matched.candidate.setup)),
         )
+        report.causes, report.waivers = causes_of(report, waivers, run.folder), waivers.uses(report)
+        return report
 
     def _matched(self, run: Run) -> Matching:
         results = run.results

@@ -19,7 +19,8 @@ def baseline_1_to_2(baseline: Plain) -> Plain:
         for case in baseline["cases"]
     ]
     fingerprints = {cell: {"opening": digest} for cell, digest in prompts.items()}
-    return {**baseline, "prompts": fingerprints, "cases": cases, "measures": measures}
+    setup = {"weights": baseline["weights"]} if baseline["weights"] else {}
+    return {**baseline, "prompts": fingerprints, "cases": cases, "measures": measures, "setup": setup}
 
 
 def report_1_to_2(report: Plain) -> Plain:

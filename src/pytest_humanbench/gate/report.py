@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from pytest_humanbench.formats import Format
 from pytest_humanbench.gate.migrations import report_1_to_2
+from pytest_humanbench.gate.waiver_file import Change, Waiver
 
 GATE = "gate.json"
 
@@ -15,6 +16,7 @@ State: TypeAlias = Literal["cleared", "undecided", "worse"]
 Loss: TypeAlias = Literal[
     "mean", "distance", "spread", "effect", "size", "tracking", "sensitivity", "invalid", "allowed_mass", "drift"
 ]
+WaiverState: TypeAlias = Literal["used", "exceeded", "stale", "not_gated"]
 # What would decide an undecided row.
 Remedy: TypeAlias = Literal[
     "wordings",  # about `needed` of them, which the baseline holds
@@ -132,6 +134,53 @@ class GateCase(Struct):
     waiver: str | None = None  # the one that accepts its being missing
 
 
+class Example(Struct, kw_only=True):
+    """A prompt in which a change shows, and the candidate's reply."""
+
+    cell: str
+    wording: int | None  # None where the transcript does not say
+    prompt: str
+    reply: str
+    likeliest: dict[str, float] = {}  # of exact answers: a few, with their probabilities
+    transcript: str  # within the model's folder
+
+
+class GateCause(Struct, kw_only=True):
+    """One study whose answers moved, or that is missing, with all that failed for it."""
+
+    study: str
+    kinds: list[Change]
+    cells: list[str] = []  # that moved, the furthest first
+    studies: list[str]  # that it turned red, which may only read its cells
+    findings: list[str]
+    parts: list[GatePart] = []  # one for each loss, the most telling first
+    missing: list[GateCase] = []
+    example: Example | None = None
+    waivers: list[Waiver]  # that would accept it, once they have a reason
+
+
+class WaiverUse(Struct):
+    waiver: Waiver
+    state: WaiverState
+    size: float | None = None  # of the largest change that it speaks of, in its own units
+
+
+class Difference(Struct):
+    """A fact about how each run was made. None where it is not known."""
+
+    what: str
+    baseline: str | None
+    candidate: str | None
+
+    @property
+    def is_known(self) -> bool:
+        return self.baseline is not None and self.candidate is not None
+
+    @property
+    def differs(self) -> bool:
+        return self.is_known and self.baseline != self.candidate
+
+
 class GateReport(Struct, kw_only=True):
     format: int
     baseline: str  # the file's name
@@ -148,6 +197,9 @@ class GateReport(Struct, kw_only=True):
     missing: list[GateCase]  # each makes the gate red, unless it has a waiver
     not_gated: list[GateCase]
     notes: list[str]
+    causes: list[GateCause] = []  # of a red light, the battery's mean aside
+    waivers: list[WaiverUse] = []
+    differences: list[Difference] = []
 
     @property
     def regressions(self) -> list[GateRow]:

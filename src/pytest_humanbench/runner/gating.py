@@ -12,11 +12,13 @@ from pytest_humanbench.gate.baseline import Baseline
 from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
 from pytest_humanbench.gate.candidate import check_server, check_stored_answers
 from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.gate.waiver_file import read_waivers
 from pytest_humanbench.lab.manifest import resumed_folder
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.models.http.bodies import UnfitMode, check_answers
 from pytest_humanbench.options import flag_of
 from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.reports.gate_summary import write_gate_summary
 from pytest_humanbench.reports.terminal.gate import game_tests
 from pytest_humanbench.results.runs import Run, read_run
 from pytest_humanbench.results.second_look import CaseKey
@@ -61,7 +63,8 @@ class Gating:
             gated = [each for each in plan if each.cell.model == name and each.cell.id in gate.baseline.prompts]
             prompts = {each.cell.id: await self._fingerprint(each, gate) for each in gated}
             gate.check(model.mode, prompts, selected)
-        absent = sum(case.key not in selected for case in gate.baseline.cases)
+        waived = {waiver.study for waiver in gate.waivers if waiver.change == "missing"}
+        absent = sum(case.key not in selected and case.game not in waived for case in gate.baseline.cases)
         if absent and not (gate.matching_only or settings.part):
             notify(
                 f"The gate will fail: this run leaves out {absent} of the baseline's cases. "
@@ -89,6 +92,7 @@ class Gating:
         elif self._gate:
             report = outcome.gates[model] = self._gate.judge(run)
             passed = report.passed
+            outcome.notes += write_gate_summary(report, run.folder)
             requirements += [Requirement(*test) for test in game_tests(report, run.folder)]
         if self._destination and passed:
             try:
@@ -111,7 +115,8 @@ class Gating:
 
 def make_gate(baseline: Baseline, name: str, anchors: Anchors, settings: Settings) -> Gate:
     """The gate that the options ask for, in a run and in `humanbench gate` alike."""
-    return Gate(baseline, name, anchors, settings.gate_matching, settings.max_drift, settings.require_green)
+    waivers = read_waivers(Path(settings.waivers), baseline.measure_keys) if settings.waivers else ()
+    return Gate(baseline, name, anchors, settings.gate_matching, settings.max_drift, settings.require_green, waivers)
 
 
 def with_baseline_advice(error: HumanbenchError, settings: Settings) -> HumanbenchError:

@@ -51,13 +51,13 @@ class RunOutcome:
 
     def summary_lines(self, verbose: bool, screen: Screen = ENDLESS) -> list[str]:
         """Each run, then each gate. A gate has the first call on what room the runs' essentials leave."""
-        screen = screen.after(self.notes, self.closing_lines(), self.stop_lines())
+        screen = screen.after([""] * len(self.gates), self.notes, self.closing_lines(), self.stop_lines())
         essentials = [summary_lines(run, verbose, Screen(screen.width, 0)) for run in self.runs.values()]
         for_gate = screen.after(*essentials).shared(len(self.gates))
         gates = [gate_lines(report, self.runs[model].folder, verbose, for_gate) for model, report in self.gates.items()]
         for_run = screen.after(*gates).shared(len(self.runs))
         runs = [summary_lines(run, verbose, for_run) for run in self.runs.values()]
-        return list(chain(*runs, *gates, self.notes))
+        return list(chain(*runs, *(["", *lines] for lines in gates), self.notes))
 
     def closing_lines(self) -> Iterator[str]:
         """What must be read last, so that green is never taken for human-like."""

@@ -1,79 +1,90 @@
-"""The gate's outcome in words, for the terminal and for JUnit XML."""
+"""The gate's outcome for the terminal and for JUnit XML."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
 from pytest_humanbench.errors import listed
-from pytest_humanbench.evidence.scales import number
-from pytest_humanbench.gate.report import COMPARED, GATE, GateCase, GateReport, GateRow, GateStudy
-from pytest_humanbench.lab.store import transcript_path
-from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen
+from pytest_humanbench.gate.report import GATE, GateCause, GateReport, GateStudy
+from pytest_humanbench.gate.waiver_file import WAIVER_FILE, waiver_lines
+from pytest_humanbench.reports import gate_text as words
+from pytest_humanbench.reports.gate_summary import SUMMARY
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Ranked, Screen, near
 from pytest_humanbench.reports.text import one_line
 
-_MOST_SHOWN = 12  # regressions of one game
+_CAUSES_TOLD = 3  # with their figures; further ones are named
+_FEW = 4
+_WHOLE_PROMPT = 1_000
 
 
 def game_tests(report: GateReport, folder: Path) -> Iterator[tuple[str, str | None]]:
-    """A test's name for each gated game, and its failure if it has one."""
+    """A test's name for each gated study, and its failure if it has one."""
     failing = ("red", "amber") if report.require_green else ("red",)
     for study in report.studies:
         yield f"gate[{report.model}-{study.game}]", _failure(report, study, folder) if study.light in failing else None
-    if (mean := report.battery) and mean.is_worse:
-        yield f"gate[{report.model}-all studies]", f"The mean distance from people grew by {number(mean.change)}."
+    if report.battery:
+        yield f"gate[{report.model}-all studies]", words.battery_text(report) or None
 
 
 def _failure(report: GateReport, study: GateStudy, folder: Path) -> str:
-    rows = [row for row in report.regressions if row.game == study.game]
-    missing = [case for case in report.missing if case.game == study.game]
-    what = [*dict.fromkeys(COMPARED[row.loss][1] for row in rows), *(["is missing findings"] if missing else [])]
-    what += [f"drifted by {number(study.drift)}"] if study.exceeds_drift else []
-    told = ", ".join(what) or "is undecided"
-    lines = [f"{study.game}: {report.model} {told} (baseline: {report.baseline_model} in {report.baseline})"]
-    lines += [f"  {regression_text(row)}" for row in rows[:_MOST_SHOWN]]
-    lines += [f"  {line}" for line in _case_lines(missing)]
-    if any(case.left_out for case in missing):
-        lines.append("  To gate part of a baseline on purpose, add --humanbench-gate-matching (--matching).")
-    cells = dict.fromkeys(row.parts[0].moved for row in rows[:_MOST_SHOWN])
-    paths = [path for cell in cells if (path := transcript_path(folder, cell)).exists()] or [folder]
-    lines += [f"  Transcripts: {path}" for path in paths]
+    lines = []
+    for cause in (each for each in report.causes if study.game in each.studies):
+        lines += [line for block in _cause_blocks(cause, folder, _WHOLE_PROMPT) for line in block.lines]
+    if study.light == "amber":
+        lines.append(f"{study.game} is undecided, and green is required")
+        lines += [f"  {words.undecided_text(row)}" for row in report.undecided if row.game == study.game]
+    lines += [f"Gate: {words.against(report)}. {words.difference_text(report)}"]
     return "\n".join(map(one_line, lines))
 
 
-def regression_text(row: GateRow) -> str:
-    part = row.parts[0]
-    people = "" if part.human is None else f" (people {number(part.human)})"
-    return (
-        f"{part.findings[0]}[{row.perturbation}], {part.measure}: {COMPARED[row.loss][0]} went from "
-        f"{number(part.baseline)} to {number(part.candidate)}{people}"
-    )
-
-
-def _case_lines(cases: Sequence[GateCase]) -> Iterator[str]:
-    by_reason: dict[str, dict[str, list[str]]] = {}
-    for case in cases:
-        by_reason.setdefault(case.reason, {}).setdefault(case.finding, []).append(case.perturbation)
-    for reason, findings in by_reason.items():
-        names = [f"{id}[{each[0] if len(each) == 1 else f'{len(each)} cases'}]" for id, each in findings.items()]
-        yield f"{listed(names)}: {reason}"
+def _cause_blocks(cause: GateCause, folder: Path, letters: int) -> list[Ranked]:
+    """`letters` is how much of the prompt is shown."""
+    lead, *others = words.cause_figures(cause)
+    blocks = [Ranked(0, [words.cause_title(cause), f"  {lead}"])]
+    blocks += [Ranked(3, [f"  {text}"]) for text in filter(None, [words.answers_text(cause)])]
+    blocks += [Ranked(1 if cause.missing else 6, [f"  {line}"]) for line in others]
+    if example := cause.example:
+        prompt, reply = words.ending(example.prompt, letters), words.reply_text(example, letters // 2)
+        blocks.append(Ranked(3, [f"  prompt: {prompt}", f"  reply: {reply}"]))
+        blocks.append(Ranked(7, [f"  transcript: {near(folder) / example.transcript}"]))
+    if cause.waivers:
+        how = f"To accept it, give --humanbench-waivers a file with format = {WAIVER_FILE.version} and:"
+        blocks.append(Ranked(4, [f"  {line}" for line in (how, *waiver_lines(cause.waivers))]))
+    return blocks
 
 
 def gate_lines(report: GateReport, folder: Path, verbose: bool = False, screen: Screen = ENDLESS) -> list[str]:
-    lines = [
-        f"Gate: {report.model} against {report.baseline_model} ({report.baseline}), {len(report.rows):,} losses.",
-        *(f"{study.game}: {study.light}, drift {number(study.drift)}" for study in report.studies),
-        *(f"Not gated: {line}" for line in _case_lines(report.not_gated)),
-        *report.notes,
-        f"Every comparison: {folder / GATE}",
-        "",
-    ]
-    return [one_line(line) for line in lines]
+    """The causes, the largest in full, then what is undecided or waived. `verbose` tells all, and lists each study."""
+    blocks = [Ranked(0, [f"Gate: {words.against(report)}"])]
+    letters = _WHOLE_PROMPT if verbose else min(screen.width, 200) - 12
+    told = report.causes if verbose else report.causes[:_CAUSES_TOLD]
+    for place, cause in enumerate(told):
+        own = _cause_blocks(cause, folder, letters)
+        blocks += own if verbose or not place else [Ranked(0, [words.cause_title(cause)]), Ranked(5, own[0].lines[1:])]
+    if others := [cause.study for cause in report.causes[len(told) :]]:
+        blocks.append(Ranked(0, [f"Also: {listed(others, _FEW)}."]))
+    blocks += [Ranked(0, [text]) for text in filter(None, [words.battery_text(report)])]
+    undecided = words.undecided_lines(report) if verbose else words.undecided_lines(report, _FEW)
+    blocks += [Ranked(5 if report.light == "red" else 0, [line]) for line in undecided]
+    blocks += [Ranked(5 if use.state == "used" else 1, [words.waiver_text(use)]) for use in report.waivers]
+    differences = words.difference_lines(report) if verbose else [words.difference_text(report)]
+    blocks += [Ranked(2, [line]) for line in filter(None, (*differences, words.drift_text(report)))]
+    blocks += [Ranked(5, [f"Not gated: {line}"]) for line in words.case_lines(report.not_gated)]
+    blocks += [Ranked(5, [note]) for note in report.notes]
+    if verbose:
+        blocks += [Ranked(0, [f"  {row.game}: {words.undecided_text(row)}"]) for row in report.undecided]
+        blocks.append(Ranked(0, _study_table(report, screen)))
+    blocks.append(Ranked(0, [f"All of it: {near(folder) / SUMMARY}, and {GATE}{'' if verbose else '; or -v'}"]))
+    return screen.fill(blocks)
+
+
+def _study_table(report: GateReport, screen: Screen) -> list[str]:
+    rows = [(each.game, each.light, "-" if each.drift is None else f"{each.drift:.3f}") for each in report.studies]
+    return screen.table(("study", "light", "drift"), rows)
 
 
 def gate_closing_line(report: GateReport) -> str:
-    games = [study.game for study in report.studies if study.light == report.light != "green"]
-    outcome = "passed" if report.passed else "FAILED"
-    return one_line(f"{report.model}: gate {outcome}, {report.light}{f' in {listed(games)}' if games else ''}")
+    return one_line(f"{report.model}: {words.headline(report)}")
 
 
 def junit_xml(tests: Sequence[tuple[str, str | None]]) -> bytes:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -18,6 +19,13 @@ _UNLIMITED = 10**6
 _HANGING = 2
 
 
+class Ranked(NamedTuple):
+    """Lines that are shown together or not at all. The lowest rank has the first call on the room."""
+
+    rank: int
+    lines: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Screen:
     """Columns, and the lines that are left. By default there is no limit to either."""
@@ -26,8 +34,8 @@ class Screen:
     room: int = _UNLIMITED
 
     @classmethod
-    def of_terminal(cls) -> "Screen":
-        return cls(max(shutil.get_terminal_size().columns, 40), SCREEN_LINES)
+    def of_terminal(cls, verbose: bool = False) -> "Screen":
+        return cls(max(shutil.get_terminal_size().columns, 40), _UNLIMITED if verbose else SCREEN_LINES)
 
     def fold(self, lines: Iterable[str]) -> list[str]:
         """The lines as inert text. What is too wide goes on below, further indented."""
@@ -51,15 +59,15 @@ class Screen:
     def shared(self, ways: int) -> "Screen":
         return replace(self, room=self.room // max(ways, 1))
 
-    def fitting(self, blocks: Iterable[Sequence[str]]) -> list[Sequence[str]]:
-        """The first blocks of lines, as many as there is room for."""
-        kept, left = [], self
-        for block in blocks:
-            left = left.after(block)
-            if left.room < 0:
-                break
-            kept.append(block)
-        return kept
+    def fill(self, blocks: Sequence[Ranked]) -> list[str]:
+        """The blocks in their order, folded. Those of rank 0 are always there, and the others if room is left."""
+        left, kept = self, set()
+        for place in sorted(range(len(blocks)), key=lambda place: blocks[place].rank):
+            rank, lines = blocks[place]
+            if (smaller := left.after(lines)).room >= 0 or not rank:
+                left = smaller
+                kept.add(place)
+        return self.fold(line for place in sorted(kept) for line in blocks[place].lines)
 
     def _parts(self, line: str) -> list[str]:
         if cell_len(line) <= self.width:

@@ -18,7 +18,7 @@ from pytest_humanbench.reports.terminal.likeness import (
     share_text,
 )
 from pytest_humanbench.reports.terminal.misses import gist, telling_findings, worst_findings
-from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen, near
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Ranked, Screen, near
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.runs import Answerer, Results, Run
@@ -171,14 +171,15 @@ def summary_lines(run: Run, verbose: bool = False, screen: Screen = ENDLESS) -> 
         if not is_few:
             body += ["", *_domain_table(results, screen), *likeness_notes(results)]
         return screen.fold([*head, "", *body, "", *notes, *foot, ""])
-    head += _domain_table(results, screen)
-    misses = _miss_blocks(results)
     notes = [*likeness_notes(results), *notes]
-    # The first misses matter more than the notes, and the notes more than further misses.
-    ranked = [*misses[:_FIRST_MISSES], *([note] for note in notes), *misses[_FIRST_MISSES:]]
-    kept = screen.after(head, foot).fitting(ranked)
-    shown = [line for block in (*([note] for note in notes), *misses) if block in kept for line in block]
-    return screen.fold([*head, *shown, *foot])
+    return screen.fill(
+        [
+            Ranked(0, [*head, *_domain_table(results, screen)]),
+            *(Ranked(2, [note]) for note in notes),
+            *_miss_blocks(results),
+            Ranked(0, foot),
+        ]
+    )
 
 
 def _finding_lines(findings: Sequence[FindingResult]) -> list[str]:
@@ -196,11 +197,13 @@ def _claim_lines(results: Results, screen: Screen) -> list[str]:
     return ["", *screen.fold(terminal_table(("claim", "tier", "what blocks the next tier"), rows))]
 
 
-def _miss_blocks(results: Results) -> list[list[str]]:
-    """Each of the worst misses as a block of lines. The first carries the heading."""
-    first, *others = [[f"  {_name(each)}: {gist(each)}"] for each in worst_findings(results)] or [[]]
-    heading = "Furthest from people" if first else "No clear miss"
-    return [[f"{heading} (-v lists every finding and tier){':' if first else '.'}", *first], *others]
+def _miss_blocks(results: Results) -> list[Ranked]:
+    """The first misses matter more than the notes, and the notes more than further misses."""
+    lines = [f"  {_name(each)}: {gist(each)}" for each in worst_findings(results)]
+    heading = f"{'Furthest from people' if lines else 'No clear miss'} (-v lists every finding and tier)"
+    ranks = (1 if place < _FIRST_MISSES else 3 for place in range(1, len(lines)))
+    first = Ranked(0, [f"{heading}:", lines[0]] if lines else [f"{heading}."])
+    return [first, *(Ranked(rank, [line]) for rank, line in zip(ranks, lines[1:], strict=True))]
 
 
 def _name(result: FindingResult) -> str:

@@ -1,0 +1,126 @@
+"""Which of a gate's parts the waivers cover, and which waivers would cover the others."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import ceil, floor, log10
+
+from msgspec.structs import replace
+
+from pytest_humanbench.gate.report import GateCase, GatePart, GateReport, WaiverState, WaiverUse
+from pytest_humanbench.gate.waiver_file import Change, Waiver
+
+# A waiver that accepts no change above this share of the range is stale.
+_NOTICEABLE = 0.02
+# A proposed size leaves this much room for the next run's noise.
+_HEADROOM = 1.1
+_MOST_CONDITIONS_NAMED = 3
+
+
+def change_of(part: GatePart) -> Change:
+    """The kind of waiver that it takes. A contrast that grew since its unperturbed side moved is no new sensitivity."""
+    if part.loss in ("invalid", "allowed_mass"):
+        return "invalid"
+    if part.loss == "sensitivity" and part.moved.split(".")[2] != "baseline":
+        return "sensitivity"
+    return "spread" if part.loss == "spread" else "answers"
+
+
+def size_of(part: GatePart) -> float:
+    """In its own units: how much the loss grew, or how far the answers moved, if that is more."""
+    moved = part.drift if change_of(part) in ("answers", "sensitivity") else 0
+    return max(part.change or 0, moved or 0) * part.scale
+
+
+class Waivers:
+    """The waivers over one gate. A part belongs to the cell that moved, whichever study reads it."""
+
+    def __init__(self, waivers: Sequence[Waiver], drifts: Iterable[GatePart]) -> None:
+        """`drifts` tell how far each measure moved."""
+        self._waivers = waivers
+        self._drifts: defaultdict[str, list[GatePart]] = defaultdict(list)
+        for part in drifts:
+            self._drifts[part.moved].append(part)
+
+    def covering(self, part: GatePart) -> str | None:
+        """The name of the waiver that covers it."""
+        for waiver in self._waivers:
+            size = self._size_under(waiver, part)
+            if size is not None and size <= (waiver.up_to or 0) + 1e-9:
+                return waiver.name
+        return None
+
+    def covering_case(self, case: GateCase) -> str | None:
+        missing = (each for each in self._waivers if each.change == "missing" and each.study == case.game)
+        return next((each.name for each in missing), None)
+
+    def uses(self, report: GateReport) -> list[WaiverUse]:
+        """What became of each waiver. Drift needs one only where it has a limit."""
+        parts = [part for row in report.rows for part in row.parts]
+        parts += [part for study in report.studies if report.max_drift is not None for part in study.drifted]
+        changed = [part for part in parts if (part.change or 0) > min(_NOTICEABLE, report.max_drift or 1)]
+        left_out = {case.game for case in report.not_gated}.difference(report.games)
+        return [
+            WaiverUse(waiver, "not_gated") if waiver.study in left_out else self._use(waiver, changed, report.missing)
+            for waiver in self._waivers
+        ]
+
+    def proposed(self, parts: Sequence[GatePart]) -> list[Waiver]:
+        """The fewest waivers that cover these parts. Their reasons are left for a person to write."""
+        groups: defaultdict[tuple[str, Change, str], list[GatePart]] = defaultdict(list)
+        for part in parts:
+            if part.change is not None or part.drift is not None:
+                groups[part.moved.partition(".")[0], change_of(part), self._yardstick(part)].append(part)
+        waivers = []
+        for (study, change, measure), own in groups.items():
+            conditions = tuple(sorted({part.moved.split(".")[1] for part in own}))
+            conditions = conditions if len(conditions) <= _MOST_CONDITIONS_NAMED else ()
+            bare = Waiver(study=study, conditions=conditions, change=change, measure=measure, reason="")
+            size = _rounded_up(_HEADROOM * max(self._size_under(bare, part) or 0 for part in own))
+            size = min(size, 1) if change == "invalid" else size
+            waivers.append(replace(bare, up_to=size))
+        return waivers
+
+    def _size_under(self, waiver: Waiver, part: GatePart) -> float | None:
+        """What is held against the waiver's size; None if the waiver does not speak of this part.
+
+        A measure that is derived from the waiver's, as a share of its answers is, goes by how far that one moved.
+        """
+        study, condition, *_ = part.moved.split(".")
+        if (study, change_of(part)) != (waiver.study, waiver.change):
+            return None
+        if waiver.conditions and condition not in waiver.conditions:
+            return None
+        if part.change is None and part.drift is None:
+            return None
+        if waiver.change == "invalid" or part.key == waiver.measure:
+            return size_of(part)
+        moves = [(each.drift or 0) * each.scale for each in self._sources(part) if each.key == waiver.measure]
+        return max(moves, default=None)
+
+    def _sources(self, part: GatePart) -> list[GatePart]:
+        """The parts in its cell on a measure that its own is made from. A key names those, by how keys are built."""
+        return [
+            each
+            for each in self._drifts[part.moved]
+            if each.drift and each.key != part.key and re.search(rf"(?<!\w){re.escape(each.key)}(?!\w)", part.key)
+        ]
+
+    def _yardstick(self, part: GatePart) -> str:
+        if change_of(part) == "invalid":
+            return ""
+        return min((each.key for each in self._sources(part)), key=len, default=part.key)
+
+    def _use(self, waiver: Waiver, changed: Sequence[GatePart], missing: Sequence[GateCase]) -> WaiverUse:
+        if waiver.change == "missing":
+            return WaiverUse(waiver, "used" if any(case.game == waiver.study for case in missing) else "stale")
+        size = max((size for part in changed if (size := self._size_under(waiver, part)) is not None), default=None)
+        state: WaiverState = "stale" if size is None else "used" if size <= (waiver.up_to or 0) + 1e-9 else "exceeded"
+        return WaiverUse(waiver, state, size)
+
+
+def _rounded_up(size: float) -> float:
+    """To two digits."""
+    step = 10.0 ** (floor(log10(max(size, 1e-6))) - 1)
+    rounded = float(f"{max(ceil(size / step), 1) * step:.2g}")
+    return int(rounded) if rounded.is_integer() else rounded
