@@ -31,7 +31,8 @@ from support.answers import allowed_in
 from support.players import uniform, verdicts
 from support.wordings import WORDINGS, each_kind_of_turn
 
-GAMES = sorted({each.game for each in packaged_findings().values()})
+# A replay has the very prompts of its game.
+GAMES = sorted({each.game for each in packaged_findings().values() if not each.games[0].replays})
 # What the released paraphrase says in words ("neither receives anything"), or spells out ("the second 2 weeks").
 IN_OTHER_WORDS = {"ultimatum": {"0"}, "two_part_tariff": {"0"}, "queue": {"2"}}
 PINNED = {
