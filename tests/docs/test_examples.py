@@ -83,14 +83,14 @@ def check_run(reader, words, finished):
         groups = stored(finished.out / "leaderboard.json")["groups"]
         shown = re.sub(r":/.*/", ":", model)  # a leaderboard leaves out the path to a checkpoint
         assert shown in [entry["model"] for group in groups for entry in group["entries"]]
-        if values_of(words, "--humanbench-baseline"):
-            assert stored(finished.folder(model) / "gate.json")
+        is_gated = values_of(words, "--humanbench-baseline") and "--humanbench-part" not in words
+        assert (finished.folder(model) / "gate.json").is_file() or not is_gated
     for baseline in values_of(words, "--humanbench-save-baseline"):
         assert stored(baseline)["model"] in models_of(words)
 
 
 def check_gate(reader, words, finished):
-    assert "gate passed" in finished.output
+    assert stored(Path(words[3], "gate.json"))["light"] in finished.output.lower()
     for report in values_of(words, "--junitxml"):
         assert ElementTree.parse(report).findall(".//testcase")
 
@@ -269,6 +269,12 @@ def play_perturbation(reader, text):
     assert run_command(reader, command).verdicts("M", "example")["dictator.robustness"] != "not_applicable"
 
 
+def gate_with_waivers(reader, text):
+    reader.write("waivers.toml", text)
+    run_command(reader, "humanbench gate baselines/release.json reports/release-2 --waivers waivers.toml")
+    assert len(stored("reports/release-2/gate.json")["waivers"]) == text.count("[[waiver]]")
+
+
 def play_entries(reader, text):
     reader.configuration.write_text(reader.with_stand_ins(text), encoding="utf-8")
     before, reader.starts_vllm = reader.starts_vllm, True
@@ -347,6 +353,7 @@ KINDS = [
     ("toml", r"^\[items\.", play_questionnaire),
     ("toml", r"^\[findings\.", play_study),
     ("toml", r"^\[anchors\.", judge_against_anchors),
+    ("toml", r"^\[\[waiver\]\]", gate_with_waivers),
     ("toml", r"^level = ", play_perturbation),
     ("toml", r"^\[models\.", play_entries),
     ("toml", r"^model = ", run_configured),

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from pytest_humanbench.cli import main
+from pytest_humanbench.gate.report import read_gate_report
 from support.fake_server import FakeServer
 from support.releases import good, make_baseline, play, regressed
 
@@ -64,7 +65,8 @@ def test_a_gross_change_fails_at_any_size(tmp_path, units):
     baseline = make_baseline(tmp_path, units=units)
     with FakeServer(lambda body: f"### {random.Random(body['seed']).randint(85, 100)}") as server:
         code, error = play(server, baseline=baseline, units=units, seed=1)
-        assert code == 1 and ("too few to confirm" in str(error)) == (units < 5)
+        assert code == 1 and "moved away from people" in str(error)
+        assert read_gate_report(error.result.folder).regressions[0].gross or units > 1
         server.answer = good
         assert play(server, baseline=baseline, units=units, seed=0)[0] == 0
 

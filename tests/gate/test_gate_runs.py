@@ -64,9 +64,10 @@ def baseline(tmp_path_factory, server):
 def test_the_same_and_an_improved_model_pass(tmp_path, server, baseline):
     finished = run(tmp_path, server, ["same", "improved"], baseline=baseline, seed=1)
     assert finished.code == 0, finished.output
-    for words in ("same: gate passed", "improved: gate passed", "at most 1% of runs", "dictator.standard.baseline"):
+    for words in ("same: AMBER, gate passed", "improved: AMBER, gate passed", "speaks of that wording alone"):
         assert words in finished.output
     assert main(["gate", str(baseline), str(finished.out)]) == 0
+    assert main(["gate", str(baseline), str(finished.out), "--require-green"]) == 1
 
 
 def test_regressions_fail_in_the_terminal_and_in_junit_xml(tmp_path, server, baseline, capsys):
@@ -85,9 +86,8 @@ def test_regressions_fail_in_the_terminal_and_in_junit_xml(tmp_path, server, bas
         tests = {test.get("name"): test for test in ElementTree.parse(tmp_path / file).iter("testcase")}
         for model, what in words.items():
             failure = tests[f"gate[{model}-dictator]"].find("failure").text
-            transcript = finished.folder(model) / "transcripts/dictator.standard.baseline.jsonl.zst"
-            assert what in failure and "worse by" in failure and str(transcript) in failure
-            assert failure.splitlines()[0] in output
+            assert what in failure and f"{model}/transcripts/dictator.standard.baseline.jsonl.zst" in failure
+            assert failure.splitlines()[0] in " ".join(output.split())
 
 
 def test_a_regression_becomes_the_baseline_only_on_purpose(tmp_path, server, baseline, capsys):

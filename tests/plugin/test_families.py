@@ -7,9 +7,10 @@ from collections import defaultdict
 import pytest
 
 from pytest_humanbench.cli import main
+from pytest_humanbench.results.runs import read_run
 from support.fake_server import FakeServer, prompt_of
 from support.problem_readers import options_in
-from support.running import SUITES, options, run_humanbench
+from support.running import SUITES, Finished, options
 from support.scoring_server import ScoringServer
 
 ID = "choices13k"
@@ -36,9 +37,13 @@ def server_of(replies, exact):
 
 
 @pytest.mark.parametrize("exact", [False, True], ids=["sampled", "exact"])
-def test_each_problem_is_put_in_one_wording_through_resume_and_the_gate(tmp_path, exact):
+def test_each_problem_is_put_in_one_wording_a_lap_through_resume_and_the_gate(tmp_path, exact, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:benchmark -p no:unraisableexception")
+
     def run(server, wordings=12, **chosen):
-        return run_humanbench(tmp_path, "run", *options(server, game=ID, wordings=wordings, units=480, **chosen))
+        code = main(["run", *options(server, game=ID, wordings=wordings, units=480, seed=1, **chosen)])
+        return Finished(code, " ".join("".join(capfd.readouterr()).split()), tmp_path / "reports")
 
     def asked(server):
         return sum(server.scored.values()) if exact else len(server.requests)
@@ -48,12 +53,17 @@ def test_each_problem_is_put_in_one_wording_through_resume_and_the_gate(tmp_path
         assert first.code == 0 and first.verdicts() == {f"{ID}.tracking": "replicated"}, first.output
         (cell,) = first.results()["cells"]
         assert (cell["id"], cell["wordings"]) == (f"{ID}.standard.baseline", 12)
-        assert len(server.scored) == 120 if exact else asked(server) == 480
+        assert asked(server) == 4 * (120 if exact else 480)
         wordings = defaultdict(set)
         with (first.folder() / ("probabilities.csv" if exact else "decisions.csv")).open(encoding="utf-8") as file:
             for decision in [*csv.DictReader(file), *first.decisions()]:
                 wordings[decision["problem"]].add(decision["wording"])
         assert len(wordings) == 120 and {len(own) for own in wordings.values()} == {1}
+        (case,) = read_run(first.folder()).gated_cases()
+        (measure,) = case.evidence.measures.values()
+        for lap in range(0, 48, 12):
+            dealt = [{each for unit in block.problems for each in unit} for block in measure.blocks[lap : lap + 12]]
+            assert sum(map(len, dealt)) == len(set().union(*dealt)) == 120
         assert "Peterson" in (first.out / "index.html").read_text(encoding="utf-8")
 
         before = asked(server)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from pytest_humanbench.cli import main
+from pytest_humanbench.gate.report import read_gate_report
 from support.fake_server import FakeServer, prompt_of
 from support.judged_studies import LANDLORD_FINDINGS, TICKETS_FINDINGS, write_anchors
 from support.running import options, run_humanbench
@@ -69,8 +70,9 @@ def test_both_run_under_xdist_through_the_gate_and_the_reports(tmp_path, monkeyp
 
     worse = run(False, baseline="baseline.json", seed=1)  # a gated run would take a random one
     assert worse.code == 1, worse.output
-    for loss in ("lost an effect", "size of people's effect", "people's distribution", "people's rates"):
-        assert loss in worse.output
+    assert "people's rates" in worse.output
+    losses = {row.loss for row in read_gate_report(worse.folder()).regressions}
+    assert losses >= {"effect", "size", "distance", "tracking"}
     monkeypatch.chdir(tmp_path)
     assert main(["report", "reports", "--out", "site"]) == 0
     assert "moved away from people's rates" in (tmp_path / "site" / "leaderboard.md").read_text(encoding="utf-8")

@@ -57,6 +57,10 @@ def table_columns(path):
     return {tuple((row[0], row[place]) for row in rows) for rows in cells for place in range(len(rows[0]))}
 
 
+def parts(report):
+    return [part for row in report["rows"] for part in row["parts"]]
+
+
 def unpinned(server, **chosen):
     return options(server, "probe", wordings=None, **chosen)
 
@@ -71,17 +75,27 @@ def test_a_run_gives_the_report_that_it_gave(project, out):
     assert len(before) > 10 and before - after == set()
 
 
-def test_a_run_passes_its_own_baseline_and_a_partial_one_still_fails(project):
-    run = run_humanbench(project, "gate", "baseline.json", "reports/probe")
-    assert run.code == 0, run.output
+def test_a_run_passes_its_own_baseline_and_a_partial_one_still_fails(project, monkeypatch):
+    monkeypatch.chdir(project)
+    assert main(["gate", "baseline.json", "reports/probe"]) == 0
     report = read(project / "reports/probe/gate.json")
-    assert len(report["rows"]) > 80 and not (report["missing"] or report["not_gated"])
+    assert (report["light"], report["wordings"]) == ("amber", 1)
+    assert len(parts(report)) > 80 and not (report["missing"] or report["not_gated"])
 
     before = read(project / "gated/probe/gate.json")
-    assert run_humanbench(project, "gate", "baseline.json", "gated/probe").code == 1
+    assert main(["gate", "baseline.json", "gated/probe"]) == 1
     after = read(project / "gated/probe/gate.json")
-    assert after["rows"] == [row | {"too_few_units": False} for row in before["rows"]]
+    assert {row["game"] for row in after["rows"]} == {row["game"] for row in before["rows"]}
     assert len(after["missing"]) == len(before["missing"])
+
+
+def test_a_stored_run_serves_as_the_baseline_that_was_made_from_it(project, monkeypatch):
+    monkeypatch.chdir(project)
+    reports = []
+    for baseline in ("baseline.json", "reports/probe"):
+        assert main(["gate", baseline, "gated/probe", "--matching"]) == 0
+        reports.append(read(project / "gated/probe/gate.json"))
+    assert reports[0]["studies"] == reports[1]["studies"] != []
 
 
 def test_a_finished_run_resumes_to_the_same_results_without_a_call(project):
@@ -118,9 +132,9 @@ def test_a_new_run_is_gated_on_all_of_the_baseline(project):
         run = run_humanbench(project, "run", *unpinned(server, seed=1, out="new", baseline="baseline.json"))
     assert run.code == 0, run.output
     report = read(project / "new/probe/gate.json")
-    assert len(report["rows"]) > 80 and not report["missing"]
+    assert len(parts(report)) > 80 and not report["missing"]
     assert {case["reason"] for case in report["not_gated"]} <= {"is new since the baseline"}
-    assert {row["change"] for row in report["rows"]} <= {0, None}
+    assert {part["change"] for part in parts(report)} <= {0, None}
 
 
 def test_a_run_that_stopped_cells_early_opens_and_is_neither_gated_nor_ranked_nor_resumed(project, capsys, monkeypatch):

@@ -205,11 +205,11 @@ def test_an_exact_release_is_gated_without_chance(scoring, capsys):
     run(scoring, save_baseline="old.json")
     run(scoring, baseline="old.json", out="same")
     stingy = person({"0": 0.48, "25": 0.16, "50": 0.16})
-    with ScoringServer(stingy, ignores_sampling=True) as worse, pytest.raises(hb.RequirementFailed, match="exact"):
+    with ScoringServer(stingy, ignores_sampling=True) as worse, pytest.raises(hb.RequirementFailed, match="moved away"):
         run(worse, baseline="old.json", out="worse")
     assert (main(["gate", "old.json", "same"]), main(["gate", "old.json", "worse"])) == (0, 1)
-    shown = capsys.readouterr().out
-    assert "exact comparison fails from a change of 0.05" in shown and "at most 1%" not in shown
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "AMBER, gate passed" in shown and "speaks of that wording alone" in shown
 
 
 @pytest.mark.parametrize("dialect", ["vllm", "llamacpp"])

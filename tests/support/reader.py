@@ -159,11 +159,11 @@ def _is_run(words):
 def _games_in_place_of_the_battery(words):
     if not _is_run(words) or any(word.startswith("studies") or word.endswith(".py") for word in words):
         return []
-    if values_of(words, "--humanbench-domain"):
-        return ["ml2_side_effect"]
-    # The page on gating goes on to split these two games over jobs, and gates their merger.
+    if domains := values_of(words, "--humanbench-domain"):
+        return ["dictator" if domains == ["social"] else "ml2_side_effect"]
+    # The page on gating goes on to split these two studies over jobs, and gates their merger.
     is_gated = values_of(words, "--humanbench-save-baseline", "--humanbench-baseline")
-    return ["dictator", "ultimatum"] if is_gated else ["dictator"]
+    return ["dictator", "ml2_side_effect"] if is_gated else ["dictator"]
 
 
 def _free_port():

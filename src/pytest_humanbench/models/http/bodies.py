@@ -137,14 +137,19 @@ def why_not_exact(entry: ModelEntry) -> str | None:
 class UnfitMode(UsageError):
     """A model cannot answer in a mode. A gated run advises otherwise, since its baseline has fixed the mode."""
 
-    def __init__(self, mode: AnswerMode, cause: str, fix: str = "") -> None:
-        super().__init__(f"{cause}. {f'{fix}, or use' if fix else 'Use'} --humanbench-answers marker.")
-        self.mode, self.cause, self.fix = mode, cause, fix
+    mode: AnswerMode | None = None
+    cause = fix = ""
+
+    @classmethod
+    def of(cls, mode: AnswerMode, cause: str, fix: str = "") -> "UnfitMode":
+        error = cls(f"{cause}. {f'{fix}, or use' if fix else 'Use'} --humanbench-answers marker.")
+        error.mode, error.cause, error.fix = mode, cause, fix
+        return error
 
 
 def not_exact(entry: ModelEntry, mode: AnswerMode, why: str, fix: str) -> UsageError:
     """The error for a user who asks for exact or scored answers where they cannot be had."""
-    return UnfitMode(mode, f"{entry.name} cannot give {mode} answers: {why}", fix)
+    return UnfitMode.of(mode, f"{entry.name} cannot give {mode} answers: {why}", fix)
 
 
 def check_answers(entry: ModelEntry, mode: AnswerMode) -> None:
@@ -153,7 +158,7 @@ def check_answers(entry: ModelEntry, mode: AnswerMode) -> None:
     if needs_probabilities(entry, mode) and (why := why_not_exact(entry)):
         raise not_exact(entry, mode, why, STOP_THINKING if why == THINKS else OTHER_SERVER)
     if mode not in service.answers:
-        raise UnfitMode(mode, f"{service.title} ignores a JSON schema, so {entry.name} cannot answer in it")
+        raise UnfitMode.of(mode, f"{service.title} ignores a JSON schema, so {entry.name} cannot answer in it")
 
 
 def needs_probabilities(entry: ModelEntry, mode: AnswerMode) -> bool:

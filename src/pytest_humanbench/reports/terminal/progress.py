@@ -43,6 +43,7 @@ class Progress:
         self._passing: str | None = None
         self._last_line = time.monotonic()
         self._step_told = -1
+        self._is_second_look = False
 
     @property
     def lines(self) -> int:
@@ -105,6 +106,8 @@ class Progress:
         runs = [run for run in lab.runs.values() if not run.stopped]
         cells = [(run.model.name, state) for run in runs for state in list(run.cells.values())]
         further = [(name, state) for name, state in cells if state.planned.cell.first_look]
+        if further and not self._is_second_look:
+            self._is_second_look, self._step_told = True, -1
         cells = further or cells
         unfinished = [name for name, state in cells if not state.played_units]
         if not unfinished:
