@@ -1,68 +1,80 @@
-"""The release gate's false alarms, power and speed, on seeded synthetic runs through the product's own gate.
+"""The release gate's error rates, speed and baseline size, on seeded synthetic releases.
 
-python benchmarks/gate_error_rates.py false-alarms|power|speed
+python benchmarks/gate_error_rates.py exact|sampled|varied|rare|size
+
+exact, sampled: 60 studies (tests/support/releases.py) through the gate's rule and its arithmetic, on arrays.
+    A test shows that the whole gate, on measures, gives the same figures.
+varied: retrained releases that are no worse, with every kind of loss, through the whole gate.
+rare: how often a loss of 0.05 is cleared if it comes from few wordings.
+size: the time and the baseline for 900 exact cells at 48 wordings.
 """
 
 import argparse
 import sys
 import time
+from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from pytest_humanbench.cli import main as humanbench
-from pytest_humanbench.gate.report import read_gate_report
-from support.gate_runs import battery, failure_rate, stored_run
-
-CHANGES = {
-    "move": "mean moves 0.15 away, SD 0.2, anchor with rows",
-    "collapse": "SD falls from 0.2 to 0.05, anchor with rows",
-    "summary_move": "mean moves 0.15 away, SD 0.2, summary-only anchor",
-    "summary_collapse": "SD falls from 0.2 to 0.05, summary-only anchor",
-    "effect": "a within-unit effect of one SD vanishes",
-    "between": "a between-arm effect of one SD vanishes",
-    "sensitivity": "a perturbation newly shifts the mean by 0.15",
-    "invalid": "unusable units rise from 2% to 20%",
-    "human": "every level moves to people's (should pass)",
-}
+from pytest_humanbench.gate.baseline import make_baseline
+from pytest_humanbench.gate.baseline_file import baseline_text
+from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.stats.gate import Look, decide
+from support.gate_runs import compare, stored_run
+from support.releases import KINDS, lights, varied_cases
 
 
-def speed():
-    """600 cells of 100 units, from files to exit code."""
-    with TemporaryDirectory() as temporary:
-        folder, rng = Path(temporary), np.random.default_rng(0)
-        for seed, name in enumerate(("old", "new")):
-            stored_run(battery(rng, games=30, perturbations=16), seed, folder / name).save()
-        humanbench(["accept", str(folder / "old"), str(folder / "baseline.json")])
-        started, spent = time.perf_counter(), time.process_time()
-        humanbench(["gate", str(folder / "baseline.json"), str(folder / "new")])
-        times = f"{time.perf_counter() - started:.1f} s ({time.process_time() - spent:.1f} s of CPU)"
-        print(f"{len(read_gate_report(folder / 'new').rows):,} comparisons in {times}")
+def table(releases, **size):
+    for kind in KINDS:
+        shares = ", ".join(f"{light} {share:.1f}%" for light, share in lights(kind, releases, **size).items())
+        print(f"{kind}: {shares} of {releases:,}", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("false-alarms", "power", "speed"))
-    parser.add_argument("--runs", type=int, help="default: 1,000 for false alarms, 100 for each kind of change")
-    parser.add_argument("--first", type=int, default=0, help="the first run's number, to go on from an earlier piece")
-    parser.add_argument("--units", type=int, default=100)
-    parser.add_argument("--shuffles", type=int, default=9_999)
-    chosen = parser.parse_args()
-    if chosen.what == "speed":
-        return speed()
-    changes, runs = (CHANGES, 100) if chosen.what == "power" else ({None: "unchanged"}, 1_000)
-    runs = chosen.runs or runs
-    for seed, (change, words) in enumerate(changes.items()):
-        failed = 0
-        for done in range(0, runs, 100):
-            piece, first = min(100, runs - done), chosen.first + done
-            rate, rows = failure_rate(piece, change, seed + bool(change), chosen.shuffles, first, n=chosen.units)
-            failed += round(rate * piece)
-            print(f"{failed:,} of {done + piece:,} fail, with about {rows} comparisons each: {words}", flush=True)
+def exact(releases):
+    table(releases or 1000)
+
+
+def sampled(releases):
+    for units in (8, 25):
+        print(f"{12 * units} units a cell at the first look")
+        table(releases or 200, units=units)
+
+
+def varied(releases):
+    for units in (None, 8):
+        found = Counter(
+            compare(*varied_cases(np.random.default_rng(number), units=units)).light for number in range(releases or 100)
+        )
+        print(f"{f'{12 * units} units a cell' if units else 'exact'}: {dict(found)}", flush=True)
+
+
+def rare(releases):
+    rng, size = np.random.default_rng(0), (releases or 10_000, 1, 48)
+    for share in (0.1, 0.25):
+        changes = rng.normal(0, 0.005, size) + (rng.random(size) < share) * 0.05 / share
+        whole = Look(changes, 48)
+        in_two, in_one = (decide(first, whole).is_cleared.mean() for first in (Look(changes[..., :12], 12), whole))
+        print(f"{share:.0%} of wordings break: green {in_two:.1%}, or {in_one:.1%} in one look at all 48")
+
+
+def size(_):
+    before, after, anchors = varied_cases(np.random.default_rng(0), studies=225)
+    before, after = stored_run(before), stored_run(after, 1)
+    start = time.process_time()
+    baseline = make_baseline(before)
+    megabytes, saved = len(baseline_text(baseline)) / 1e6, time.process_time()
+    report = Gate(baseline, "baseline.json", anchors).compare(after)
+    print(f"{len(baseline.prompts)} cells: a baseline of {megabytes:.1f} MB in {saved - start:.1f} CPU seconds")
+    print(f"{len(report.rows):,} rows gated in {time.process_time() - saved:.1f} CPU seconds")
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (exact, sampled, varied, rare, size)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--releases", type=int)
+    chosen = parser.parse_args()
+    parts[chosen.part](chosen.releases)
