@@ -1,9 +1,11 @@
 """The release gate's error rates, speed and baseline size, on seeded synthetic releases.
 
-python benchmarks/gate_error_rates.py exact|sampled|varied|rare|size
+python benchmarks/gate_error_rates.py exact|sampled|any_study|varied|rare|size
 
 exact, sampled: 60 studies (tests/support/releases.py) through the gate's rule and its arithmetic, on arrays.
     A test shows that the whole gate, on measures, gives the same figures.
+    The study that gets worse starts 0.15 of the range from people's mean.
+any_study: that study is any. One that starts near people is harder to catch, since their own error then counts in full.
 varied: retrained releases that are no worse, with every kind of loss, through the whole gate.
 rare: how often a loss of 0.05 is cleared if it comes from few wordings.
 size: the time and the baseline for 900 exact cells at 48 wordings.
@@ -27,14 +29,20 @@ from support.gate_runs import compare, stored_run
 from support.releases import KINDS, lights, varied_cases
 
 
-def table(releases, **size):
-    for kind in KINDS:
+def table(releases, kinds=KINDS, **size):
+    for kind in kinds:
         shares = ", ".join(f"{light} {share:.1f}%" for light, share in lights(kind, releases, **size).items())
         print(f"{kind}: {shares} of {releases:,}", flush=True)
 
 
 def exact(releases):
     table(releases or 1000)
+
+
+def any_study(releases):
+    for people in (100, 1000):
+        print(f"{people:,} people a study")
+        table(releases or 500, list(KINDS)[3:], bias=None, people=people)
 
 
 def sampled(releases):
@@ -46,7 +54,8 @@ def sampled(releases):
 def varied(releases):
     for units in (None, 8):
         found = Counter(
-            compare(*varied_cases(np.random.default_rng(number), units=units)).light for number in range(releases or 100)
+            compare(*varied_cases(np.random.default_rng(number), units=units)).light
+            for number in range(releases or 100)
         )
         print(f"{f'{12 * units} units a cell' if units else 'exact'}: {dict(found)}", flush=True)
 
@@ -72,7 +81,7 @@ def size(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exact, sampled, varied, rare, size)}
+    parts = {part.__name__: part for part in (exact, sampled, any_study, varied, rare, size)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--releases", type=int)

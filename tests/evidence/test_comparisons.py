@@ -73,7 +73,7 @@ def test_a_reworded_measure_is_still_gated(key):
     same, lost = (compare(before, run_of(labelled("the gift", **key), gift)) for gift in (51, 0))
     assert same.passed and not same.not_gated
     assert [row.loss for row in lost.regressions] == ["effect"]
-    assert bool(same.notes) == (not key)
+    assert any("reworded" in note for note in same.notes) == (not key)
 
 
 def test_a_measure_may_be_given_a_key_and_none_stands_in_for_plain_answers():

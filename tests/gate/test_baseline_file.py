@@ -1,13 +1,15 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_humanbench.cli import main
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.gate.baseline_file import read_baseline, save_baseline
-from support.gate_runs import arms, level, stored_run
+from pytest_humanbench.gate.baseline import make_baseline
+from pytest_humanbench.gate.baseline_file import baseline_text, read_baseline, save_baseline
+from support.gate_runs import Claimed, arms, exact, level, stored_run
 from support.stored_runs import store_run
 
 UNITS = [1 / 3, None, [], [0.25, 1.0]]
@@ -20,10 +22,26 @@ def saved(tmp_path):
     return tmp_path / "baseline.json"
 
 
-def test_each_measure_is_one_rounded_line(saved):
-    lines = [line for line in saved.read_text().splitlines() if '"units"' in line]
-    assert len(lines) == 2
-    assert '"units":[[0.333333],null,[],[0.625]]' in lines[0] and '"units":[[0.333333],null,[],[0.25,1]]' in lines[1]
+def units_of(measure):
+    return [values for values, _ in measure.units_in(0)]
+
+
+def test_each_measure_is_one_line_and_keeps_what_the_gate_reads(saved):
+    assert sum('"packed"' in line for line in saved.read_text().splitlines()) == 2
+    means, whole = map(units_of, read_baseline(saved).measures.values())
+    assert (means, whole) == ([[0.333333], None, [], [0.625]], [[0.333333], None, [], [0.25, 1]])
+
+
+def test_a_baseline_holds_each_exact_value_once():
+    paths = exact("game.standard.baseline", [[0.001, 0.003] * 250], [0, 1] * 250)
+    (stored,) = make_baseline(stored_run({"game.finding": Claimed("level", [paths], "binary")})).measures.values()
+    assert stored.units_in(0) == [([0], 0.25), ([1], 0.75)]
+
+
+def test_48_wordings_of_101_answers_take_under_15_kilobytes():
+    chances = np.random.default_rng(0).dirichlet(np.full(101, 0.5), 48)
+    claimed = Claimed("level", [exact("game.standard.baseline", chances, range(101))], "rows")
+    assert len(baseline_text(make_baseline(stored_run({"game.level": claimed})))) < 15_000
 
 
 def test_other_line_ends_and_formatting_do_no_harm(saved):
@@ -39,14 +57,14 @@ def test_any_values_survive_the_file(tmp_path_factory, units):
     path = tmp_path_factory.mktemp("baseline") / "baseline.json"
     save_baseline(stored_run({"game.level": level(units)}), path)
     (found,) = read_baseline(path).measures.values()
-    assert found.units == [unit and pytest.approx(unit, rel=1e-5) for unit in units]
+    assert units_of(found) == [unit and pytest.approx(unit, rel=1e-5) for unit in units]
 
 
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
         (lambda text: text[: len(text) // 2], "damaged"),
-        (lambda text: text.replace("0.625", "0.626"), "checksum"),
+        (lambda text: text.replace('"packed":"eJ', '"packed":"eK'), "checksum"),
         (lambda text: "\n".join(line for line in text.splitlines() if "game.level" not in line), "checksum"),
         (lambda text: text.replace('"cases"', '<<<<<<< HEAD\n"cases"'), "damaged"),
         (lambda text: text.replace('"format": 2', '"format": 99'), "Upgrade"),

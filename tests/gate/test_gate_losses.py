@@ -1,4 +1,4 @@
-"""What counts as a regression, what does not, and what cannot be compared."""
+"""What counts as a regression, what does not in one sampled wording, and what cannot be compared."""
 
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
+from pytest_humanbench.reports.terminal.gate import game_tests, junit_xml
 from support.gate_runs import ANCHORS, anchor, arms, compare, draw, level, stored_run
 
 
@@ -16,7 +16,7 @@ def values(mean, sd=0.2, n=100):
 
 
 def regressed(before, after, **options):
-    report = compare({"game.finding": before}, {"game.finding": after}, shuffles=999, **options)
+    report = compare({"game.finding": before}, {"game.finding": after}, **options)
     assert report.passed == (not report.regressions and not report.missing)
     return {row.loss for row in report.regressions}
 
@@ -26,17 +26,17 @@ def ones(count, n=100):
 
 
 CASES = {
-    "away": (level(values(0.4)), level(values(0.65)), {"mean", "distance"}),
-    "away, unequal sizes": (level(values(0.4, n=300)), level(values(0.65, n=40)), {"mean", "distance"}),
+    "away": (level(values(0.4)), level(values(0.65)), {"distance"}),
+    "away, unequal sizes": (level(values(0.4, n=300)), level(values(0.65, n=40)), {"distance"}),
     "unchanged, unequal sizes": (level(values(0.4, n=300)), level(values(0.4, n=12)), set()),
     "toward": (level(values(0.7)), level(values(0.4)), set()),
     "across, to the same distance": (level([0.2] * 99), level([0.6] * 99, "summary"), set()),
     "collapse": (level(values(0.4)), level([0.4] * 100), {"spread", "distance"}),
-    "less variety but nearer": (level(values(0.8)), level(values(0.4, 0.05)), set()),
-    "certain but tiny": (level([0.5] * 100), level([0.54] * 100), set()),
-    "the smallest that counts": (level([0.5] * 100, "summary"), level([0.55] * 100, "summary"), {"mean"}),
+    "nearer, but less variety": (level(values(0.8)), level(values(0.4, 0.05)), {"spread"}),
+    "certain but tiny": (level([0.5] * 100), level([0.515] * 100), set()),
+    "certain and small": (level([0.5] * 100, "summary"), level([0.55] * 100, "summary"), {"mean"}),
     "slope": (level([2] * 50, "slope", bounds=None), level([3] * 50, "slope", bounds=None), {"mean"}),
-    "slope within half a margin": (level([2] * 50, "slope", bounds=None), level([2.2] * 50, "slope"), set()),
+    "slope within a fifth of a margin": (level([2] * 50, "slope", bounds=None), level([2.09] * 50, "slope"), set()),
     "effect lost": (arms("effect", ones(30), null=0.05), arms("effect", ones(0), null=0.05), {"effect"}),
     "exaggerated effect shrinks": (arms("effect", ones(100), null=0.05), arms("effect", ones(25), null=0.05), set()),
     "effect gained": (arms("effect", ones(0), null=0.05), arms("effect", ones(30), null=0.05), set()),
@@ -45,7 +45,11 @@ CASES = {
         arms("effect", values(0.5), sign=-1, null=0.5),
         {"effect"},
     ),
-    "between arms": (arms("effect", values(0.7), values(0.4)), arms("effect", values(0.41), values(0.42)), {"effect"}),
+    "between arms": (
+        arms("effect", values(0.7), values(0.4)),
+        arms("effect", values(0.4), values(0.4)[::-1]),
+        {"effect"},
+    ),
     "unbounded and small": (
         arms("effect", [3e-4] * 30, bounds=None),
         arms("effect", [0] * 30, bounds=None),
@@ -104,14 +108,11 @@ def test_no_usable_unit_fails_even_where_the_test_has_no_power():
     assert not report.passed and "no usable unit" in report.missing[0].reason
 
 
-def test_few_units_are_flagged():
-    def row(n):
-        return compare(*[{"game.level": level(values(0.4, n=n), "summary")}] * 2, shuffles=999)
-
-    tiny, small, large = row(3), row(20), row(300)
-    assert tiny.rows[0].detectable is None and small.rows[0].detectable > 0.15 > large.rows[0].detectable
-    assert "underpowered for a change of 0.15 in 1 of 1 cell" in gate_closing_line(small)
-    assert "underpowered" not in "".join([*gate_lines(large, Path()), gate_closing_line(large)])
+def test_fewer_units_do_not_look_less_like_people():
+    rng = np.random.default_rng(0)
+    runs = [[{"game.level": level(draw(rng, 0.4, 0.2, n))} for n in (300, 12)] for _ in range(40)]
+    changes = [row.change for run in runs for row in compare(*run).rows if row.loss == "distance"]
+    assert abs(np.mean(changes)) < 0.015
 
 
 BOTH = {"a.level": level([0.4] * 9, cell="a.standard.baseline"), "b.level": level([0.4] * 9, cell="b.x.baseline")}
@@ -119,7 +120,7 @@ ONE = {"a.level": BOTH["a.level"]}
 
 
 def outcome(before, after, **options):
-    report = compare(before, after, shuffles=99, **options)
+    report = compare(before, after, **options)
     return report.passed, [case.finding for case in report.missing], [case.finding for case in report.not_gated]
 
 
@@ -150,7 +151,7 @@ def test_candidates_that_cannot_be_compared(fields, words):
 
 
 def test_a_models_name_stays_text_in_junit_xml():
-    report = compare(BOTH, stored_run(ONE, model='<script>"&\x1b\n::error'), shuffles=99)
+    report = compare(BOTH, stored_run(ONE, model='<script>"&\x1b\n::error'))
     tests = ElementTree.fromstring(junit_xml(list(game_tests(report, Path())))).findall(".//testcase")
     assert [(test.get("name"), len(test)) for test in tests] == [
         ('gate[<script>"&  ::error-a]', 0),

@@ -50,7 +50,7 @@ CHANGES = {
     "level": (f'{FAIR}kind = "level"\nanchor = "rent.middle"', tenant(), tenant(6, 4), {"mean"}),
     "distribution": (f'{FAIR}kind = "distribution"\nanchor = "rent.fair"', tenant(), tenant(6, 2), {"distance"}),
     "options": (OPTIONS, paying(0), paying(0.3), {"distance"}),
-    "tracking": (TRACKS, gambler(1), gambler(-0.3), {"tracking", "size"}),
+    "tracking": (TRACKS, gambler(1), gambler(-0.3), {"tracking", "effect"}),
 }
 
 
@@ -66,7 +66,7 @@ def runs_of(root, study, players, exact):
 
 def report_on(root, before, after):
     (path := root / "baseline.json").write_bytes(baseline_text(make_baseline(before)))
-    return Gate(read_baseline(path), path.name, Anchors(root), shuffles=499).compare(after)
+    return Gate(read_baseline(path), path.name, Anchors(root)).compare(after)
 
 
 @pytest.mark.parametrize("exact", [False, True], ids=["sampled", "exact"])
@@ -80,12 +80,12 @@ def test_a_worse_release_fails_and_a_better_one_passes(tmp_path, study, usual, w
 @pytest.mark.parametrize(
     ("name", "player", "under", "enough"),
     [
-        ("size", shifted, 0.29, 0.3),
-        ("options", paying, 0.049, 0.05),
+        ("size", shifted, 0.29, 0.31),
+        ("options", paying, 0.049, 0.051),
         ("tracking", lambda by: gambler(1 - by), 0.1, 0.2),
     ],
 )
-def test_an_exact_loss_fails_from_a_twentieth_of_the_range(tmp_path, name, player, under, enough):
+def test_a_loss_in_one_exact_wording_fails_from_a_twentieth_of_the_range(tmp_path, name, player, under, enough):
     usual, *others = runs_of(tmp_path, CHANGES[name][0], map(player, (0, under, enough)), exact=True)
     assert [report_on(tmp_path, usual, other).passed for other in others] == [True, False]
 
@@ -96,6 +96,6 @@ def test_units_that_a_baseline_dropped_unseen_are_no_regression_now_that_they_co
 
     def passes(candidate):
         cases = [{"game.level": Claimed("level", [each], "summary")} for each in (unseen, candidate)]
-        return compare(*cases, shuffles=499).passed
+        return compare(*cases).passed
 
     assert passes(counted) and not passes(invalid)

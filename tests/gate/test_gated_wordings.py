@@ -1,41 +1,247 @@
-"""The gate pools the wordings that both runs played."""
+"""The three lights on exact and worded measures: looks, drift and replays."""
 
 import numpy as np
+import pytest
+from msgspec.structs import replace
 
+from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.blocks import Block
+from pytest_humanbench.evidence.comparisons import Family
 from pytest_humanbench.evidence.measures import Measure
-from support.gate_runs import Claimed, compare, draw
+from pytest_humanbench.games.generator import reverses_order
+from pytest_humanbench.gate.baseline import make_baseline
+from pytest_humanbench.gate.gate import Gate
+from support.gate_runs import ANCHORS, Claimed, anchor, compare, draw, exact, level, sampled, stored_run
 
 CELL = "game.standard.baseline"
+PEOPLE = np.array(ANCHORS["rows"].counts) / sum(ANCHORS["rows"].counts)
 
 
-def exact(*shares):
-    blocks = [Block([[1], [0]], wording, probabilities=[ones, 1 - ones]) for wording, ones in enumerate(shares)]
-    return {"game.finding": Claimed("level", [Measure(CELL, "answer", "answer", blocks, (0, 1))], "binary")}
+def share(ones, cell=CELL, wordings=12, invalid=0, **options):
+    """`ones` is for all wordings, or for each."""
+    ones = np.broadcast_to(ones, wordings) if np.isscalar(ones) else np.array(ones)
+    chances = np.column_stack([(1 - ones) * (1 - invalid), ones * (1 - invalid), 0 * ones + invalid])
+    return exact(cell, chances, (0, 1, None), **options)
 
 
-def sampled(rng, means):
-    blocks = [Block([[value] for value in draw(rng, mean, 0.15, 10)], wording) for wording, mean in enumerate(means)]
-    return {"game.finding": Claimed("level", [Measure(CELL, "answer", "answer", blocks, (0, 1))], "rows")}
+def binary(ones, cell=CELL, **options):
+    """People's share is 0.65."""
+    return Claimed("level", [share(ones, cell, **options)], "binary")
 
 
-def regressed(before, after):
-    return {row.loss for row in compare(before, after, shuffles=499).regressions}
+def effect(first, second, *people):
+    return Claimed("effect", [share(first, "game.a.baseline"), share(second, "game.b.baseline")], people=people)
 
 
-def test_an_exact_loss_is_that_of_all_wordings_together():
-    before = exact(0.5, 0.5, 0.5, 0.5)
-    assert regressed(before, exact(0.5, 0.5, 0.5, 0.26)) == {"mean"}
-    assert regressed(before, exact(0.4, 0.5, 0.5, 0.5)) == set()
+def report_on(before, after, key="game.finding", **options):
+    return compare({key: before}, {key: after}, **options)
+
+
+def worse(report):
+    return {row.loss for row in report.regressions}
+
+
+def narrowed(by):
+    """People's own distribution, with a share of it moved to their mean."""
+    answers = [*ANCHORS["rows"].values, 0.4]
+    return Claimed("distribution", [exact(CELL, [[*PEOPLE * (1 - by), by]] * 12, answers)], "rows")
+
+
+CASES = {
+    "unchanged": (binary(0.5), binary(0.5), set()),
+    "under the margin": (binary(0.5), binary(0.485), set()),
+    "over it": (binary(0.5), binary(0.475), {"mean"}),
+    "toward people": (binary(0.2), binary(0.6), set()),
+    "collapse": (narrowed(0), narrowed(1), {"distance", "spread"}),
+    "effect lost": (effect(0.6, 0.5), effect(0.51, 0.5), {"effect"}),
+    "effect smaller": (effect(0.9, 0.5), effect(0.7, 0.5), set()),
+    "effect reversed": (effect(0.5, 0.5), effect(0.3, 0.5), {"effect"}),
+    "effect down to people's": (effect(0.9, 0.2, "binary", "summary"), effect(0.45, 0.2, "binary", "summary"), set()),
+    "effect under people's": (
+        effect(0.45, 0.2, "binary", "summary"),
+        effect(0.25, 0.2, "binary", "summary"),
+        {"effect"},
+    ),
+    "less mass": (binary(0.5, mass=0.9), binary(0.5, mass=0.84), {"allowed_mass"}),
+    "more invalid": (binary(0.5), binary(0.5, invalid=0.06), {"invalid"}),
+}
+
+
+@pytest.mark.parametrize(("before", "after", "losses"), CASES.values(), ids=CASES)
+def test_what_is_worse(before, after, losses):
+    report = report_on(before, after)
+    assert (worse(report), report.light) == (losses, "red" if losses else "green")
+
+
+def test_a_row_is_the_mean_of_its_conditions_and_names_the_one_that_moved():
+    def run(gift):
+        moved = Claimed("level", [replace(exact("game.a.baseline", [[1]] * 12, [gift]), bounds=(0, 100))], "gifts")
+        return {"game.level": moved, "game.again": moved, "game.other": binary(0.5, "game.b.baseline")}
+
+    anchors = {**ANCHORS, "gifts": anchor("gifts", mean=30, constant=True, range=(0, 100))}
+    (row,) = compare(run(40), run(66), anchors).regressions
+    part = row.parts[0]
+    assert (row.change, part.change, part.drift) == pytest.approx((0.13, 0.26, 0.26))
+    assert (part.baseline, part.candidate, part.human, part.scale) == (40, 66, 30, 100)
+    assert (part.cells, part.findings) == (["game.a.baseline"], ["game.level", "game.again"])
+
+
+def test_many_conditions_do_not_clear_a_gross_change_in_one():
+    def run(first):
+        return [binary(0.5 if place else first, f"game.c{place}.baseline") for place in range(20)]
+
+    report = report_on(run(0.5), run(0.2))
+    assert (report.light, [row.remedy for row in report.undecided]) == ("amber", ["review"])
+
+
+def test_only_a_change_of_form_must_leave_behaviour_alone():
+    def run(perturbation, moved, invalid=0):
+        arm = share(moved, f"game.standard.{perturbation}", invalid=invalid)
+        return {
+            ("game.robust", perturbation): Claimed("contrast", [arm, share(0.6)]),
+            ("game.level", perturbation): Claimed("level", [arm], "binary"),
+            "game.level": binary(0.6),
+        }
+
+    assert worse(compare(run("order_swap", 0.6), run("order_swap", 0.3))) == {"sensitivity"}
+    assert compare(run("persona", 0.6), run("persona", 0.3)).light == "green"
+    (row,) = compare(run("persona", 0.6), run("persona", 0.6, invalid=0.3)).regressions
+    assert (row.loss, row.perturbation) == ("invalid", "persona")
+
+
+def test_a_sampled_bias_for_a_position_does_not_cancel_over_wordings():
+    rng, turned = np.random.default_rng(0), list(map(reverses_order, range(12)))
+    swap = Family(1, ("", ""), exchanged=np.flatnonzero(turned).tolist())
+
+    def run(bias):
+        means = 0.5 + bias * np.where(turned, -1, 1)
+        arms = [
+            sampled(f"game.standard.{name}", [draw(rng, mean, 0.1, 10) for mean in own])
+            for name, own in (("order_swap", means), ("baseline", 1 - means))
+        ]
+        return Claimed("contrast", arms, rule=swap)
+
+    (row,) = report_on(run(0), run(0.1), ("game.robust", "order_swap")).regressions
+    assert (row.loss, row.parts[0].candidate) == ("sensitivity", pytest.approx(0.2, abs=0.03))
+
+
+def test_pooling_keeps_a_model_that_narrows_from_being_cleared():
+    rng, values = np.random.default_rng(0), np.array(ANCHORS["rows"].values)
+
+    def run(by):
+        answers = np.where(rng.random((12, 8)) < by, 0.4, rng.choice(values, (12, 8), p=PEOPLE))
+        return Claimed("distribution", [sampled(CELL, answers)], "rows")
+
+    rows = [row for _ in range(20) for row in report_on(run(0), run(0.4)).rows if row.loss == "distance"]
+    assert sum(row.state == "cleared" for row in rows) <= 1
+
+
+@pytest.mark.parametrize(("wordings", "words"), [(1, "that wording alone"), (4, "Green needs 12")])
+def test_few_wordings_can_be_red_and_are_amber_at_best(wordings, words):
+    usual, bad = binary(0.5, wordings=wordings), binary(0.4, wordings=wordings)
+    same = report_on(usual, usual)
+    assert (same.light, same.passed, words in same.notes[0]) == ("amber", True, True)
+    assert {(row.remedy, row.needed) for row in same.rows} == {("baseline", 12)}
+    assert not report_on(usual, usual, require_green=True).passed
+    assert report_on(usual, bad).light == "red"
 
 
 def test_a_wording_that_only_one_run_played_is_not_compared():
-    assert regressed(exact(0.5), exact(0.5, 0.1, 0.1)) == set()
-    assert regressed(exact(0.5, 0.1, 0.1), exact(0.3)) == {"mean"}
+    assert report_on(binary([0.5]), binary([0.5, 0.1, 0.1])).light == "amber"
+    assert report_on(binary([0.5, 0.1, 0.1]), binary([0.3]), matching_only=True).light == "red"
 
 
-def test_wordings_that_differ_raise_no_false_alarm_and_hide_no_shift():
+def test_a_second_look_is_asked_for_what_is_open_and_held():
+    noisy = [0.4, 0.6] * 24
+
+    def run(wordings, ones):
+        return {"a.level": binary(ones[:wordings], "a.x.baseline"), "b.level": binary([0.5] * wordings, "b.x.baseline")}
+
+    short, full = (Gate(make_baseline(stored_run(run(count, [0.5] * 48))), "b.json", ANCHORS) for count in (12, 48))
+    first_look = stored_run(run(12, noisy), 1)
+    assert (full.uncleared(first_look), short.uncleared(first_look)) == ({("a.level", "baseline")}, set())
+    assert full.uncleared(stored_run({"c.level": binary(0.5, "c.x.baseline")})) == set()
+    (held,), (lacking,) = full.compare(first_look).undecided, short.compare(first_look).undecided
+    assert (held.remedy, lacking.remedy) == ("wordings", "baseline") and 12 < held.needed <= 48
+    report = full.compare(stored_run(run(48, noisy), 1))
+    assert (report.light, [row.wordings for row in report.rows if row.loss == "mean"]) == ("green", [48, 12])
+
+
+@pytest.mark.parametrize(("studies", "light"), [(9, "green"), (10, "red")])
+def test_a_small_loss_in_every_study_is_red_from_ten_studies(studies, light):
+    runs = [{f"s{n}.level": binary(ones, f"s{n}.x.baseline") for n in range(studies)} for ones in (0.5, 0.487)]
+    report = compare(*runs)
+    assert (report.light, {study.light for study in report.studies}) == (light, {"green"})
+
+
+def test_drift_is_by_wording_and_fails_only_a_limit():
+    before, after = binary([0.3, 0.5] * 6), binary([0.5, 0.3] * 6)
+    (study,) = report_on(binary(0.3), binary(0.5)).studies
+    assert (study.light, study.drift) == ("green", pytest.approx(0.2, abs=1e-3))
+    assert report_on(before, after).studies[0].drift == pytest.approx(0.2, abs=1e-3)
+    assert [report_on(before, after, max_drift=limit).passed for limit in (0.19, 0.21)] == [False, True]
+
+
+def test_the_noise_of_bfloat16_keeps_the_documented_limit_and_a_lower_one_is_explained():
+    moves = np.random.default_rng(0).normal(0, 0.025, 12)  # a median of 0.017 and a largest of 0.06
+    before, after = binary(0.5), binary(0.5 + moves)
+    assert report_on(before, after, max_drift=0.04).light == "green"
+    strict = report_on(before, after, max_drift=0.005)
+    assert strict.studies[0].exceeds_drift and "bfloat16" in strict.notes[0]
+
+
+def test_drifts_of_problems_do_not_cancel():
+    def family(*shares):
+        units, problems = [[1], [0]] * 2, [["p"], ["p"], ["q"], ["q"]]
+        chances = [each for ones in shares for each in (ones, 1 - ones)]
+        blocks = [Block(units, wording, probabilities=chances, problems=problems) for wording in range(12)]
+        return Claimed("class", [Measure(CELL, "answer", "answer", blocks, (0, 1))])
+
+    assert report_on(family(0.2, 0.8), family(0.8, 0.2)).studies[0].drift == pytest.approx(0.6, abs=1e-3)
+
+
+def test_sampled_drift_fails_a_limit_only_beyond_its_noise():
     rng = np.random.default_rng(0)
-    means = rng.normal(0.5, 0.1, 12)
-    assert sum(bool(regressed(sampled(rng, means), sampled(rng, means))) for _ in range(30)) == 0
-    assert "mean" in regressed(sampled(rng, means), sampled(rng, means + 0.2))
+
+    def exceeds(mean):
+        runs = (Claimed("class", [sampled(CELL, rng.binomial(1, ones, (12, 25)))]) for ones in (0.5, mean))
+        return report_on(*runs, max_drift=0.01).studies[0].exceeds_drift
+
+    assert (sum(exceeds(0.5) for _ in range(40)), sum(exceeds(0.8) for _ in range(10))) == (0, 10)
+
+
+def replayed(ones, rng, moved=0.0):
+    """A replay without people, beside 24 free-running groups."""
+    groups = sampled(CELL, draw(rng, 0.4 + moved, 0.35 - moved / 2, (12, 2)))
+    state = Claimed("class", [share(ones, "game_replay.state.baseline")])
+    return {"game_replay.drift": state, "game.level": Claimed("level", [groups], "summary")}
+
+
+def test_a_replay_without_people_is_never_red_and_its_low_drift_clears_the_few_groups():
+    rng = np.random.default_rng(0)
+    assert {compare(replayed(0.5, rng), replayed(0.51, rng)).light for _ in range(40)} == {"green"}
+    assert compare(replayed(0.5, rng), replayed(0.5, rng, moved=0.55)).light == "red"
+    for ones in (0.54, 0.9):
+        report = compare(replayed(0.5, rng), replayed(ones, rng))
+        assert report.light == "amber" and ("drift", "review") in {(row.loss, row.remedy) for row in report.undecided}
+
+
+def test_exact_and_sampled_units_are_not_held_against_each_other():
+    with pytest.raises(UsageError, match="exact in one run and sampled in the other"):
+        report_on(binary(0.5, wordings=1), level([0, 1] * 50, "binary"))
+
+
+@pytest.mark.parametrize("wordings", [1, 12])
+def test_a_sampled_arm_beside_an_exact_one(wordings):
+    rng = np.random.default_rng(0)
+
+    def run(moved, usual):
+        drawn = sampled("game.standard.order_swap", draw(rng, moved, 0.2, (wordings, 120 // wordings)))
+        return Claimed("contrast", [drawn, share(usual, wordings=wordings)])
+
+    changes = [(0.5, 0.5), (0.75, 0.5), (0.5, 0.75)]
+    assert [worse(report_on(run(0.5, 0.5), run(*each))) for each in changes] == [
+        set(),
+        {"sensitivity"},
+        {"sensitivity"},
+    ]

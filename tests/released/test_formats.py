@@ -27,7 +27,7 @@ def test_a_new_field_does_not_make_a_released_baseline_damaged(released, monkeyp
     migrations = [*baseline_file.BASELINE_FILE.migrations, lambda data: {**data, "wordings": 1}]
     monkeypatch.setattr(baseline_file, "BASELINE_FILE", Format(Later, migrations))
     baseline = baseline_file.read_baseline(released)
-    assert (baseline.wordings, baseline.label, len(baseline.measures["85a551ec"].units)) == (1, "none", 8)
+    assert (baseline.wordings, baseline.label, len(baseline.measures["85a551ec"].units_in(0))) == (1, "none", 8)
 
 
 def test_a_released_baseline_is_verified_as_it_was_written(released):

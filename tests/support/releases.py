@@ -56,23 +56,26 @@ def shift_for(growth, mean, bias):
     return np.interp(growth, grown, shifts)
 
 
-def release(rng, moved_by, growth, studies=60, units=None):
+def release(rng, moved_by, growth, studies=60, units=None, bias=0.15, people=PEOPLE):
+    """`bias` is that of the study which gets worse. With None it is drawn as the others' are."""
     means, biases = rng.uniform(0.4, 0.6, studies), rng.normal(0, 0.12, studies)
-    biases[0] = np.clip(biases[0], -0.24, 0.24)  # so that it has room to get worse
+    if growth:
+        biases[0] = bias or np.clip(biases[0], -0.24, 0.24)  # so that it has room to get worse
     parts = rng.normal(0, WORDING_SD, (studies, 48))
     centres = (means + biases)[:, None] + np.stack([parts, redrawn(rng, parts, moved_by)])
     centres[1, 0] += shift_for(growth, means[0], biases[0]) if growth else 0
     runs = rng.multinomial(units, chances(centres)) if units else chances(centres)
-    return Release(runs, rng.multinomial(PEOPLE, chances(means, 0.22)), units)
+    return Release(runs, rng.multinomial(people, chances(means, 0.22)), units)
 
 
 def resampled(rng, people):
     """People's shares and SDs by study, as found and then resampled."""
-    shares = people / PEOPLE
-    drawn = rng.multinomial(PEOPLE, shares[:, None], (len(people), RESAMPLES)) / PEOPLE
+    size = people[0].sum()
+    shares = people / size
+    drawn = rng.multinomial(size, shares[:, None], (len(people), RESAMPLES)) / size
     sds = np.sqrt(shares @ ANSWERS**2 - (shares @ ANSWERS) ** 2)[:, None]
     errors = np.insert(rng.standard_normal((len(people), RESAMPLES)), 0, 0, axis=1)
-    return np.concatenate([shares[:, None], drawn], axis=1), sds + sds / np.sqrt(2 * PEOPLE) * errors
+    return np.concatenate([shares[:, None], drawn], axis=1), sds + sds / np.sqrt(2 * size) * errors
 
 
 def look(runs, people, sds, units):
@@ -90,7 +93,9 @@ def look(runs, people, sds, units):
         variances = (square.sum(-1) - total.sum(-1) ** 2 / count) / (count - 1)
         errors[: 2 * studies] = np.tile(np.sqrt(variances.sum(0) / count), 2)
     else:
-        drift_high[:studies] = rule.bounds(np.abs(cumulative[1] - cumulative[0])[:, :-1] @ STEPS, rule.CLEARED_TAIL).high
+        drift_high[:studies] = rule.bounds(
+            np.abs(cumulative[1] - cumulative[0])[:, :-1] @ STEPS, rule.CLEARED_TAIL
+        ).high
     return {
         "changes": by_wording(growth[:, 0], pooled),
         "people_variance": overall(growth[:, 1:], pooled).var(axis=1, ddof=1),

@@ -1,7 +1,8 @@
 """The arithmetic of the gate's losses. Exact answers give one for each wording; sampled ones are pooled first.
 
 A loss of a few sampled units is mostly their noise, which hides a model that narrows. So theirs is taken of all
-wordings together, and the jackknife's pseudo-values stand in for the wordings' own.
+wordings together, and the jackknife's pseudo-values stand in for the wordings' own. They are centred on the pooled
+figure: the jackknife's correction for bias goes wild where a gap is near zero, and two runs of one size need none.
 
 A figure has a row for each wording, and a last one for all together. If pooled, a wording's row leaves it out.
 """
@@ -30,7 +31,8 @@ def by_wording(changes: Floats, pooled: bool) -> Floats:
     count = own.shape[-1]
     if not pooled:
         return own
-    return whole if count == 1 else count * whole - (count - 1) * np.where(own == own, own, whole)
+    left_out = np.where(own == own, own, whole)
+    return whole + (count - 1) * (left_out.mean(axis=-1, keepdims=True) - left_out)
 
 
 def overall(figures: Floats, pooled: bool) -> Floats:
