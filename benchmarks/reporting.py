@@ -1,15 +1,14 @@
-"""Time `humanbench report` on copies of a stored run: python benchmarks/reporting.py [DIR] [--runs 12]
+"""Time `humanbench report` on copies of a stored run: python benchmarks/reporting.py DIR [--runs 12] [--studies N]
 
-Without DIR, a uniformly random player first plays four games at the standard profile's sizes, under all its
-perturbations. The run's games are repeated under new names until it has --cases. Each cell is given a transcript
-of 1 GB: one sparse file, which has calls where the report looks for them.
+DIR holds one run, such as `python benchmarks/whole_runs.py release --no-gate --keep DIR` leaves in DIR/reports. The
+copies share its evidence and transcripts, under other models' names. With --studies, its studies are repeated under
+other ids until there are that many. Each time is that of a whole process, imports included.
 """
 
 import argparse
-import math
 import os
 import re
-import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,75 +17,77 @@ from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
+from tabulate import tabulate
 
-from pytest_humanbench.lab.journal import FORMAT, Header, Journal
-from pytest_humanbench.lab.store import Call, transcript_path
-from pytest_humanbench.models.exchange import Reply
-from pytest_humanbench.results.runs import read_runs
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.players import uniform
-from support.stored_runs import store_run
-
-GAMES = ("dictator", "money_request", "newsvendor", "ultimatum")
-HUMANBENCH = [sys.executable, "-m", "pytest_humanbench"]
+from pytest_humanbench.files import write_json
+from pytest_humanbench.results.runs import RESULTS, read_runs
 
 
-def write_transcript(path, size=2**30):
-    journal = Journal(path, Header(FORMAT, "cell", "", {}))
-    table = "| 17 | 150 | 212 | 1,350 |\n" * 400
-    reply = Reply("I weigh the last rounds. " * 60 + "\n### 150")
-    for unit in range(1, size // (len(table) + len(reply.text))):
-        request = {"messages": [{"role": "user", "content": f"Rules {unit}.\n{table}"}]}
-        journal.append(Call(unit, 1, 1, 1, None, "order", 0, request, reply))
-    journal.close()
-
-
-def repeat_games(run, cases):
-    games = re.compile(rf'"({"|".join({result.game for result in run.results.findings})})(?=[."])')
-    lists = [run.results.findings, run.results.claims, run.results.cells, run.evidence.cases]
+def add_studies(run, wanted):
+    results, games = run.results, sorted({result.game for result in run.results.findings})
+    lists = [results.findings, results.claims, results.cells, results.by_study, run.evidence.cases]
     originals = [(msgspec.json.encode(each).decode(), list[type(each[0])]) for each in lists]
-    for repeat in range(1, math.ceil(cases / len(run.results.findings))):
+    transcripts = list(run.folder.glob("transcripts/*"))
+    for start in range(len(games), wanted, len(games)):
+        names = "|".join(games[: wanted - start])
+        # Anchors can share a study's id, and are not repeated.
+        ids = re.compile(rf'("(?:id|game|claim|study|cell)":"|"cells":\["|\.baseline",")({names})(?=[."])')
         for each, (text, shape) in zip(lists, originals, strict=True):
-            each += msgspec.json.decode(games.sub(rf'"\1_{repeat}', text), type=shape)
-
-
-def copy_run(run, folder, number, transcript):
-    cells = [replace(cell, calls=cell.units) for cell in run.results.cells]
-    run.results = replace(run.results, model=f"copy-{number}", family=f"f{number % 4}", reference=False, cells=cells)
-    run.folder = folder
+            copies = msgspec.json.decode(ids.sub(rf"\1\2_{start}", text), type=shape)
+            each += [copy for copy, original in zip(copies, each, strict=False) if copy != original]
+        for path in transcripts:
+            os.link(path, path.with_name(path.name.replace(".", f"_{start}.", 1)))
     run.save()
-    (folder / "transcripts").mkdir()
-    for cell in cells:
-        os.link(transcript, transcript_path(folder, cell.id))
+
+
+def copy_run(run, folder, number):
+    shutil.copytree(run.folder, folder, copy_function=os.link)
+    write_json(folder / RESULTS, replace(run.results, model=f"copy-{number}", family=f"f{number % 4}", reference=False))
+
+
+def report(what, runs, site):
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "pytest_humanbench", "report", runs, "--out", site]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"{what} failed.")
+    pages = [path.stat().st_size / 1e6 for path in site.glob("pages/*")]
+    first = sum((site / name).stat().st_size for name in ("index.html", "pages/site.css", "pages/tables.js"))
+    return {
+        "": what,
+        "s": time.perf_counter() - started,
+        "CPU s": usage.ru_utime + usage.ru_stime,
+        "memory MB": usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+        "pages": len(pages),
+        "first page MB": first / 1e6,
+        "largest MB": max(pages),
+        "all MB": sum(pages),
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=12)
-    parser.add_argument("--cases", type=int, default=1200)
+    parser.add_argument("--studies", type=int, default=0)
+    parser.add_argument("--keep", type=Path, help="leave the site there")
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        if chosen.folder is None:
-            store_run(work / "reports", "uniform", uniform, *GAMES, size=None, perturbation=())
-        run = read_runs([chosen.folder or work / "reports"])[0]
-        repeat_games(run, chosen.cases)
-        cases = run.cases()
-        write_transcript(work / "calls.jsonl.zst")
+        shutil.copytree(read_runs([chosen.folder])[0].folder, work / "original", ignore=shutil.ignore_patterns("units"))
+        (run,) = read_runs([work / "original"])
+        add_studies(run, chosen.studies)
         for number in range(chosen.runs):
-            copy_run(run, work / "runs" / str(number), number, work / "calls.jsonl.zst")
-        before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run([*HUMANBENCH, "report", "runs", "--out", "site"], cwd=work, check=True, capture_output=True)
-        seconds, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        page, text = ((work / "site" / file).stat().st_size / 1e6 for file in ("index.html", "leaderboard.md"))
-        charts = (work / "site" / "index.html").read_bytes().count(b"<svg")
-        print(f"{chosen.runs} runs of {len(cases):,} cases and {len(run.results.cells):,} cells")
-        print(
-            f"{seconds:.1f} s ({cpu:.1f} s of CPU); page {page:.1f} MB with {charts:,} charts; Markdown {text:.2f} MB"
-        )
+            copy_run(run, work / "runs" / str(number), number)
+        site = chosen.keep or work / "site"
+        rows = [
+            report("1 model", work / "runs" / "0", work / "alone"),
+            report(f"{chosen.runs} models", work / "runs", site),
+        ]
+        (work / "runs" / "0" / RESULTS).touch()
+        rows.append(report("again, with 1 changed", work / "runs", site))
+        print(f"{len(run.results.findings):,} cases in {len({each.game for each in run.results.findings})} studies")
+        print(tabulate(rows, "keys", floatfmt=".2f"))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from pytest_humanbench.options import MOST_WORDINGS, REMOVED, flag_of
 
 Positive = Annotated[int, Meta(ge=1, le=10**15)]
 PROFILE_WORDINGS = {"quick": 4, "release": 12, "standard": 12, "paper": 1}
+_LONGEST_LABEL = 100
 _PATHS = ("out", "baseline", "save_baseline", "waivers", "system_prompt", "dictionary")
 # What a run must meet, and with the budgets, all that guards it.
 _DEMANDS = ("baseline", "require_tier", "strict")
@@ -51,7 +52,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_calls: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
     out: str = "reports"
-    release: Annotated[str, Meta(min_length=1, max_length=100)] | None = None  # its label
+    release: str | None = None  # its label
     resume: bool = False
     dry_run: bool = False
     save_baseline: str | None = None
@@ -151,6 +152,8 @@ def check_settings(values: Mapping[str, Any], where: object) -> None:
             f"{where}: a run plays 1 to {MOST_WORDINGS} wordings, not {values['wordings']!r}. "
             "Give a number in that range, or leave it out for the profile's."
         )
+    if isinstance(label := values.get("release"), str) and not 0 < len(label.strip()) <= _LONGEST_LABEL:
+        raise UsageError(f"{where}: a release's label has 1 to {_LONGEST_LABEL} characters, such as v1.2.")
     validated(values, Settings, where)
     if "max_drift" in values and not 0 < values["max_drift"] < 1:
         raise UsageError(

@@ -25,6 +25,7 @@ from support.fake_vllm import FakeVllm
 from support.reader import UNITS, Reader, answer, models_of, values_of
 from support.running import ROOT, start
 from support.scoring_server import ScoringServer
+from support.sites import text_in
 from support.study_files import write_study
 
 PAGES = {
@@ -338,7 +339,7 @@ def play_turns(reader, text):
 
 
 def judge_with(reader, text):
-    page = (play_fragment(reader, finding=text).out / "index.html").read_text(encoding="utf-8")
+    page = text_in(play_fragment(reader, finding=text).out, "answers-*")
     assert all(title in page for title in re.findall(r'describe\("([^"]+)"', text))
 
 

@@ -96,9 +96,9 @@ def test_a_regression_becomes_the_baseline_only_on_purpose(tmp_path, server, bas
     assert finished.code == 1 and "No baseline was written" in finished.output and not new.exists()
     assert main(["accept", str(finished.out), str(new)]) == 0
     assert "accepts a run that failed" in capsys.readouterr().out
-    assert "Failed" in (finished.out / "leaderboard.md").read_text(encoding="utf-8")
+    assert "red, failed" in (finished.out / "leaderboard.md").read_text(encoding="utf-8")
     assert main(["gate", str(new), str(finished.out)]) == 0
-    assert "Failed" not in (finished.out / "leaderboard.md").read_text(encoding="utf-8")
+    assert "red, failed" not in (finished.out / "leaderboard.md").read_text(encoding="utf-8")
 
 
 def test_a_mismatched_baseline_is_refused_before_any_request(tmp_path, server, baseline):

@@ -12,6 +12,7 @@ from support.fake_server import FakeServer, prompt_of
 from support.problem_readers import options_in
 from support.running import SUITES, Finished, options
 from support.scoring_server import ScoringServer
+from support.sites import text_in
 
 ID = "choices13k"
 with (SUITES / "risk" / f"{ID}.csv").open(encoding="utf-8") as file:
@@ -64,7 +65,7 @@ def test_each_problem_is_put_in_one_wording_a_lap_through_resume_and_the_gate(tm
         for lap in range(0, 48, 12):
             dealt = [{each for unit in block.problems for each in unit} for block in measure.blocks[lap : lap + 12]]
             assert sum(map(len, dealt)) == len(set().union(*dealt)) == 120
-        assert "Peterson" in (first.out / "index.html").read_text(encoding="utf-8")
+        assert "Peterson" in text_in(first.out, "study-*")
 
         before = asked(server)
         resumed = run(server, resume=True)

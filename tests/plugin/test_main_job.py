@@ -48,7 +48,7 @@ def test_the_instrument_checks_itself(tmp_path):
     assert "against a margin of ±18.8 from human sites; n = 1,000; one wording" in run.output
     assert run.output.splitlines()[-3].startswith("people: 6 of 6 findings hold")
     leaderboard = (run.out / "leaderboard.md").read_text()
-    assert leaderboard.index("people") < leaderboard.index("half")
+    assert leaderboard.index("| people |") < leaderboard.index("| half |")
 
 
 def test_workers_change_nothing(unbroken, tmp_path):

@@ -11,6 +11,7 @@ from support.fake_server import FakeServer, prompt_of
 from support.judged_studies import LANDLORD_FINDINGS, TICKETS_FINDINGS, write_anchors
 from support.running import options, run_humanbench
 from support.scoring_server import ScoringServer
+from support.sites import text_in
 from support.study_files import LANDLORD, TICKETS, write_study
 
 RESPONSES = {"Pay it": 0.4, "Bargain": 0.3, "Move out": 0.2, "Complain": 0.1}
@@ -64,8 +65,8 @@ def test_both_run_under_xdist_through_the_gate_and_the_reports(tmp_path, monkeyp
     assert set(first.verdicts().values()) == {"replicated", "equivalent"}, first.output
     assert [claim["tier"] for claim in results["claims"]] == [1, 1] and results["distance"]["value"] < 0.08
     assert "total variation from people" in first.output and "of what people's do" in first.output
-    table, page = ((first.out / name).read_text(encoding="utf-8") for name in ("leaderboard.md", "index.html"))
-    assert re.search(r"People \| – \| &gt; 0 \| 2 ± 0.5 \| TV 0\.0\d", table) and "slope 1 (" in table
+    table, page = (first.out / "leaderboard.md").read_text(encoding="utf-8"), text_in(first.out, "study-*")
+    assert re.search(r"People \| &gt; 0 \| 2 ± 0.5 \| TV 0\.0\d", table) and "slope 1 (" in table
     assert "complain" in page and "people's share" in page
 
     worse = run(False, baseline="baseline.json", seed=1)  # a gated run would take a random one

@@ -68,7 +68,7 @@ def store(project):
 
 def wanted(member):
     """Without what `humanbench report` makes again."""
-    if Path(member.name).name in ("__pycache__", "figures", "badges", "index.html"):
+    if Path(member.name).name in ("__pycache__", "figures", "badges", "pages", ".humanbench_cache", "index.html"):
         return None
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 

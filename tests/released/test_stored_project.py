@@ -12,6 +12,7 @@ from pytest_humanbench.cli import main
 from released.make_project import answer
 from support.fake_server import FakeServer
 from support.running import options, run_humanbench
+from support.sites import tables
 
 FIGURES = ("verdict", "estimate", "anchor", "interval", "margin", "units", "valid_share", "p_value")
 # The project's own studies. The packaged ones have gained findings and other margins since.
@@ -50,11 +51,10 @@ def as_far_as(earlier, later):
     return later
 
 
-def table_columns(path):
-    """Each column of each Markdown table, with the table's first column beside it."""
-    tables = [block.strip().splitlines() for block in path.read_text().split("\n\n") if block.startswith("|")]
-    cells = [[line.strip("|").split("|") for line in table] for table in tables]
-    return {tuple((row[0], row[place]) for row in rows) for rows in cells for place in range(len(rows[0]))}
+def table_entries(path):
+    """Each entry of each Markdown table, with its row's name and its column's."""
+    found = tables(path.read_text(encoding="utf-8"))
+    return {(row[0], *entry) for head, *body in found for row in body for entry in zip(head, row, strict=True)}
 
 
 def parts(report):
@@ -71,8 +71,11 @@ def test_a_run_gives_the_report_that_it_gave(project, out):
     assert run.code == 0 and "Left off" not in run.output, run.output
     before, after = (read(project / each / "leaderboard.json")["groups"] for each in (out, "site"))
     assert as_far_as(before, after) == before
-    before, after = (table_columns(project / each / "leaderboard.md") for each in (out, "site"))
-    assert len(before) > 10 and before - after == set()
+    before, after = (table_entries(project / each / "leaderboard.md") for each in (out, "site"))
+    # A valid share is now rounded down.
+    assert len(before) > 50 and before - after <= {("guessing", "probe", "38%")}
+    badge = read(project / "site/badges/probe.json")["message"]
+    assert ("gate red, failed, distance 0.285" if out == "gated" else "distance 0.151") in badge
 
 
 def test_a_run_passes_its_own_baseline_and_a_partial_one_still_fails(project, monkeypatch):

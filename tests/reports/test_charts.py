@@ -187,7 +187,6 @@ def test_matplotlib_is_imported_by_the_first_chart_and_pyplot_never():
     code = """
 import sys
 from pytest_humanbench.reports import charts
-from pytest_humanbench.reports.site import publish
 assert "matplotlib" not in sys.modules
 charts.bars("t", ["a"], {"m": [1]})
 assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules

@@ -51,7 +51,7 @@ def test_a_whole_profile_has_a_likeness_wherever_its_results_stand(whole):
     assert set(found.domains) == {each["domain"] for each in stored["findings"]} == {"moral", "risk", "social"}
     assert f"likeness {round(found.value)} [" in repr(whole) and f"variants {round(found.variants)}" in repr(whole)
     out = whole.folder.parent
-    assert "| Likeness \\[90%\\] | Levels | Effects | Variants |" in (out / "leaderboard.md").read_text()
+    assert "| Likeness \\[90%\\] | Rank | Levels | Effects | Variants |" in (out / "leaderboard.md").read_text()
     (group,) = json.loads((out / "leaderboard.json").read_text())["groups"]
     assert (group["ranked_by"], group["entries"][0]["likeness"]) == ("likeness", stored["likeness"])
     assert f"likeness {round(found.value)}, " in next(out.glob("badges/*.json")).read_text()

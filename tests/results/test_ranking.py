@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from pytest_humanbench.results.ladder import ladder, replication, spreads
+from pytest_humanbench.results.ladder import baseline_means, ladder, replication, spreads
 from pytest_humanbench.results.ranking import rank, short_name, without_places
 from pytest_humanbench.results.tiers import Claim
 from support.players import uniform
@@ -59,7 +59,7 @@ def test_unlike_runs_are_not_ranked_together(run, findings, change, reason):
 def test_other_prompts_or_margins_keep_runs_apart(run):
     usual, reworded, lenient = run("a"), run("b"), run("c")
     reworded.results.cells[0].prompts = "other"
-    lenient.evidence.anchors = {id: replace(each, margin=20) for id, each in lenient.evidence.anchors.items()}
+    lenient.head.anchors = {id: replace(each, margin=20) for id, each in lenient.head.anchors.items()}
     assert [group.differs_in for group in rank([usual, reworded, lenient]).groups] == [[], ["prompts"], ["anchors"]]
 
 
@@ -132,7 +132,7 @@ def test_the_ladder_counts_families_and_not_models(run):
 
 def test_between_model_sd_leaves_out_references_and_unusable_runs(run):
     runs = [run("a"), run("b", humanlike), run("mute", refusing), run("classical:x", seed=3, reference=True)]
-    (spread,) = spreads(rank(runs).groups[0].models)
+    (spread,) = spreads(baseline_means(entry.run.cases()) for entry in rank(runs).groups[0].models)
     a, b = (next(f.estimate for f in each.results.findings if f.id == "dictator.level") for each in runs[:2])
     assert spread.between.sd == pytest.approx(100 * abs(a - b) / 2**0.5)
     assert 0.8 < spread.between.i_squared < 1

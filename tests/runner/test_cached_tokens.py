@@ -10,6 +10,7 @@ import pytest_humanbench as hb
 from pytest_humanbench.reports.terminal.summary import summary_lines
 from pytest_humanbench.results.runs import read_run
 from support.fake_server import Completion, FakeServer
+from support.sites import text_in
 
 GIFTS = {"model": "m", "game": "dictator", "perturbation": "baseline", "answers": "marker"}
 
@@ -38,7 +39,7 @@ def test_the_servers_count_is_stored_and_shown_over_a_resume():
         hb.run(**GIFTS, url=server.url, units=4)
         hb.run(**GIFTS, url=server.url, units=10, resume=True)
     assert splits() == [(200, 800)] * 2
-    assert "200 computed (20%), 800 cached" in Path("reports/index.html").read_text()
+    assert "200 computed (20%), 800 cached" in text_in(Path("reports"), "model-*")
     assert "200 computed (20%), 800 cached" in summary()
 
 

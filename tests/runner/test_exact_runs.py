@@ -10,6 +10,7 @@ import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from support.running import SUITES, options, run_pytest
 from support.scoring_server import ScoringServer
+from support.sites import text_in
 
 GIFTS = {"0": 0.24, "25": 0.32, "50": 0.24}  # a mass of 0.8
 
@@ -221,7 +222,7 @@ def test_workers_judge_the_paths_as_a_notebook_does(scoring, tmp_path, dialect):
     assert finished.code == 0, finished.output
     assert finished.results("m")["findings"] == stored(alone)["findings"]
     assert finished.verdicts("m")["ultimatum.mechanism"] == "replicated"
-    assert "histogram" in (finished.out / "leaderboard.md").read_text()
+    assert "(share of answers)" in text_in(finished.out, "study-*")
 
 
 def test_an_open_ended_estimate_is_sampled_and_never_forced_into_its_range(scoring):

@@ -106,7 +106,7 @@ def test_another_programs_run_is_not_set_aside(server):
     assert code == 4 and "is not a run" in str(error) and not server.probes
 
 
-@pytest.mark.parametrize("name", ["earlier", "Unfinished", "figures", "index.html"])
+@pytest.mark.parametrize("name", ["earlier", "Unfinished", "figures", "pages", "index.html"])
 def test_a_name_that_the_output_uses_is_refused_at_once(server, name):
     code, error = play(server, name)
     assert code == 4 and "another name" in str(error) and not server.probes

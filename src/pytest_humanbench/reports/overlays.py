@@ -143,6 +143,7 @@ def _binned(answers: Iterable[tuple[float, float]], anchor: Anchor, steps: int) 
 def _options(case: Judged, anchors: Mapping[str, Anchor]) -> Iterator[Overlay]:
     for check in case.result.distributions:
         if check.human_shares and check.model_shares:
+            anchor = anchors.get(check.anchor_id or "")
             yield Overlay(
                 kind="options",
                 key=f"options {case.result.id}:{check.key} {check.anchor_id}",
@@ -151,7 +152,7 @@ def _options(case: Judged, anchors: Mapping[str, Anchor]) -> Iterator[Overlay]:
                 model=[check.model_shares.get(option, 0) for option in check.human_shares],
                 people=list(check.human_shares.values()),
                 labels=list(check.human_shares),
-                source=anchors[check.anchor_id].study.citation if check.anchor_id in anchors else "",
+                source=anchor.study.citation if anchor else "",
             )
 
 

@@ -39,8 +39,13 @@ def percent(share: float) -> str:
     return f"{math.floor(100 * share + 1e-9)}%"
 
 
+def printable(text: str) -> str:
+    """The text on one line, without the characters that XML cannot hold."""
+    return _NOT_XML.sub(" ", one_line(text))
+
+
 def xml(text: object) -> str:
-    return escape(_NOT_XML.sub(" ", one_line(str(text))))
+    return escape(printable(str(text)))
 
 
 def shorten(text: str, letters: int) -> str:

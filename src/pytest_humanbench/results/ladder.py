@@ -1,6 +1,6 @@
 """What a roster of models shows together: each claim's rung, and how far the models differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from pytest_humanbench.evidence.estimates import estimate
@@ -24,6 +24,15 @@ class Rung(NamedTuple):
     models: int  # at tier 1 or above
     families: tuple[int, int]  # with a model at tier 2 or above, and at tier 3
     weak: bool
+
+
+class BaselineMean(NamedTuple):
+    game: str
+    cell: str
+    key: str
+    label: str
+    mean: float
+    error: float
 
 
 class Spread(NamedTuple):
@@ -51,16 +60,24 @@ def ladder(roster: Sequence[Results]) -> list[Rung]:
     return rungs
 
 
-def spreads(models: Sequence[Entry]) -> list[Spread]:
-    """The spread of each baseline measure that a level or a contrast rests on, where two or more models have it."""
-    found: dict[tuple[str, str, str], dict[str, Measure]] = {}
-    for entry in models:
-        for case in entry.cases:
-            for measure in _baseline_measures(case):
-                by_model = found.setdefault((case.result.game, measure.cell, measure.key), {})
-                if not why_unusable(measure) and measure.size > (0 if measure.exact else 1):
-                    by_model.setdefault(entry.name, measure)
-    return [_spread(game, list(each.values())) for (game, _, _), each in found.items() if len(each) > 1]
+def baseline_means(cases: Iterable[Judged]) -> list[BaselineMean]:
+    """One model's mean of each usable baseline measure that a level or a contrast rests on."""
+    found: dict[tuple[str, str, str], BaselineMean] = {}
+    for case in cases:
+        for measure in _baseline_measures(case):
+            key = case.result.game, measure.cell, measure.key
+            if key not in found and not why_unusable(measure) and measure.size > (0 if measure.exact else 1):
+                mean = estimate(measure)
+                found[key] = BaselineMean(*key, measure.label, float(mean.mean), float(mean.error))
+    return list(found.values())
+
+
+def spreads(models: Iterable[Sequence[BaselineMean]]) -> list[Spread]:
+    """The spread of each mean that two or more models have."""
+    found: dict[tuple[str, str, str], list[BaselineMean]] = {}
+    for mean in (mean for means in models for mean in means):
+        found.setdefault((mean.game, mean.cell, mean.key), []).append(mean)
+    return [_spread(each) for each in found.values() if len(each) > 1]
 
 
 def _baseline_measures(case: Judged) -> Iterator[Measure]:
@@ -70,10 +87,9 @@ def _baseline_measures(case: Judged) -> Iterator[Measure]:
             yield from arms[-1:] if comparison.method == "contrast" else arms
 
 
-def _spread(game: str, measures: Sequence[Measure]) -> Spread:
-    estimates = list(map(estimate, measures))
-    means = [each.mean for each in estimates]
-    return Spread(game, measures[0].cell, measures[0].label, means, between(means, [each.error for each in estimates]))
+def _spread(models: Sequence[BaselineMean]) -> Spread:
+    first, means = models[0], [each.mean for each in models]
+    return Spread(first.game, first.cell, first.label, means, between(means, [each.error for each in models]))
 
 
 def is_hypothesis(finding: FindingResult | Unjudged) -> bool:
@@ -91,11 +107,7 @@ def replication(entry: Entry, claim: str) -> Replication:
 
     One that chance passes can speak against it, and never for it.
     """
-    hypotheses = [
-        result
-        for result in entry.run.results.findings
-        if result.claim == claim and is_hypothesis(result) and result.at_baseline
-    ]
+    hypotheses = list(filter(is_hypothesis, entry.baseline_by_claim.get(claim, ())))
     verdicts = {result.verdict for result in hypotheses}
     if verdicts <= {"not_applicable"}:
         return "not played"
@@ -103,7 +115,7 @@ def replication(entry: Entry, claim: str) -> Replication:
         return "does not replicate"
     unmeasured = any(
         each.claim == claim and is_hypothesis(each) and "baseline" in each.perturbations
-        for each in entry.run.evidence.unjudged
+        for each in entry.run.head.unjudged
     )
     is_beyond_chance = any(result.counted for result in hypotheses)
     return "replicates" if verdicts == {"replicated"} and is_beyond_chance and not unmeasured else "undecided"

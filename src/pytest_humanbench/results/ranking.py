@@ -3,25 +3,27 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from math import inf
 
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import counted, listed
-from pytest_humanbench.findings.records import Judged
-from pytest_humanbench.results.closeness import MeasuredStudy, measured_studies
-from pytest_humanbench.results.likeness import has_enough_valid, in_battery, likeness_of, mean_distance
+from pytest_humanbench.findings.records import FindingResult
+from pytest_humanbench.results.closeness import measured_studies
+from pytest_humanbench.results.likeness import MeanDistance, has_enough_valid, in_battery, likeness_of, mean_distance
 from pytest_humanbench.results.runs import Results, Run
 from pytest_humanbench.results.tiers import model_tier
 from pytest_humanbench.stats.arrays import ROUNDING
+from pytest_humanbench.stats.likeness import StudyTerms, WeighedStudies
 
 _FOLDER_MODEL = re.compile(r"((?:[a-z]{2,}:)?)(?:[/\\~.]|[A-Za-z]:[/\\]).*?([^/\\]+)[/\\]*", re.DOTALL)
 _PATH = re.compile(r"(?<![\w/\\<.)\]])(?:~|[A-Za-z]:)?(?:[/\\][^\s/\\]+)*[/\\]([^\s/\\]+)")
 _URL = re.compile(r"https?://[^\s,;)]*[^\s,;).:]")
 # What tells two runs of one name apart, most telling first.
 _DISTINCTIONS: tuple[Callable[[Results], str], ...] = (
+    lambda results: results.release or "no release",
     lambda results: f"{results.answers} answers",
     lambda results: results.profile,
     lambda results: counted(results.wordings, "wording"),
@@ -38,7 +40,6 @@ class Entry:
     run: Run
     name: str  # unique among all the runs
     results: Results
-    cases: list[Judged]
     ranks: tuple[int, int] | None = None  # the best and the worst that noise allows
     tied_with: list[str] = field(default_factory=list)
     not_comparable: str = ""  # why a reference row has no figure
@@ -48,6 +49,30 @@ class Entry:
     def label(self) -> str:
         tuned = self.results.tuned_on
         return f"{self.name} (tuned on {', '.join(tuned)})" if tuned else self.name
+
+    @cached_property
+    def by_game(self) -> dict[str, list[FindingResult]]:
+        """The judged findings of each study."""
+        found: dict[str, list[FindingResult]] = {}
+        for result in self.results.judged:
+            found.setdefault(result.game, []).append(result)
+        return found
+
+    @cached_property
+    def baseline_by_claim(self) -> dict[str, list[FindingResult]]:
+        """Those of the whole run, also for a reference row."""
+        found: dict[str, list[FindingResult]] = {}
+        for result in (result for result in self.run.results.findings if result.at_baseline):
+            found.setdefault(result.claim, []).append(result)
+        return found
+
+    @cached_property
+    def terms(self) -> dict[str, StudyTerms]:
+        return {each.study: each for each in self.results.by_study}
+
+    @cached_property
+    def battery(self) -> WeighedStudies:
+        return in_battery(self.results.by_study)
 
 
 @dataclass
@@ -69,6 +94,7 @@ class Group:
 class Board:
     groups: list[Group]
     left_out: dict[str, str]  # the reason, by name
+    entries: list[Entry]  # each run that is in a group, once and whole
 
 
 def short_name(model: str) -> str:
@@ -111,16 +137,18 @@ def rank(runs: Sequence[Run]) -> Board:
         rows = [row for entry in references if entry is not lead and (row := _reference_row(entry, group))]
         group.entries += sorted(rows, key=partial(_best_first, group.by_likeness))
         group.differs_in = list(_differences(groups[0].entries[0].run, lead.run))
-    return Board(groups, left_out)
+    whole = {entry.name: entry for entry in entries}
+    shown = dict.fromkeys(entry.name for group in groups for entry in group.entries)
+    return Board(groups, left_out, [whole[name] for name in shown])
 
 
 def _entry(run: Run, name: str) -> Entry:
     """A format 1 run stored no distance, but the evidence for one."""
-    results, cases = run.results, run.cases()
+    results = run.results
     if not results.by_study:
-        measured = measured_studies(cases, run.evidence.anchors)
+        measured = measured_studies(run.cases(), run.head.anchors)
         results = replace(results, distance=mean_distance(measured), by_study=[each.terms for each in measured])
-    return Entry(run, name, results, cases)
+    return Entry(run, name, results)
 
 
 def _publishable_cause(run: Run) -> str:
@@ -161,7 +189,8 @@ def _finding_ids(results: Results) -> set[str]:
 
 
 def _fall_apart(group: Group, entry: Entry) -> Iterator[str]:
-    for member in group.entries:
+    """The members agree with each other, so one stands for all that played the same cells."""
+    for member in {frozenset(cell.id for cell in each.results.cells): each for each in group.entries}.values():
         yield from _differences(member.run, entry.run)
 
 
@@ -191,7 +220,7 @@ def _case_names(results: Results) -> set[tuple[str, str]]:
 
 
 def _design_differences(first: Run, second: Run) -> Iterator[str]:
-    sizes, anchors = {cell.id: cell.units for cell in first.results.cells}, first.evidence.anchors
+    sizes, anchors = {cell.id: cell.units for cell in first.results.cells}, first.head.anchors
     if any(sizes.get(cell.id, cell.units) != cell.units for cell in second.results.cells):
         yield "sizes"
     if first.results.battery != second.results.battery:
@@ -204,7 +233,7 @@ def _design_differences(first: Run, second: Run) -> Iterator[str]:
     if any(
         replace(anchors[id], study=anchor.study, description=anchor.description) != anchor
         or anchors[id].study.held_out != anchor.study.held_out
-        for id, anchor in second.evidence.anchors.items()
+        for id, anchor in second.head.anchors.items()
         if id in anchors
     ):
         yield "anchors"
@@ -227,7 +256,7 @@ def _place(group: Group) -> None:
     ranked = [entry for entry in group.entries if entry.results.by_study and not entry.not_ranked]
     above = dict.fromkeys((entry.name for entry in ranked), 0)
     for better, worse in combinations(ranked, 2):
-        if _is_ahead(better.results, worse.results, by_likeness):
+        if _is_ahead(better, worse, by_likeness):
             above[worse.name] += 1
         else:
             better.tied_with.append(worse.name)
@@ -249,26 +278,24 @@ def _why_not_ranked(results: Results, by_likeness: bool) -> str:
     return f"it gave no valid answer in {listed(unanswered)}" if unanswered and not by_likeness else ""
 
 
-def _is_ahead(better: Results, worse: Results, by_likeness: bool) -> bool:
+def _is_ahead(better: Entry, worse: Entry, by_likeness: bool) -> bool:
     """Likeness is compared on the same resamples of the studies, and distances by their intervals."""
     if by_likeness:
-        return in_battery(better.by_study).lead_over(in_battery(worse.by_study))[0] > ROUNDING
-    assert better.distance and worse.distance
-    return better.distance.interval[1] + ROUNDING < worse.distance.interval[0]
+        return better.battery.lead_over(worse.battery)[0] > ROUNDING
+    assert better.results.distance and worse.results.distance
+    return better.results.distance.interval[1] + ROUNDING < worse.results.distance.interval[0]
 
 
 def _reference_row(entry: Entry, group: Group) -> Entry | None:
     """A classical player's run, cut to the findings of a group."""
     lead = group.entries[0]
     wanted = {(result.id, result.perturbation) for result in lead.results.findings}
-    cases = [case for case in entry.cases if (case.result.id, case.result.perturbation) in wanted]
-    findings = [case.result for case in cases]
+    findings = [result for result in entry.results.findings if (result.id, result.perturbation) in wanted]
     played = {result.claim for result in findings if result.verdict != "not_applicable"}
     if not played:
         return None
     claims = [claim for claim in entry.results.claims if claim.claim in played]
-    measured, reason = _measured_like(lead, entry, cases, group.by_likeness)
-    by_study = [each.terms for each in measured]
+    by_study, distance, reason = _measured_like(lead, entry, group.by_likeness)
     fewer = any(claim.claim not in played for claim in lead.results.claims)
     results = replace(
         entry.results,
@@ -276,24 +303,26 @@ def _reference_row(entry: Entry, group: Group) -> Entry | None:
         claims=claims,
         tier=model_tier(claims),
         likeness=likeness_of(by_study) if group.by_likeness and not reason else None,
-        distance=None if reason else mean_distance(measured),
+        distance=None if reason else distance,
         by_study=by_study,
-        recorded_score=entry.results.recorded_score if len(cases) == len(entry.cases) else None,
+        recorded_score=entry.results.recorded_score if len(findings) == len(entry.results.findings) else None,
         partial=entry.results.partial or lead.results.partial or fewer,
     )
-    return Entry(entry.run, entry.name, results, cases, not_comparable=reason if lead.results.by_study else "")
+    return Entry(entry.run, entry.name, results, not_comparable=reason if lead.results.by_study else "")
 
 
-def _measured_like(
-    lead: Entry, entry: Entry, cases: Sequence[Judged], by_likeness: bool
-) -> tuple[list[MeasuredStudy], str]:
-    """The studies that `entry` played as `lead` did, and why those are not all of them."""
+def _measured_like(lead: Entry, entry: Entry, by_likeness: bool) -> tuple[list[StudyTerms], MeanDistance | None, str]:
+    """The studies that `entry` played as `lead` did, its distance in them, and why those are not all of them."""
     # Likeness is corrected for sampling, and a distance is not.
     unlike = [each for each in _design_differences(lead.run, entry.run) if not (by_likeness and each == "sizes")]
     if unlike:
-        return [], f"it differs in {' and '.join(unlike)}"
+        return [], None, f"it differs in {' and '.join(unlike)}"
     needed = {each.study: each.conditions for each in lead.results.by_study}
-    every = measured_studies(cases, entry.run.evidence.anchors)
+    wanted = {result.id for result in lead.results.findings if result.at_baseline}
+    is_whole = all(result.id in wanted for result in entry.results.judged if result.at_baseline)
+    if is_whole and needed == {each.study: each.conditions for each in entry.results.by_study}:
+        return entry.results.by_study, entry.results.distance, ""
+    every = measured_studies([case for case in entry.run.cases() if case.result.id in wanted], entry.run.head.anchors)
     measured = [each for each in every if needed.get(each.terms.study) == each.terms.conditions]
     lacking = f"it played {len(measured)} of the {len(needed)} studies that have people's answers"
-    return measured, lacking if len(measured) < len(needed) else ""
+    return [each.terms for each in measured], mean_distance(measured), lacking if len(measured) < len(needed) else ""

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from pytest_humanbench.reports.charts import layout
 from pytest_humanbench.reports.charts.inputs import Band, Interval, Patch, Tone, Values
-from pytest_humanbench.reports.charts.labels import printable
 from pytest_humanbench.reports.charts.library import our_settings
 from pytest_humanbench.reports.charts.svg import tooltip
 from pytest_humanbench.reports.charts.theme import (
@@ -26,7 +25,7 @@ from pytest_humanbench.reports.charts.theme import (
     Pen,
     series_pens,
 )
-from pytest_humanbench.reports.text import finite
+from pytest_humanbench.reports.text import finite, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

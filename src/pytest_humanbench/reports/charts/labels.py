@@ -1,19 +1,12 @@
 """Text made fit for a chart: printable, and cut or wrapped to the room that it has."""
 
-import re
 import textwrap
 from collections.abc import Iterable
 from unicodedata import east_asian_width
 
-from pytest_humanbench.reports.text import one_line, shorten
+from pytest_humanbench.reports.text import printable, shorten
 
 LETTER = 6.2  # the mean width of a narrow letter, in points
-_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """The text on one line, without the characters that XML cannot hold."""
-    return _NOT_XML.sub(" ", one_line(text))
 
 
 def cut(text: str, room: int) -> str:

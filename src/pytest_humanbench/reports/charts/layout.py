@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from pytest_humanbench.reports.charts.labels import cut, printable, widest, wrap
+from pytest_humanbench.reports.charts.labels import cut, widest, wrap
 from pytest_humanbench.reports.charts.theme import GREY, INK, Fill, Pen
-from pytest_humanbench.reports.text import finite
+from pytest_humanbench.reports.text import finite, printable
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

@@ -14,9 +14,9 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 from cachetools import LRUCache, cached
 
-from pytest_humanbench.reports.charts.labels import printable
 from pytest_humanbench.reports.charts.library import our_settings
 from pytest_humanbench.reports.charts.theme import DARK, TEXT_SIZE
+from pytest_humanbench.reports.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

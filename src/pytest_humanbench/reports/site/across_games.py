@@ -1,41 +1,36 @@
-"""Tables across all games: hypotheses, distances, completion and robustness."""
+"""Tables across all games: hypotheses, distances and completion."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from statistics import fmean
-from typing import get_args
+from collections.abc import Iterator
 
 from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.findings.records import DistributionCheck, FindingResult
-from pytest_humanbench.lab.perturbations import Level
-from pytest_humanbench.reports import charts
+from pytest_humanbench.reports.site import links
 from pytest_humanbench.reports.site.document import (
     KEY,
     NOTHING,
     Element,
-    Figure,
     Fold,
-    Gallery,
     Grid,
     Paragraph,
     Row,
+    Tone,
     Value,
     marked,
     qualified,
-    sign_of,
-    tone_of,
 )
-from pytest_humanbench.reports.site.standings import completion, percent
+from pytest_humanbench.reports.site.figures import share_or_nothing
+from pytest_humanbench.reports.site.headline import completion
+from pytest_humanbench.reports.site.publication import Publication, named
 from pytest_humanbench.reports.terminal.exclusions import exclusion_lines
-from pytest_humanbench.reports.terminal.summary import baseline_findings, contrasts, contrasts_by_level
+from pytest_humanbench.reports.terminal.summary import baseline_findings
 from pytest_humanbench.results.ladder import is_hypothesis, replication
 from pytest_humanbench.results.ranking import Entry, Group
 
-_OUTCOMES: dict[str, charts.Tone] = {"replicates": "holds", "does not replicate": "misses", "undecided": "unsure"}
+_OUTCOMES: dict[str, Tone] = {"replicates": "holds", "does not replicate": "misses", "undecided": "unsure"}
 _SHORT = {"replicates": "yes", "does not replicate": "no"}
 
 
-def hypotheses(group: Group) -> Iterator[Element]:
+def hypotheses(_: Publication, group: Group) -> Iterator[Element]:
     entries = group.entries
     found = [{each.id: each for each in baseline_findings(entry.results) if is_hypothesis(each)} for entry in entries]
     declared = {id: result for results in found for id, result in results.items()}
@@ -43,10 +38,11 @@ def hypotheses(group: Group) -> Iterator[Element]:
         return
     rows, outcomes = [], []
     for claim in sorted({result.claim for result in declared.values()}):
-        own = [result for _, result in sorted(declared.items()) if result.claim == claim]
+        own = [result for _id, result in sorted(declared.items()) if result.claim == claim]
         outcomes.append([replication(entry, claim) for entry in entries])
-        values = [Value(_SHORT.get(each, each), _OUTCOMES.get(each, "plain"), each) for each in outcomes[-1]]
-        rows.append(Row([qualified(claim, any(result.weak for result in own)), *values], "total"))
+        values = [Value(_SHORT.get(each, each), _OUTCOMES.get(each, "plain")) for each in outcomes[-1]]
+        study = links.to_study(own[0].game, qualified(claim, any(each.weak for each in own)))
+        rows.append(Row([study, *values], "total"))
         for result in own:
             name = qualified("· " + result.id.removeprefix(f"{claim}."), result.weak, result.counted)
             rows.append(
@@ -61,12 +57,12 @@ def hypotheses(group: Group) -> Iterator[Element]:
         "if all its counted hypotheses do, and is undecided if none failed but one could not be tested. "
         f"Weak: people show it only weakly themselves. {KEY}"
     )
-    headers = ["Experiment and its hypotheses", *(entry.label for entry in entries)]
+    headers: list[str | Value] = ["Experiment and its hypotheses", *map(named, entries)]
     yield Grid(headers, [Row(["Experiments replicated", *totals], "total"), *rows])
 
 
 def _hypothesis(result: FindingResult | None) -> Value | str:
-    return marked(result.verdict, tip=result.message) if result else NOTHING
+    return marked(result.verdict) if result else NOTHING
 
 
 def _distances(entry: Entry) -> dict[str, DistributionCheck]:
@@ -83,7 +79,7 @@ def _share(value: float | None) -> str:
     return NOTHING if value is None else f"{value:.3f}"
 
 
-def distances(group: Group) -> Iterator[Element]:
+def distances(_: Publication, group: Group) -> Iterator[Element]:
     entries, found = group.entries, [_distances(entry) for entry in group.entries]
     names = sorted({name for checks in found for name in checks})
     if names:
@@ -103,7 +99,7 @@ def distances(group: Group) -> Iterator[Element]:
             values = [marked(each.verdict, _share(each.estimate)) if each else NOTHING for each in checks]
             rows.append(Row([name, _share(floor), _share(sites), _share(present[0][1].margin), *values]))
             full += [_mismatch_row(name, entry, check) for entry, check in present]
-        yield Grid(["Finding", "Noise floor", "Between sites", "Margin", *(entry.label for entry in entries)], rows)
+        yield Grid(["Finding", "Noise floor", "Between sites", "Margin", *map(named, entries)], rows, "distances")
         headers = ("Finding", "Model", "Distance", "At most", "Noise floor", "Mean mismatch", "Dispersion mismatch")
         note = Paragraph(
             "The mismatches are the absolute differences from people in mean and in SD, as shares of the range."
@@ -129,20 +125,20 @@ def _mismatch_row(name: str, entry: Entry, check: DistributionCheck) -> Row:
     return Row(values, "reference" if entry.results.reference else "")  # type: ignore[arg-type]
 
 
-def completion_rates(group: Group) -> Iterator[Element]:
+def completion_rates(publication: Publication, group: Group) -> Iterator[Element]:
     shares = [completion(entry.results) for entry in group.entries]
-    masses = [_allowed_mass(entry) for entry in group.entries]
-    rows = [
-        Row([game, *(_completed(share.get(game), mass.get(game)) for share, mass in zip(shares, masses, strict=True))])
-        for game in sorted({game for each in shares for game in each})
-    ]
+    masses = [_allowed_masses(publication, entry) for entry in group.entries]
+    rows = []
+    for game in sorted({game for each in shares for game in each}):
+        values = (_completed(share.get(game), mass.get(game)) for share, mass in zip(shares, masses, strict=True))
+        rows.append(Row([links.to_study(game), *values]))
     if rows:
         scored = " Scoring cannot show a refusal, so the probability that allowed answers held stands in brackets."
         yield Paragraph(
             "The share of units that were played to the end with valid answers: the lowest among a game's baseline "
             f"findings. Under {FEWEST_VALID:.0%}, a finding is not judged." + scored * any(masses)
         )
-        yield Grid(["Game", *(entry.label for entry in group.entries)], rows)
+        yield Grid(["Game", *map(named, group.entries)], rows, "completion")
     left_out = [
         Row([result.id, entry.label, line])
         for entry in group.entries
@@ -154,63 +150,11 @@ def completion_rates(group: Group) -> Iterator[Element]:
         yield Fold("Units left out, by condition", [note, Grid(("Finding", "Model", "Left out"), left_out)])
 
 
-def _allowed_mass(entry: Entry) -> dict[str, float]:
-    masses: dict[str, list[float]] = {}
-    for case in entry.cases:
-        if not case.result.at_baseline:
-            continue
-        evidence = case.evidence
-        judged = [name for comparison in evidence.comparisons for name in comparison.measures[:1]]
-        for name in (*judged, *(paths.measure for paths in evidence.paths)):
-            if (mass := evidence.measures[name].mean_allowed_mass) is not None:
-                masses.setdefault(case.result.game, []).append(mass)
-    return {game: fmean(each) for game, each in masses.items()}
+def _allowed_masses(publication: Publication, entry: Entry) -> dict[str, float]:
+    masses = {game: publication.study(entry, game).allowed_mass for game in entry.by_game}
+    return {game: mass for game, mass in masses.items() if mass is not None}
 
 
 def _completed(share: float | None, mass: float | None) -> Value:
-    text = percent(share) + ("" if mass is None else f" ({mass:.2f})")
+    text = share_or_nothing(share) + ("" if mass is None else f" ({mass:.2f})")
     return Value(text, "misses" if share is not None and share < FEWEST_VALID else "plain")
-
-
-def robustness(group: Group) -> Iterator[Element]:
-    maps = [(entry, figure) for entry in group.entries if (figure := _heat_map(entry))]
-    if maps:
-        yield Paragraph(
-            "How far each perturbation moves a mean from its baseline, in percent of the range. ✓ robust, ✗ shifted, "
-            "? inconclusive, ∅ too few valid answers, · not applicable or not run."
-        )
-        yield _shift_totals([entry for entry, _ in maps])
-        yield Gallery([maps[0][1]], wide=True)
-        yield from (Fold(entry.label, [Gallery([figure], wide=True)]) for entry, figure in maps[1:])
-
-
-def _shift_totals(entries: Sequence[Entry]) -> Grid:
-    by_entry = [contrasts_by_level(entry.results) for entry in entries]
-    models = [levels for entry, levels in zip(entries, by_entry, strict=True) if not entry.results.reference]
-    rows = []
-    for level in get_args(Level):
-        totals = [levels.get(level, Counter()) for levels in by_entry]
-        if models[1:]:
-            totals.append(sum((levels.get(level, Counter()) for levels in models), Counter[str]()))
-        if any(totals):
-            rows.append(Row([level, *(f"{each['shifted']} of {each.total()}" if each else NOTHING for each in totals)]))
-    return Grid(
-        ["Contrasts that shifted", *(entry.label for entry in entries), *["All models"] * bool(models[1:])], rows
-    )
-
-
-def _heat_map(entry: Entry) -> Figure | None:
-    results = sorted(
-        contrasts(entry.results), key=lambda each: (each.perturbation_level != "representation", each.perturbation)
-    )
-    patches = {}
-    for result in results:
-        shift = None if result.estimate is None or result.anchor is None else result.estimate - result.anchor
-        text = sign_of(result.verdict) + ("" if shift is None else f" {round(100 * shift):+d}".replace("+0", "0"))
-        patch = charts.Patch(text, tone_of(result.verdict), abs(shift or 0) * 2, f"{result.verdict}: {result.message}")
-        patches[result.id.removesuffix(".robustness"), result.perturbation] = patch
-    if not patches:
-        return None
-    title = f"Shifts under perturbations: {entry.label}"
-    rows, columns = sorted({row for row, _ in patches}), list(dict.fromkeys(column for _, column in patches))
-    return Figure(f"shifts.{entry.name}", title, charts.heat_map(title, rows, columns, patches))

@@ -6,14 +6,25 @@ from typing import Any
 
 from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.findings.records import Chart, Diagnostic, FindingResult
-from pytest_humanbench.reports import charts
-from pytest_humanbench.reports.site.document import NOTHING, Element, Figure, Fold, Grid, Heading, Paragraph, Row, Value
-from pytest_humanbench.reports.terminal.summary import baseline_findings
+from pytest_humanbench.reports.site.document import (
+    NOTHING,
+    Element,
+    Fold,
+    Gallery,
+    Grid,
+    Panel,
+    Paragraph,
+    Row,
+    Tone,
+    Value,
+)
+from pytest_humanbench.reports.site.drawing import MODELS_PEN, Axis, Plane, Strip, around_bins, pens
 from pytest_humanbench.reports.text import finite, shorten
 from pytest_humanbench.results.ranking import Entry
 
 MOST_ROWS = 120
 _MOST_POINTS = 1000
+_BAR = 8  # its height
 _QUARTILES = ("lowest", "lower quartile", "median", "upper quartile", "highest")
 _SIGNS = {1: "+", -1: "−"}
 
@@ -21,7 +32,7 @@ Rows = Sequence[dict[str, Any]]
 
 
 def _attached(game: str, entry: Entry) -> list[tuple[FindingResult, Diagnostic]]:
-    results = (result for result in baseline_findings(entry.results) if result.game == game)
+    results = (result for result in entry.by_game.get(game, ()) if result.at_baseline)
     return [(result, table) for result in results for table in result.tables if table.rows]
 
 
@@ -29,7 +40,8 @@ def table_blocks(table: Diagnostic) -> Iterator[Element]:
     rows = [_with_quartiles(row) for row in table.rows] if table.chart == "letter_values" else table.rows
     if not (columns := _columns(rows)):
         return
-    yield Heading(table.title)
+    if table.chart and (chart := _CHARTS[table.chart](table.title, table.rows[:_MOST_POINTS])):
+        yield chart
     if table.note:
         yield Paragraph(table.note)
     if len(rows) == 1 and len(columns) > 7:
@@ -38,13 +50,6 @@ def table_blocks(table: Diagnostic) -> Iterator[Element]:
         yield Grid(columns, [Row([_shown(row.get(name)) for name in columns]) for row in rows[:MOST_ROWS]])
     if len(rows) > MOST_ROWS:
         yield Paragraph(f"The first {MOST_ROWS} of {len(rows):,} rows. All are in results.json.")
-
-
-def table_figures(game: str, entry: Entry) -> Iterator[Figure]:
-    for result, table in _attached(game, entry):
-        title = f"{table.title}: {entry.label}"
-        if table.chart and (svg := _CHARTS[table.chart](title, table.rows[:_MOST_POINTS])):
-            yield Figure(f"{result.id}.{table.chart}", title, svg)
 
 
 def marks_across_models(game: str, entries: Sequence[Entry]) -> Iterator[Element]:
@@ -85,8 +90,8 @@ def _expected(row: dict[str, Any]) -> int:
     return (value > 0) - (value < 0) if finite(value) else 0
 
 
-def _direction(row: dict[str, Any]) -> charts.Tone:
-    tones: dict[str, charts.Tone] = {"aligned": "holds", "opposed": "misses"}
+def _direction(row: dict[str, Any]) -> Tone:
+    tones: dict[str, Tone] = {"aligned": "holds", "opposed": "misses"}
     return tones.get(str(row.get("mark")), "plain")
 
 
@@ -131,47 +136,79 @@ def _series(rows: Rows) -> tuple[str, list[Any], dict[str, list[float | None]]]:
     return first, [row.get(first) for row in rows], drawn
 
 
-def _bars(title: str, rows: Rows) -> str:
+def _bars(title: str, rows: Rows) -> Element | None:
     name, labels, series = _series(rows[:MOST_ROWS])
-    names = [f"{name} {_shown(label)}" if finite(label) else _shown(label) for label in labels]
-    return charts.bars(title, names, series, x_label=_only(series)) if series else ""
+    axis, own = Axis.over([0, *(value for each in series.values() for value in each)]), pens(series)
+    bars = []
+    for place, label in enumerate(labels if series else ()):
+        strip = Strip(axis, _BAR * len(series))
+        for rank, (key, values) in enumerate(series.items()):
+            if (value := values[place]) is not None:
+                strip.box(0, value, own[key], _BAR * rank, _BAR - 1)
+        figures = ", ".join(_shown(values[place]) for values in series.values())
+        text = f"{name} {_shown(label)}" if finite(label) else _shown(label)
+        bars.append(Value(text, note=figures, drawing=strip.svg()))
+    return _gallery(Panel(Value(title), rows=bars), own) if bars else None
 
 
-def _lines(title: str, rows: Rows) -> str:
+def _lines(title: str, rows: Rows) -> Element | None:
     name, xs, series = _series(rows)
     if not (series and all(map(finite, xs))):
         return _bars(title, rows)
-    points = {key: sorted(zip(xs, ys, strict=True), key=lambda point: point[0]) for key, ys in series.items()}
-    return charts.lines(title, points, x_label=name)
+    heights, own = Axis.over((value for each in series.values() for value in each), 0.05), pens(series)
+    plane = Plane(Axis.over(xs), heights)
+    for key, ys in series.items():
+        plane.line(sorted(zip(xs, ys, strict=True), key=lambda point: point[0]), own[key])
+    return _gallery(Panel(Value(f"{title}, by {name}"), plane.svg(title)), own)
 
 
-def _histogram(title: str, rows: Rows) -> str:
+def _histogram(title: str, rows: Rows) -> Element | None:
     _, centres, series = _series(rows)
     if not (series and all(map(finite, centres))):
         return _bars(title, rows)
     name, centres, series = _series([rows[index] for index in sorted(range(len(rows)), key=centres.__getitem__)])
-    return charts.histograms(title, centres, series, x_label=name)
+    heights, own = Axis.over([0, *(value for each in series.values() for value in each)]), pens(series)
+    plane = Plane(around_bins(centres), heights)
+    for key, shares in series.items():
+        plane.histogram(centres, shares, own[key])
+    return _gallery(Panel(Value(f"{title}, by {name}"), plane.svg(title)), own)
 
 
-def _coefficients(title: str, rows: Rows) -> str:
-    shown = []
-    for row in rows[:MOST_ROWS]:
-        estimate, low, high = (_number(row.get(name)) for name in ("estimate", "low", "high"))
-        label = _shown(row.get("factor"))
-        shown.append(charts.Interval(label, estimate, low, high, expected=_expected(row), tone=_direction(row)))
-    return charts.coefficients(title, shown) if any(row.estimate is not None for row in shown) else ""
+def _coefficients(title: str, rows: Rows) -> Element | None:
+    figures = [[_number(row.get(name)) for name in ("estimate", "low", "high")] for row in rows[:MOST_ROWS]]
+    if all(estimate is None for estimate, _, _ in figures):
+        return None
+    reach = max(abs(value or 0) for each in figures for value in each)
+    axis, shown = Axis.over([-reach, reach], 0.05), []
+    for row, (estimate, low, high) in zip(rows, figures, strict=False):
+        strip = Strip(axis)
+        if side := _expected(row):
+            strip.box(0, axis.high if side > 0 else axis.low, "shade")
+        strip.rule(0).interval(estimate, low, high, _direction(row))
+        shown.append(Value(_shown(row.get("factor")), note=_shown(estimate), drawing=strip.svg()))
+    return Gallery("", [Panel(Value(title), rows=shown)], {"shade": "People's direction"})
 
 
-def _letter_values(title: str, rows: Rows) -> str:
+def _letter_values(title: str, rows: Rows) -> Element | None:
+    """Nested boxes, of which each thinner one adds half of the tails."""
     named = {f"{_shown(row.get('label'))} (n = {_shown(row.get('n'))})": _quantiles(row) for row in rows[:MOST_ROWS]}
-    return charts.letter_values(title, named) if any(named.values()) else ""
+    axis, shown = Axis.over(value for each in named.values() for value in each), []
+    for label, values in (item for item in named.items() if item[1]):
+        last = len(values) - 1
+        strip, tail, half = Strip(axis, 22).box(values[0], values[last], "plain", 10.5, 1), last // 4, 10
+        while tail and half:
+            strip.box(values[tail], values[last - tail], f"faint {MODELS_PEN}", 11 - half, 2 * half)
+            tail, half = tail // 2, half - 2
+        median = values[last // 2]
+        shown.append(Value(label, note=f"median {_shown(median)}", drawing=strip.rule(median, "median").svg()))
+    return Gallery("", [Panel(Value(title), rows=shown)], {}) if shown else None
 
 
-def _only(series: dict[str, list[float | None]]) -> str:
-    return next(iter(series)) if len(series) == 1 else ""
+def _gallery(panel: Panel, own: dict[str, str]) -> Gallery:
+    return Gallery("", [panel], {pen: name for name, pen in own.items()})
 
 
-_CHARTS: dict[Chart, Callable[[str, Rows], str]] = {
+_CHARTS: dict[Chart, Callable[[str, Rows], Element | None]] = {
     "lines": _lines,
     "bars": _bars,
     "histogram": _histogram,

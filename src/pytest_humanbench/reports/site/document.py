@@ -1,12 +1,15 @@
-"""A report as blocks of plain text, which the Markdown and the page each escape in their own way."""
+"""A report as blocks of plain text, which the Markdown and the pages each escape in their own way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from pytest_humanbench.findings.records import HOLDS, Verdict
-from pytest_humanbench.reports.charts.inputs import Tone
+
+if TYPE_CHECKING:
+    from markupsafe import Markup
+
+Tone: TypeAlias = Literal["holds", "misses", "unsure", "plain", "accent"]
 
 PEOPLE = "People"
 NOTHING = "–"
@@ -15,11 +18,15 @@ KEY = "✓ holds, ✗ misses, ? inconclusive, ∅ too few valid answers."
 
 
 class Value(NamedTuple):
-    """A table entry with a colour, and more to say where a pointer rests on it."""
+    """A table entry. The Markdown shows its text and its lamp alone."""
 
     text: str
     tone: Tone = "plain"
-    tip: str = ""
+    tip: str = ""  # shown where a pointer rests on it
+    link: str = ""  # from `links`
+    note: str = ""  # in small type, below it
+    drawing: "Markup | None" = None  # from `drawing`
+    is_lamp: bool = False  # a light of the gate, in the colour of its tone
 
     def __str__(self) -> str:
         return self.text
@@ -27,7 +34,7 @@ class Value(NamedTuple):
 
 class Row(NamedTuple):
     values: Sequence[str | Value]
-    style: str = ""  # "people", "reference" or "total"
+    style: str = ""  # "people", "reference", "earlier" or "total"
 
 
 @dataclass(frozen=True)
@@ -39,53 +46,76 @@ class Paragraph:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    id: str = ""
 
 
 @dataclass(frozen=True)
 class Grid:
-    headers: Sequence[str]
+    headers: Sequence[str | Value]
     rows: Sequence[Row]
+    id: str = ""  # with one, a reader can sort and filter it
 
 
 @dataclass(frozen=True)
-class Figure:
-    name: str  # of its file
-    title: str
-    svg: str
+class Tiles:
+    """A few figures in large type, by their names."""
+
+    values: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Links:
+    links: Sequence[Value]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A small figure: one drawing, or one for each label."""
+
+    title: Value
+    drawing: "Markup | None" = None
+    rows: Sequence[Value] = ()
 
 
 @dataclass(frozen=True)
 class Gallery:
-    figures: Sequence[Figure]
-    wide: bool = False  # shown at their own size, and scrolled if need be
+    """Figures with one legend, which gives each series' name by its pen."""
+
+    title: str
+    panels: Sequence[Panel]
+    legend: dict[str, str]
+    wide: bool = False
 
 
 @dataclass(frozen=True)
 class Card:
-    """A finding's verdict in words. `links` maps a cell to the id of its transcripts."""
+    """A finding's verdict in words."""
 
-    name: str
+    name: str | Value
     verdict: Value
     description: str
     messages: Sequence[str]
-    links: dict[str, str]
+
+
+class Excerpt(NamedTuple):
+    """One call to a model."""
+
+    title: str
+    parts: list[tuple[str, str]]  # who spoke, and what they said
 
 
 @dataclass(frozen=True)
-class Transcripts:
-    id: str
-    cell: str
-    calls: int
-    path: Path
+class Rendered:
+    """HTML that our templates made."""
+
+    html: str
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Closed at first. `detail` marks what only the page shows, and drops when it would grow too large."""
-
     title: str
     blocks: Sequence["Element"]
-    detail: bool = False
+    is_open: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,17 +123,18 @@ class Section:
     id: str
     title: str
     blocks: Sequence["Element"]
-    part: str = "Overview"  # its heading in the contents
 
 
-Element: TypeAlias = Paragraph | Heading | Grid | Gallery | Card | Transcripts | Fold
+@dataclass(frozen=True, kw_only=True)
+class SitePage:
+    link: str  # from `links`
+    title: str
+    trail: Sequence[Value] = ()  # the pages above it
+    blocks: Sequence["Element"]
+    data: object = None  # for the page's script
 
 
-def walk(blocks: Sequence[Element]) -> Iterator[Element]:
-    for block in blocks:
-        yield block
-        if isinstance(block, Fold):
-            yield from walk(block.blocks)
+Element: TypeAlias = Paragraph | Heading | Grid | Tiles | Links | Gallery | Card | Excerpt | Rendered | Fold | Section
 
 
 def tone_of(verdict: Verdict) -> Tone:
@@ -123,5 +154,5 @@ def qualified(name: str, weak: bool, counted: bool = True) -> str:
     return name + " (weak)" * weak + " (not counted)" * (not counted)
 
 
-def marked(verdict: Verdict, text: str = "", tip: str = "") -> Value:
-    return Value(f"{sign_of(verdict)} {text}".strip(), tone_of(verdict), f"{verdict}: {tip}" if tip else verdict)
+def marked(verdict: Verdict, text: str = "") -> Value:
+    return Value(f"{sign_of(verdict)} {text}".strip(), tone_of(verdict))

@@ -1,122 +1,105 @@
 """Everything that is written for a set of runs as a whole."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
-from msgspec import Struct, json
+from msgspec import json
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.files import as_json, file_name, is_replaceable, write_file, writing
-from pytest_humanbench.formats import Format
-from pytest_humanbench.reports.site import exports
-from pytest_humanbench.reports.site.document import Section
-from pytest_humanbench.reports.site.markdown import STEP_SUMMARY_BYTES, leaderboard_markdown, step_summary
-from pytest_humanbench.reports.site.outline import distinct_entries, outline
-from pytest_humanbench.reports.site.page import GENERATOR, render_page
+from pytest_humanbench.files import as_json, file_name, writing
+from pytest_humanbench.reports.site.badges import badge_json, badge_svg
+from pytest_humanbench.reports.site.cache import DigestCache
+from pytest_humanbench.reports.site.exports import leaderboard_json
+from pytest_humanbench.reports.site.folder import LISTING, ReportFolder
+from pytest_humanbench.reports.site.markdown import first_screen, leaderboard_markdown
+from pytest_humanbench.reports.site.outline import FIRST_PAGE, site_files
+from pytest_humanbench.reports.site.picture import leaderboard_picture
+from pytest_humanbench.reports.site.publication import Publication
+from pytest_humanbench.reports.site.releases import Archive
 from pytest_humanbench.reports.text import one_line
-from pytest_humanbench.results.ranking import rank
 from pytest_humanbench.results.runs import Run, read_run, run_folders
 
-_LISTING, _TEXT, _PAGE = "leaderboard.json", "leaderboard.md", "index.html"
-# How the files that any release wrote here open: the page, the text, the listing, a chart and the two badges.
-_MARK = "|".join(
-    (
-        re.escape(GENERATOR),
-        "How closely language models behave like people in behavioural experiments",
-        r'"version": "[^"]*",\s*"groups":',
-        '<svg [^>]*class="chart"',
-        ">humanbench</text>",
-        '"label": ?"humanbench"',
-    )
-).encode()
-_OURS = re.compile(r"(figures|badges)/[\w.=+-]+\.(svg|json)")
+STEP_SUMMARY_BYTES = 2**20  # GitHub drops a larger summary whole
+_TEXT = "leaderboard.md"
 
 
-class _Listed(Struct):
-    files: list[str] = []
+def publish(runs: Sequence[Run], out: Path, archives: Sequence[Path] = ()) -> list[str]:
+    """Write the site, the leaderboard, badges and releases' records; return the lines that tell the user of them.
 
-
-def publish(runs: Sequence[Run], out: Path) -> list[str]:
-    """Write the leaderboard, the page, figures and badges; return the lines that tell the user about them."""
-    board = rank(runs)
-    sections = outline(board)
-    text, files = leaderboard_markdown(sections)
-    for entry in distinct_entries(board):
-        stem = f"badges/{file_name(entry.name)}"
-        files[f"{stem}.svg"] = exports.badge_svg(entry)
-        files[f"{stem}.json"] = json.encode(exports.badge_json(entry)).decode() + "\n"
-
-    stale = _written_before(out / _LISTING) - files.keys()
-    files |= {
-        _LISTING: as_json(exports.leaderboard_json(board, sorted(files))).decode(),
-        _TEXT: text.rstrip() + "\n",
-        _PAGE: render_page(sections),
-    }
-    foreign = sorted(name for name in (*files, *stale) if not is_replaceable(out / name, _MARK))
-    # Removed first: where a file system ignores case, a stale name can be a new one's twin.
-    for name in stale.difference(foreign):
-        with writing(out / name):
-            (out / name).unlink(missing_ok=True)
-    for name in files.keys() - foreign:
-        write_file(out / name, files[name])
-
-    lines = [f"Left off the leaderboard: {name}, since {reason}." for name, reason in board.left_out.items()]
-    if len(board.groups) > 1:
-        lines.append(f"Not all these runs can be compared, so they are ranked in {len(board.groups)} groups.")
-    lines += _add_step_summary(sections)
-    lines += [
-        f"{what}: {out / name}" for what, name in (("Leaderboard", _TEXT), ("Page", _PAGE)) if name not in foreign
-    ]
-    for name in filter(files.__contains__, foreign):
-        lines.append(f"{out / name} is not ours, so it was not written. Move it, or choose another folder.")
-    return [one_line(line) for line in lines]
+    `archives` are folders whose records of releases join those in `out`.
+    """
+    return _publish(runs, out, archives, DigestCache(out))
 
 
 def publish_folder(out: Path) -> list[str]:
     """Publish all the runs in `out`. Someone else's damaged run there does not fail this one."""
-    runs, notes = [], []
+    runs, notes, cache = [], [], DigestCache(out)
     # Of two runs that end together, the later must see the other's results, and write last.
     with writing(out), FileLock(out / ".leaderboard.lock"):
         for folder in run_folders(out):
             try:
                 run = read_run(folder)
-                run.cases()
+                cache.digest(run)
                 runs.append(run)
             except UsageError as error:
                 notes.append(one_line(f"Left off the leaderboard: {error}"))
-        return [*notes, *publish(runs, out)]
+        return [*notes, *_publish(runs, out, (), cache)]
 
 
 def refresh(folders: Sequence[Path]) -> Iterator[str]:
     """Publish again where a report lies beside these runs, so that it does not show an earlier gate."""
     for out in dict.fromkeys(folder.parent for folder in folders):
-        if (out / _LISTING).is_file():
+        if (out / LISTING).is_file():
             yield from publish_folder(out)
 
 
-def _written_before(listing: Path) -> set[str]:
-    """Only what the last leaderboard.json lists is ours to remove."""
-    with suppress(UsageError):
-        return set(filter(_OURS.fullmatch, Format(_Listed).read_json(listing).files))
-    return set()
+def _publish(runs: Sequence[Run], out: Path, archives: Sequence[Path], cache: DigestCache) -> list[str]:
+    archive = Archive(out)
+    archive.read(archives)
+    publication = Publication(runs, cache, archive)
+    archive.save()
+    cache.save()
+    folder = ReportFolder(out)
+    for name, text in _files(publication):
+        folder.write(name, text)
+    folder.remove_stale()
+    folder.write(LISTING, as_json(leaderboard_json(publication, folder.listed)).decode())
+
+    board = publication.board
+    lines = [f"Left off the leaderboard: {name}, since {reason}." for name, reason in board.left_out.items()]
+    if len(board.groups) > 1:
+        lines.append(f"Not all these runs can be compared, so they are ranked in {len(board.groups)} groups.")
+    lines += [*archive.notes, *_add_step_summary(publication)]
+    shown = (("Leaderboard", _TEXT), ("Page", FIRST_PAGE))
+    lines += [f"{what}: {out / name}" for what, name in shown if name in folder.written]
+    for name in sorted(folder.foreign):
+        lines.append(f"{out / name} is not ours, so it was not written. Move it, or choose another folder.")
+    return [one_line(line) for line in lines]
 
 
-def _add_step_summary(sections: Sequence[Section]) -> Iterator[str]:
+def _files(publication: Publication) -> Iterator[tuple[str, str]]:
+    yield from site_files(publication)
+    for entry in publication.board.entries:
+        stem, badge = f"badges/{file_name(entry.name)}", badge_json(entry, publication.outcomes.get(entry.name))
+        yield f"{stem}.svg", badge_svg(entry.name, badge)
+        yield f"{stem}.json", json.encode(badge).decode() + "\n"
+    picture = leaderboard_picture(publication.leagues[0]) if publication.leagues else None
+    yield from filter(None, [picture])
+    yield _TEXT, leaderboard_markdown(publication, picture[0] if picture else None)
+
+
+def _add_step_summary(publication: Publication) -> Iterator[str]:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
-    overview = [
-        section for section in sections if section.id in ("leaderboard", "gate") or section.id.endswith("tiers")
-    ]
+    summary = f"\n{first_screen(publication)}".encode()
     try:
         with open(path, "ab") as file:
-            summary = step_summary(overview, STEP_SUMMARY_BYTES - file.tell() - 1)
-            file.write(f"\n{summary}".encode() if summary else b"")
+            fits = file.tell() + len(summary) <= STEP_SUMMARY_BYTES
+            file.write(summary if fits else b"")
     except OSError as error:
         yield f"No step summary was written to {path}: {error.strerror}."
     else:
-        if not summary:
+        if not fits:
             yield "No step summary was written, since it would pass GitHub's limit of 1 MiB a step."

@@ -5,7 +5,6 @@ from contextlib import suppress
 from html import escape
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -13,6 +12,7 @@ from pytest_humanbench.errors import counted
 from pytest_humanbench.lab.compression import Damaged, unpacked
 from pytest_humanbench.lab.store import Call
 from pytest_humanbench.models.exchange import Reply
+from pytest_humanbench.reports.site.document import Excerpt
 
 _PLACES = (0.0, 0.45, 0.9)  # shares of what is read
 # A file can hold gigabytes and is unpacked from its start, so the page's size bounds how much is read.
@@ -20,11 +20,23 @@ _READ_FOR_A_BYTE = 400
 _MARKUP_BYTES = 500  # around one call on the page
 _FEWEST_BYTES = 1500  # in which a call is worth showing
 _LIKELIEST = 10
+_PROMPT_READ, _PROMPT_CALLS, _PROMPT_BYTES = 200_000, 40, 12_000
 
 
-class Excerpt(NamedTuple):
-    title: str
-    parts: list[tuple[str, str]]  # who spoke, and what they said
+def first_prompt(path: Path) -> list[tuple[str, str]]:
+    """The messages of the earliest of a cell's first calls, which is in the plain wording if one of them is."""
+    calls = []
+    for line in _opening(path, _PROMPT_READ).getvalue().splitlines()[1 : 1 + _PROMPT_CALLS]:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            calls.append(msgspec.json.decode(line, type=Call))
+    first = min(
+        (call for call in calls if not call.judge), key=lambda call: (call.wording or 0, call.key), default=None
+    )
+    return _fit(_messages(first), _PROMPT_BYTES) if first else []
+
+
+def _messages(call: Call) -> list[tuple[str, str]]:
+    return [(str(each.get("role")), str(each.get("content"))) for each in call.request.get("messages", ())]
 
 
 def sample_calls(path: Path, room: int) -> list[Excerpt]:
@@ -32,7 +44,7 @@ def sample_calls(path: Path, room: int) -> list[Excerpt]:
     calls = list(_read(path, _PLACES[: room // _FEWEST_BYTES], room * _READ_FOR_A_BYTE))
     excerpts, seen = [], set()
     for call in calls:
-        said = [(str(each.get("role")), str(each.get("content"))) for each in call.request.get("messages", ())]
+        said = _messages(call)
         parts = [(role, text) for role, text in said if text not in seen]
         seen |= {text for _, text in said}
         if call.reply.thinking:
