@@ -105,7 +105,7 @@ def spanned(value: float, low: float, high: float) -> str:
 def games_table(reference: Path) -> Iterator[str]:
     yield f"| {' | '.join(HEADINGS)} |"
     yield "|---" * len(HEADINGS) + "|"
-    battery = {each.claim for each in packaged_findings().values() if not each.study_file}
+    battery = {each.claim for each in packaged_findings().values() if each.in_profile("standard")}
     for name, control in CONTROLS.items():
         yield row(f"**{name}**", *audit(control, *battery))
     yield row("**Other laboratories' people**", *audit(real_people.held_out_people(reference), *real_people.HELD_OUT))

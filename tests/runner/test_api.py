@@ -24,6 +24,7 @@ def run(server, *studies, **chosen):
 
 def test_the_function_the_command_and_pytest_give_the_same_findings_and_calls(server, tmp_path):
     chosen = {
+        "profile": "standard",
         "game": ["dictator", "ultimatum", "persona_dictator", "prisoners_dilemma"],
         "perturbation": ["baseline", "order_swap"],
         "units": 4,
