@@ -51,6 +51,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     concurrency: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     max_calls: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
+    fit_budget: bool = False
+    pilot: bool = False
     out: str = "reports"
     release: str | None = None  # its label
     resume: bool = False
@@ -120,6 +122,10 @@ def load_settings(
     for other in (*above, *(each for path in paths for each in configurations(path))):
         if chosen.get("model") or other.values.get("model"):
             _refuse_lost_guards(other, nearest, chosen.keys(), start)
+    if configured.get("pilot"):
+        raise UsageError(f"{nearest} sets pilot, so no run would be played. Give --humanbench-pilot when you want one.")
+    if chosen.get("pilot"):
+        chosen["dry_run"] = True
     if configured.get("dry_run") and "dry_run" not in options and any(map(chosen.get, _DEMANDS)):
         raise UsageError(
             f"{nearest} sets dry-run, so the run would pass without the check that it was asked for. "

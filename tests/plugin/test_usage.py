@@ -53,7 +53,7 @@ def test_a_dry_run_calls_and_writes_nothing(tmp_path):
         )
         run = run_pytest(tmp_path, DICTATOR, *options(model=None, perturbation="baseline", dry_run=True))
     assert run.code == 0, run.output
-    assert "1 cell, 1,000 calls" in run.output
+    assert "requests: 1,000\n" in run.output
     low, high = map(float, run.output.partition("cost: ")[2].splitlines()[0].split(" to "))
     assert 1 < low < high < 10
     assert not (server.requests or server.probes or run.out.exists())

@@ -109,7 +109,7 @@ def test_a_usage_error_comes_before_any_call(server, wrong, words):
 
 def test_a_dry_run_prints_its_plan(server, capsys):
     assert run(server, dry_run=True) is None
-    assert "1 cell, 10 calls" in capsys.readouterr().out and not server.probes
+    assert "requests: 10\n" in capsys.readouterr().out and not server.probes
 
 
 def test_a_stop_raises_with_what_was_stored_and_resumes_with_its_own_plan(server):

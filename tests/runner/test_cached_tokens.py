@@ -56,12 +56,9 @@ def test_the_dry_run_splits_the_tokens(capsys):
         return capsys.readouterr().out.replace(",", "")
 
     sampled = dry_run(units=1000)
-    prompt, computed, cached = (
-        int(re.search(rf"(\d+) to \d+ {word}", sampled)[1]) for word in ("in", "computed", "cached")
-    )
-    assert computed + cached == pytest.approx(prompt, abs=1)
+    prompt, computed = (int(re.search(rf"  {name}: (\d+)", sampled)[1]) for name in ("tokens", "computed tokens"))
     assert 0.03 < computed / prompt < 0.1  # the last block of each prompt
-    assert "cached" not in dry_run(model="openai:any")
+    assert "computed" not in dry_run(model="openai:any")
 
 
 def test_the_dry_run_shows_exact_cells_and_says_where_that_is_open(capsys):
@@ -70,4 +67,4 @@ def test_the_dry_run_shows_exact_cells_and_says_where_that_is_open(capsys):
     hb.run(**GIFTS | {"model": "local:any", "answers": "exact"}, dry_run=True)
     shown = capsys.readouterr().out
     assert re.search(r"baseline +exact +1 +1\n", shown) and "turn out" not in shown
-    assert "exact: 1 cell from 1 prompt, with a short pass more for each of 101 answers" in shown
+    assert "requests: 1\n" in shown

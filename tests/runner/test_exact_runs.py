@@ -175,10 +175,12 @@ def test_the_dry_run_covers_what_a_server_counts_for_every_answer(scoring, capsy
         run(server, answers="exact", dry_run=True)
         shown = capsys.readouterr().out.replace(",", "")
         counted = stored(run(server))
-    most = {word: int(re.search(rf" to (\d+) {word}", shown)[1]) for word in ("in", "computed", "out", "requests")}
-    assert counted["calls"] <= most["requests"]
-    assert counted["completion_tokens"] <= most["out"] < 300
-    assert counted["computed_tokens"] <= most["computed"]
+    twice = 2 if mode == "raw" else 1
+    most = {word: twice * int(re.search(rf" to (\d+) {word}", shown)[1]) for word in ("in", "out")}
+    told = r"llama-server would take up to (\d+)" if dialect == "llamacpp" else r"requests: (\d+)"
+    assert counted["calls"] < twice * int(re.search(told, shown)[1])
+    assert counted["completion_tokens"] <= most["out"] < 400
+    assert counted["computed_tokens"] <= twice * int(re.search(r"computed tokens: \d+ to (\d+)", shown)[1])
     # The test server has a token for each character, and a real one at most one for two.
     assert counted["prompt_tokens"] / 2.2 <= most["in"]
 

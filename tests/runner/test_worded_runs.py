@@ -107,7 +107,7 @@ def test_a_long_games_repeated_prompts_are_scored_once_in_every_wording(scoring)
 
 def test_the_dry_run_counts_the_calls_that_are_made(scoring, capsys):
     run(scoring, wordings=12, answers="exact", dry_run=True)
-    assert "1 cell, 12 calls" in capsys.readouterr().out
+    assert "requests: 24; a budget counts the 12 to the model" in capsys.readouterr().out
     assert run(scoring, wordings=12, answers="exact").calls == 12
 
 

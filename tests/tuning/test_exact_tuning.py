@@ -189,7 +189,7 @@ def test_a_finding_that_counts_exact_units_one_by_one_is_confirmed_on_fresh_draw
 def test_a_dry_run_counts_an_exact_prompt_once_on_the_local_engine(capsys):
     chosen = options(model="smollm2-135m", game="ultimatum", dry_run=True)
     assert main(["tune", *chosen, "--search=grid", "--check-on=none"]) == 0
-    assert re.search(r"exact answers, \w+: \d cells?, 10\d calls", capsys.readouterr().out)
+    assert re.search(r"exact answers, \w+: \d cells?, 10\d decisions\n  requests: 10\d\n", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(("command", "file"), [("ablate", "ablation"), ("traces", "traces")])

@@ -124,7 +124,7 @@ def test_a_dry_run_counts_the_calls_and_writes_nothing(tmp_path, capsys):
         tune(None, "--search=grid", model="vllm:any/model", dry_run=True, check_on="none", url="http://127.0.0.1:1")
         == 0
     )
-    assert f"{82 * 36:,} calls" in capsys.readouterr().out
+    assert f"requests: {82 * 36:,}\n" in capsys.readouterr().out
     assert not list(tmp_path.iterdir())
 
 
@@ -153,4 +153,4 @@ def test_without_botorch_a_paid_model_is_not_given_the_grid_unasked(monkeypatch,
     assert "pytest-humanbench[tune]" in capsys.readouterr().err
     with FakeServer() as server:
         assert tune(server, dry_run=True) == 0
-    assert f"{82 * 36:,} calls" in capsys.readouterr().out
+    assert f"requests: {82 * 36:,}\n" in capsys.readouterr().out

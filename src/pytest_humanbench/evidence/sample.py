@@ -20,6 +20,9 @@ from pytest_humanbench.games.generator import unit_wording
 from pytest_humanbench.games.records import Decision, MissingAnswer, Unit
 from pytest_humanbench.games.table import derive_seed
 
+# The plainest effect needs this many units, so what rests on no test (a class, a rank) does too.
+FEWEST_UNITS = 7
+
 # For each unit, the decisions that a measure rests on; None where the unit is unusable.
 Chosen: TypeAlias = list[list[Decision] | None]
 # So many units may be unusable, so a question that no more of them meet cannot spoil a measure.

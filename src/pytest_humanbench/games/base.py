@@ -106,6 +106,11 @@ class Game(ABC):
         """How many every unit asks, where one seat answers, with no history of its own making and no chance."""
         return None
 
+    @property
+    def fewest_units(self) -> int:
+        """That a budget must leave it, for all its parts to be met."""
+        return 1
+
     def decisions_per_unit(self) -> tuple[int, int] | None:
         """The fewest and the most, for a game whose length depends on how it is played."""
         return None

@@ -1,6 +1,8 @@
 """The limits on what one invocation may spend."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from pytest_humanbench.errors import RunStopped, UsageError
@@ -22,6 +24,18 @@ class Budget:
     calls: int = 0
     cost: float = 0.0
     reserved: float = 0.0  # the most that the calls in flight can still cost
+    _held_calls: int = 0
+
+    @asynccontextmanager
+    async def room_for(self, calls: int) -> AsyncIterator[None]:
+        """For work that is lost unless all its calls are made. Near the limit, one such piece is done at a time."""
+        while self.max_calls and self._held_calls and self.calls + self._held_calls + calls > self.max_calls:
+            await asyncio.sleep(0.02)
+        self._held_calls += calls
+        try:
+            yield
+        finally:
+            self._held_calls -= calls
 
     def must_wait(self, most: float) -> bool:
         """Whether a call that costs up to `most` has to wait until those in flight have been billed."""

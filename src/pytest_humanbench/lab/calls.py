@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,11 +12,12 @@ from pytest_humanbench.errors import HumanbenchError, RunStopped
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.games.table import JUDGE, Turn
 from pytest_humanbench.lab.admission import Admission
+from pytest_humanbench.lab.demand import TOKENIZERS, tree_of
 from pytest_humanbench.lab.folders import RunFolder
 from pytest_humanbench.lab.paths import drawn
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model
-from pytest_humanbench.lab.scores import Scores, score_key
+from pytest_humanbench.lab.scores import Scores, is_worth_scoring, score_key
 from pytest_humanbench.lab.servers import Servers
 from pytest_humanbench.lab.store import Call, CellLog, prompt_checksum
 from pytest_humanbench.models.exchange import Exchange, Reply, Request
@@ -23,9 +25,6 @@ from pytest_humanbench.subjects.allowed import scorable_count
 
 # After a failure, the calls in flight get this long to come back and be stored.
 GRACE_SECONDS = 10
-# Scoring costs a short pass for each answer: about as much as one draw for a few, and less than many draws for more.
-MOST_ALWAYS_SCORED = 8
-MOST_SCORED_IF_REPEATED = 256
 
 
 @dataclass
@@ -118,10 +117,8 @@ class Caller:
 
     def _is_worth_scoring(self, turn: Turn, request: Request, checksum: int) -> bool:
         """It depends on the prompt alone, so that the order of requests changes no draw."""
-        if self.model.mode != "exact" or request.form is None or request.form.reason_first:
-            return False
-        repeats = checksum in self.state.planned.rehearsal.repeated
-        return 0 < scorable_count(turn.answer) <= (MOST_SCORED_IF_REPEATED if repeats else MOST_ALWAYS_SCORED)
+        recurs = checksum in self.state.planned.rehearsal.repeated
+        return self.model.mode == "exact" and is_worth_scoring(request.form, scorable_count(turn.answer), recurs)
 
     def _unanswered(self, turn: Turn, attempt: int, request: Request) -> Callable[..., Call]:
         """The call's record but for its exchange. It is taken beforehand, since the table moves on."""
@@ -137,12 +134,18 @@ class Caller:
         try:
             self.run.check_running()
             client = await self.servers.client(entry, self.run.folder.path)
-            async with self.servers.limit(entry):
+            async with self.servers.limit(entry), self._budget_for(request, client.nodes_at_once):
                 self.run.check_running()
                 return await client.complete(request)
         except HumanbenchError as error:
             self.run.stop(error)
             raise
+
+    def _budget_for(self, request: Request, nodes_at_once: int | None) -> AbstractAsyncContextManager[None]:
+        """A prompt that is scored node by node takes many calls, and a stop among them would waste them all."""
+        if nodes_at_once == 1 and request.form and request.wants != "draw":
+            return self.servers.budget.room_for(tree_of(request.form, TOKENIZERS[0]).nodes)
+        return nullcontext()
 
     def _store(self, call: Callable[..., Call], exchange: Exchange) -> Reply:
         try:

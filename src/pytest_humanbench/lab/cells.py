@@ -21,6 +21,7 @@ class Cell:
     repeat: int = 0  # the same cell under new seeds
     wordings: int = 1  # at most; the plan says how many it plays
     first_look: "Cell | None" = None  # the cell that this one plays again, in the further wordings
+    whole_units: int | None = None  # what it would have, if a budget has made it smaller
 
     @cached_property
     def id(self) -> str:

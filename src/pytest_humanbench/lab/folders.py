@@ -39,7 +39,6 @@ class RunFolder:
         self._replayed: set[str] = set()
         self._held = ExitStack()
         self._is_open = False
-        self._sizes = PlannedSizes(settings.profile, settings.units, settings.planned_wordings)
         self._identity = run_identity(settings, roster, model)
         self._selection = {
             name: list(chosen) for name in ("game", "domain", "perturbation") if (chosen := getattr(settings, name))
@@ -49,6 +48,11 @@ class RunFolder:
         )
         self.resumed: Path | None = None  # where the stored answers lie
         self._stored_wordings = 1
+
+    @property
+    def _sizes(self) -> PlannedSizes:
+        settings = self._settings
+        return PlannedSizes(settings.profile, settings.units, settings.planned_wordings, self._model.share)
 
     def header(self, planned: PlannedCell) -> journal.Header:
         sampling = msgspec.to_builtins(self._model.prompter(planned.cell).sampling)
@@ -126,6 +130,7 @@ class RunFolder:
             places.check_place(folder)
         self.resumed = resumed_folder(self._settings, self._model.name)
         if not self.resumed:
+            self.manifest.sizes = self._sizes
             self.path = attempt if places.is_run(self.place) else self.place
             return
         stored = read_manifest(self.resumed)

@@ -15,6 +15,7 @@ class PlannedSizes(Struct, frozen=True):
     profile: Profile
     units: int | None  # in place of the profile's
     wordings: int = 1  # that were asked for
+    share: float | None = None  # of the sampled units, where a budget set the size
 
 
 class Manifest(Struct):

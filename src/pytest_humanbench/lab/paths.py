@@ -116,25 +116,28 @@ async def walk(play: Callable[[Path], Awaitable[Unit]]) -> list[Unit]:
     played: list[tuple[Path, Unit]] = []
     waiting = [Path()]
     while waiting:
-        played += zip(waiting, await _together(map(play, waiting)), strict=True)
+        played += zip(waiting, await together(map(play, waiting)), strict=True)
         waiting = [other for path in waiting for other in path.untaken]
     played.sort(key=lambda pair: pair[0].branches)
     return [replace(unit, probability=path.probability) for path, unit in played]
 
 
 async def exact_units(
-    game: Game, seed: int, prompter: Prompter, score: Call, wordings: int = 1, first: int = 0
+    game: Game, seed: int, prompter: Prompter, score: Call, wordings: int = 1, only: range | None = None
 ) -> list[Unit]:
-    """The game's paths under a model, wording after wording. `score` gives the reply with a request's probabilities."""
+    """The game's paths under a model, wording after wording. `score` gives the reply with a request's probabilities.
+
+    `only` holds the wordings to play, if they are not the first ones.
+    """
 
     async def play(wording: int, met: dict[_Moment, _Outcomes], path: Path) -> Unit:
         return await PathTable(game, seed, _PathSubject(prompter, score, path, met), path, wording, wordings).play()
 
-    walks = await _together(walk(partial(play, wording, {})) for wording in range(first, first + wordings))
+    walks = await together(walk(partial(play, wording, {})) for wording in only or range(wordings))
     return [replace(unit, number=number) for number, unit in enumerate(chain.from_iterable(walks), 1)]
 
 
-async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
     """All of it finishes before a failure is raised, so that no call is left running."""
     results = []
     for result in await asyncio.gather(*work, return_exceptions=True):

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, floor
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.evidence.sample import FEWEST_UNITS
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.generator import FIRST_LOOK, unit_wording
 from pytest_humanbench.lab.cells import Cell
@@ -68,6 +69,16 @@ class PlannedCell:
         """The plan of its second look, if it can have one. The first look's rehearsal stands for both."""
         return replace(self, cell=self.cell.further) if self.cell.wordings == self.wordings == FIRST_LOOK else None
 
+    def at_share(self, share: float | None) -> "PlannedCell":
+        """With about this share of its sampled units: as many in each wording, and enough for a verdict."""
+        cell = self.cell
+        if self.extent or share is None:
+            return self
+        whole = cell.whole_units or cell.units
+        fewest = max(FEWEST_UNITS, cell.game.fewest_units)
+        each = max(floor(share * whole / cell.wordings), ceil(fewest / cell.wordings))
+        return replace(self, cell=replace(cell, units=min(whole, each * cell.wordings), whole_units=whole))
+
     def times_played(self, wordings: int) -> int:
         """How often its extent is played in so many wordings: a family's once in each lap."""
         return ceil(wordings / FIRST_LOOK) if self.cell.game.variants else wordings
@@ -111,7 +122,8 @@ class Planner:
     async def plan(self, cell: Cell) -> PlannedCell:
         """The cell with its rehearsal. Raises NotApplicable for one that cannot be played, or need not be."""
         if cell.first_look:
-            return replace(await self.plan(cell.first_look), cell=cell)
+            first = await self.plan(cell.first_look)
+            return replace(first, cell=first.cell.further)
         model = self.roster.models[cell.model]
         name = cell.perturbation.name
         if obstacle := cell.perturbation.obstacle(cell.game):
@@ -134,7 +146,7 @@ class Planner:
         if context and (reason := too_long(model.name, cell.game.id, rehearsal.longest, context)):
             raise UsageError(reason)
         self.contexts.add(rehearsal, [model, *self.roster.judges(model)])
-        return PlannedCell(cell, rehearsal, model.mode, await self._extent(cell))
+        return PlannedCell(cell, rehearsal, model.mode, await self._extent(cell)).at_share(model.share)
 
     async def fingerprint(self, planned: PlannedCell) -> Fingerprint:
         """The fingerprint of all the cell's units. Each is rehearsed in turn, between the loop's other work."""

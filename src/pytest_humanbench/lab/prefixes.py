@@ -41,7 +41,7 @@ class Prefixes:
 def prefixes_of(units: Sequence[Sequence[Asked]]) -> Prefixes:
     """The first half of the units warms the cache, and the second stands for all that follow."""
     earlier, later = units[: len(units) // 2], units[len(units) // 2 :]
-    seen = _Seen()
+    seen = SeenPrompts()
     opening = [seen.add(asked.text) for unit in earlier for asked in unit]
     new: list[int] = []
     kept: list[int] = []
@@ -60,7 +60,7 @@ def prefixes_of(units: Sequence[Sequence[Asked]]) -> Prefixes:
     kept_tokens = sum(kept) / len(later) if grows else at_once * fmean(new)
     return Prefixes(
         at_once=at_once,
-        prompt_tokens=fmean(_tokens(asked.text) for asked in turns) + 3 * _TEMPLATE_TOKENS,
+        prompt_tokens=fmean(prompt_tokens(asked.text) for asked in turns),
         new_tokens=fmean(new),
         shared_tokens=max(0.0, sum(opening) - len(opening) * fmean(new)),
         grows=grows,
@@ -69,20 +69,20 @@ def prefixes_of(units: Sequence[Sequence[Asked]]) -> Prefixes:
     )
 
 
-class _Seen:
+class SeenPrompts:
     """Prompts in alphabetical order, where those that share the longest start are neighbours."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._texts = list(texts)
 
-    def copy(self) -> "_Seen":
-        return _Seen(self._texts)
+    def copy(self) -> "SeenPrompts":
+        return SeenPrompts(self._texts)
 
     def new_tokens(self, text: str) -> int:
         place = bisect(self._texts, text)
         neighbours = self._texts[max(0, place - 1) : place + 1]
         rest = text[max((_common_length(text, other) for other in neighbours), default=0) :]
-        return _tokens(rest) + _TEMPLATE_TOKENS if rest else 1  # a server always computes the last token
+        return tokens_in(rest) + _TEMPLATE_TOKENS if rest else 1  # a server always computes the last token
 
     def add(self, text: str) -> int:
         """Add a prompt, and return how many of its tokens were new."""
@@ -95,7 +95,12 @@ def _common_length(text: str, other: str) -> int:
     return bisect(range(1, len(text) + 1), False, key=lambda end: not other.startswith(text[:end]))
 
 
-def _tokens(text: str) -> int:
+def prompt_tokens(text: str) -> int:
+    """With those of a chat template."""
+    return tokens_in(text) + 3 * _TEMPLATE_TOKENS
+
+
+def tokens_in(text: str) -> int:
     return sum(map(_line_tokens, text.splitlines(keepends=True)))
 
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import traceback
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -19,7 +20,8 @@ from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
 from pytest_humanbench.lab.prefixes import Asked, Prefixes, prefixes_of
 from pytest_humanbench.lab.rewording import as_it_stands, characters, reword
 from pytest_humanbench.lab.store import prompt_checksum
-from pytest_humanbench.models.exchange import Request, Sampling
+from pytest_humanbench.models.exchange import Form, Request, Sampling
+from pytest_humanbench.subjects.allowed import scorable_count
 from pytest_humanbench.subjects.players import CannotPlay, Player, PlayerSubject, uniform_answer
 from pytest_humanbench.subjects.prompted import Prompter
 
@@ -44,6 +46,15 @@ class Rehearsed:
     wave: set[int] = field(default_factory=set, compare=False)  # the tasks that asked before any had to wait
 
 
+class Questions(NamedTuple):
+    """A cell's turns that are answered in one way."""
+
+    form: Form | None
+    answers: int  # that have a probability
+    share: float  # of all turns
+    recurring: int  # how many prompts they have in a wording, if each comes again and again; or else 0
+
+
 @dataclass(frozen=True)
 class Rehearsal:
     fingerprint: str  # of these opening prompts in the plain wording, and of the game's tables
@@ -55,6 +66,8 @@ class Rehearsal:
     mean_reply_limit: float
     longest: Request
     prefixes: Prefixes
+    mean_tokens: float  # of a prompt, under a frugal tokenizer
+    questions: tuple[Questions, ...]
     judged_share: float = 0.0  # of the turns, those that judges take
     repeated: frozenset[int] = frozenset()  # the checksums of the prompts that came more than once
     has_own_temperature: bool = False  # some seat's, which no perturbation changes
@@ -171,6 +184,7 @@ def summarised(game: Game, turns: Sequence[Rehearsed], prompter: Prompter, wordi
     except Exception as error:
         raise UsageError(game_fault(game, error)) from None
     decisions = game.decisions_per_unit() or (len(turns) / units, len(turns) / units)
+    prefixes = prefixes_of([_asked(turns, unit) for unit in range(1, units + 1)])
     return Rehearsal(
         fingerprint=_digest(requests, game.content).hex()[:16],
         wordings=tuple(map(_digest, reworded.requests)),
@@ -180,7 +194,9 @@ def summarised(game: Game, turns: Sequence[Rehearsed], prompter: Prompter, wordi
         mean_characters=reworded.growth * sum(map(characters, requests)) / len(turns),
         mean_reply_limit=sum(request.sampling.max_tokens or 0 for request in requests) / len(turns),
         longest=reworded.longest,
-        prefixes=prefixes_of([_asked(turns, unit) for unit in range(1, units + 1)]),
+        prefixes=prefixes,
+        mean_tokens=reworded.growth * prefixes.prompt_tokens,
+        questions=_questions(turns, repeated),
         judged_share=sum(turn.role == JUDGE for turn in turns) / len(turns),
         repeated=reworded.repeated,
         has_own_temperature=any(each.turn.seat.temperature is not None or each.role == JUDGE for each in turns),
@@ -197,6 +213,17 @@ async def unit_fingerprint(
         # Random answers may break a game that a model's never do. If the model's do, playing it says so.
         turns = []
     return _digest(_in_order(turns))[:UNIT_BYTES]
+
+
+def _questions(turns: Sequence[Rehearsed], repeated: Collection[int]) -> tuple[Questions, ...]:
+    groups: defaultdict[tuple[Form | None, int, bool], list[int]] = defaultdict(list)
+    for each in turns:
+        checksum = prompt_checksum(each.request)
+        groups[each.request.form, scorable_count(each.turn.answer), checksum in repeated].append(checksum)
+    return tuple(
+        Questions(form, answers, len(checksums) / len(turns), recur * len(set(checksums)))
+        for (form, answers, recur), checksums in groups.items()
+    )
 
 
 def _asked(turns: Iterable[Rehearsed], unit: int) -> list[Asked]:

@@ -34,6 +34,7 @@ class Model:
     mode: AnswerMode
     mode_reason: str = ""
     is_settled: bool = True
+    share: float | None = None  # of each sampled cell's units, where a budget has set the size
 
     def settle(self, mode: AnswerMode, reason: str) -> None:
         self.mode, self.mode_reason, self.is_settled = mode, reason, True
@@ -74,11 +75,22 @@ class Roster:
 
 def make_roster(settings: Settings) -> Roster:
     models = {name: _tested(name, settings) for name in settings.model}
+    for model in models.values():
+        model.share = _stored_share(settings, model.name)
     judges = tuple(models.get(name) or _judge(name, settings) for name in settings.judge)
+    if settings.fit_budget and not (settings.max_calls or settings.max_cost):
+        raise UsageError("--humanbench-fit-budget needs a budget. Add --humanbench-max-cost or --humanbench-max-calls.")
     if settings.max_cost:
         for model in (*models.values(), *judges):
             _require_prices(model)
     return Roster(models, judges)
+
+
+def _stored_share(settings: Settings, name: str) -> float | None:
+    """The size that a budget gave the resumed run, unless other sizes are asked for."""
+    manifest = resumed_manifest(settings, name)
+    is_kept = settings.fit_budget or settings.given.isdisjoint(("profile", "units"))
+    return manifest.sizes.share if manifest and manifest.sizes and is_kept else None
 
 
 def _require_prices(model: Model) -> None:

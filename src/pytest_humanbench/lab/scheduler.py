@@ -19,11 +19,11 @@ from pytest_humanbench.lab.places import LOGS
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell, Planner
 from pytest_humanbench.lab.rehearsal import game_fault
 from pytest_humanbench.lab.roster import Model, Roster
-from pytest_humanbench.lab.scores import Scores
+from pytest_humanbench.lab.scores import Ask, Scores
 from pytest_humanbench.lab.servers import Servers
 from pytest_humanbench.lab.store import load_sample
 from pytest_humanbench.models.entry import ModelEntry
-from pytest_humanbench.models.exchange import AnswerMode, Sampling
+from pytest_humanbench.models.exchange import AnswerMode, Exchange, Request, Sampling
 from pytest_humanbench.models.managed.window import ContextDemand
 from pytest_humanbench.settings import Settings
 from pytest_humanbench.subjects.players import PlayerSubject
@@ -117,6 +117,18 @@ class Lab:
             run.stop(error)
             raise
 
+    @asynccontextmanager
+    async def trial(self, model: str) -> AsyncIterator[Ask]:
+        """A way to ask the model before its run begins. The calls count against the budget, and are not stored."""
+        async with self.lease(model, plays=False) as client:
+
+            async def ask(request: Request) -> Exchange:
+                async with self._servers.limit(self.runs[model].model.entry):
+                    return await client.complete(request)
+
+            yield ask
+        self._servers.set_aside(model)
+
     def _admission(self, entry: ModelEntry) -> Admission:
         return Admission(entry, self._servers.concurrency(entry))
 
@@ -171,7 +183,8 @@ class Lab:
                 await run.admission.enter(planned)
             seed = cell.unit_seed(self.settings.seed, 1)
             prompter = run.model.prompter(cell)
-            paths = exact_units(cell.played_game, seed, prompter, score, planned.wordings, cell.first_wording)
+            wordings = range(cell.first_wording, cell.first_wording + planned.wordings)
+            paths = exact_units(cell.played_game, seed, prompter, score, planned.wordings, wordings)
             walking = asyncio.create_task(paths)
             run.in_play.add(walking)
             try:

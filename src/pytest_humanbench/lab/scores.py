@@ -11,13 +11,23 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from pytest_humanbench.lab.store import Call
-from pytest_humanbench.models.exchange import Exchange, Request
+from pytest_humanbench.models.exchange import Exchange, Form, Request
 
 # Shared between cells. A cell that is in play holds all its own.
 FEWEST_SHARED, SHARED_A_WORDING = 20_000, 5_000
+# Scoring costs a short pass for each answer: about as much as one draw for a few, and less than many draws for more.
+MOST_ALWAYS_SCORED = 8
+MOST_SCORED_IF_REPEATED = 256
 
 
 Ask: TypeAlias = Callable[[Request], Awaitable[Exchange]]
+
+
+def is_worth_scoring(form: Form | None, answers: int, recurs: bool) -> bool:
+    """Whether a sampled unit's reply is drawn here from the probabilities, and not by the server."""
+    if form is None or form.reason_first:
+        return False
+    return 0 < answers <= (MOST_SCORED_IF_REPEATED if recurs else MOST_ALWAYS_SCORED)
 
 
 def score_key(request: Request) -> str:

@@ -27,13 +27,14 @@ class Servers:
         demand: Callable[[ModelEntry], ContextDemand],
     ) -> None:
         self._demand = demand
-        self._budget = budget
+        self.budget = budget
         self._answers = answers
         self._concurrency = concurrency
         self._notify = notify
         self._on_connect = on_connect
         self._limits: dict[str | None, asyncio.Semaphore] = {}
         self._clients: dict[str, Client] = {}
+        self._set_aside: dict[str, Client] = {}
         self._connections: dict[str, tuple[ModelEntry, AsyncExitStack]] = {}
         self._failures: dict[str, HumanbenchError] = {}
         self._connecting = asyncio.Lock()
@@ -79,7 +80,20 @@ class Servers:
                     await self._connect(entry, log_folder)
         return self._clients[entry.name]
 
+    def set_aside(self, name: str) -> None:
+        """Keep the connection, but treat it as a new one when it is next needed."""
+        self._set_aside[name] = self._clients.pop(name)
+
     async def _connect(self, entry: ModelEntry, log_folder: Path) -> None:
+        try:
+            client = self._set_aside.pop(entry.name, None) or await self._new_client(entry, log_folder)
+            await self._on_connect(entry, client)
+        except HumanbenchError as error:
+            self._failures[entry.name] = error
+            raise
+        self._clients[entry.name] = client
+
+    async def _new_client(self, entry: ModelEntry, log_folder: Path) -> "Client":
         from pytest_humanbench.models.http.client import connect
 
         for other, _ in list(self._connections.values()):
@@ -87,25 +101,20 @@ class Servers:
                 await self._disconnect(other.name)
         stack = AsyncExitStack()
         self._connections[entry.name] = entry, stack
-        try:
-            connection = connect(
-                entry,
-                concurrency=self.concurrency(entry),
-                log_folder=log_folder,
-                notify=self._notify,
-                budget=self._budget,
-                answers=self._answers(entry),
-                demand=self._demand(entry),
-            )
-            client = await stack.enter_async_context(connection)
-            await self._on_connect(entry, client)
-        except HumanbenchError as error:
-            self._failures[entry.name] = error
-            raise
-        self._clients[entry.name] = client
+        connection = connect(
+            entry,
+            concurrency=self.concurrency(entry),
+            log_folder=log_folder,
+            notify=self._notify,
+            budget=self.budget,
+            answers=self._answers(entry),
+            demand=self._demand(entry),
+        )
+        return await stack.enter_async_context(connection)
 
     async def _disconnect(self, name: str) -> None:
         self._clients.pop(name, None)
+        self._set_aside.pop(name, None)
         await self._connections.pop(name)[1].aclose()
 
     async def close(self) -> None:

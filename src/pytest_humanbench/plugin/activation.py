@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import pytest
 
 from pytest_humanbench import options
-from pytest_humanbench.errors import HumanbenchError, UsageError
+from pytest_humanbench.errors import HumanbenchError, RunFailure, RunStopped, UsageError
 
 if TYPE_CHECKING:
     from pytest_humanbench.plugin.collection import Collection
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 def as_usage_error() -> Iterator[None]:
     try:
         yield
+    except (RunFailure, RunStopped) as error:  # in a pilot
+        pytest.exit(str(error), error.exit_code)
     except HumanbenchError as error:
         raise pytest.UsageError(str(error)) from None
 

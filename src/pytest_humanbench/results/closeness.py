@@ -11,9 +11,10 @@ from msgspec.structs import astuple, replace
 
 from pytest_humanbench.evidence.comparisons import Comparison, Tracks
 from pytest_humanbench.evidence.measures import Measure, Operand, Term, measures_of, terms_of
+from pytest_humanbench.evidence.sample import FEWEST_UNITS
 from pytest_humanbench.evidence.wordings import is_worded
 from pytest_humanbench.findings.checks.tracking import rates_side_by_side
-from pytest_humanbench.findings.checks.validity import FEWEST_UNITS, FEWEST_VALID, LEAST_ALLOWED_MASS
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID, LEAST_ALLOWED_MASS
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.people.anchors import Anchor, HeldOutSites

@@ -65,7 +65,7 @@ def assemble(
         no_likeness=no_likeness,
         distance=mean_distance(measured),
         by_study=by_study,
-        partial=provenance.units is not None or any(each.in_profile for each in unjudged),
+        partial=provenance.has_other_sizes or any(each.in_profile for each in unjudged),
         calls=sum(cell.calls for cell in asked),
         prompt_tokens=sum(cell.prompt_tokens for cell in asked),
         completion_tokens=sum(cell.completion_tokens for cell in asked),

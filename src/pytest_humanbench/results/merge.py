@@ -26,7 +26,8 @@ from pytest_humanbench.results.tiers import Unjudged
 
 SECOND_SAMPLES = "second-samples"
 _SAME = (
-    "model", "seed", "answers", "profile", "units", "planned_wordings", "sequential", "judges", "battery", "tier_rules",
+    "model", "seed", "answers", "profile", "units", "budget_share", "planned_wordings", "sequential", "judges",
+    "battery", "tier_rules",
 )  # fmt: skip
 
 

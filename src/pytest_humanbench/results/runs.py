@@ -77,6 +77,7 @@ class Provenance(Struct, kw_only=True):
     tuned_on: list[str]
     profile: Profile
     units: int | None  # set in place of the profile's
+    budget_share: float | None = None  # of the sampled units, where a budget set the size
     planned_wordings: int = 1  # by the profile, the user, the baseline or the resumed run
     seed: int
     default_seed: bool = False  # the user named none
@@ -95,6 +96,10 @@ class Provenance(Struct, kw_only=True):
     weights: str | None
     server: dict[str, Any]
     sampling: dict[str, Any]  # as sent in the first baseline cell; each cell has its own
+
+    @property
+    def has_other_sizes(self) -> bool:
+        return self.units is not None or self.budget_share is not None
 
 
 class Results(Provenance, kw_only=True):

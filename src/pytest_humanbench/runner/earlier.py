@@ -44,7 +44,7 @@ def earlier_results(folder: RunFolder) -> EarlierResults:
         with suppress(UsageError):
             run = read_run(folder.path)
             results, evidence = run.results, run.evidence
-            if PlannedSizes(results.profile, results.units, results.planned_wordings) == sizes:
+            if PlannedSizes(results.profile, results.units, results.planned_wordings, results.budget_share) == sizes:
                 is_complete = results.status == "complete"
                 return EarlierResults(
                     is_complete,

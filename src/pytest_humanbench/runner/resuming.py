@@ -68,6 +68,7 @@ def _stored_plan(settings: Settings, folder: Path, is_finished: bool) -> dict[st
     plan = {"seed": manifest.identity.get("seed", settings.seed), "wordings": 1, "wordings_from": "stored run"}
     # A run of format 1 that was killed stored no sizes, and `standard` was the default then.
     plan |= asdict(manifest.sizes) if manifest.sizes else {"profile": "standard"}
+    plan.pop("share", None)  # it is each model's own
     return plan if is_finished else plan | manifest.selection
 
 

@@ -12,6 +12,7 @@ from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.findings.rehearsing import rehearse_findings
 from pytest_humanbench.lab.calls import ModelRun
+from pytest_humanbench.lab.forecast import Forecast
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.people.anchors import Anchors
@@ -30,6 +31,7 @@ from pytest_humanbench.runner.gating import Gating, with_baseline_advice
 from pytest_humanbench.runner.outcome import Requirement, RunOutcome, requirements_on, unmet_demands
 from pytest_humanbench.runner.second_look import SecondLooking
 from pytest_humanbench.runner.session import Session
+from pytest_humanbench.runner.sizing import Sizing
 from pytest_humanbench.runner.storing import graded_run
 from pytest_humanbench.settings import PROFILE_WORDINGS, Settings
 from pytest_humanbench.studies.battery import packaged_studies
@@ -52,6 +54,7 @@ class Runner:
                 anchor.check_precision()
             self._gating = Gating(self.session)
             on_error.pop_all()
+        self._sizing = Sizing(self.session, Forecast(self.session.roster))
         self._expected: list[Finding] = []
         self._cases: Sequence[Case] = ()
         self._plan: list[PlannedCell] = []
@@ -94,6 +97,7 @@ class Runner:
         further = (each.further for each in self._plan if session.settings.further_wordings == "all")
         session.thread.wait(session.lab.check([*self._plan, *filter(None, further)], will_play))
         session.thread.wait(self._gating.check(cases, self._plan))
+        self._plan = session.thread.wait(self._sizing.sized(cases, self._plan, may_call=will_play))
 
     def dry_run_lines(self, verbose: bool = False) -> list[str]:
         if not self._cases:
@@ -101,14 +105,15 @@ class Runner:
         return [
             *self._sources(),
             *self._departures(),
-            *dry_run_lines(self._plan, self.session.roster, self.session.settings, verbose),
+            *self._sizing.notes,
+            *dry_run_lines(self._plan, self.session.roster, self.session.settings, verbose, self._sizing.forecast),
         ]
 
     def start(self) -> Desk:
         """Say how large the run is, and return the desk. The cells are played from its first request on."""
         session = self.session
         cautions = (anchor.caution() for anchor in session.anchors.own)
-        for line in filter(None, (*self._sources(), *self._departures(), *cautions)):
+        for line in filter(None, (*self._sources(), *self._departures(), *cautions, *self._sizing.notes)):
             session.progress.notify(line)
         if self._plan:
             for line in (size_line(self._plan, session.settings), *fewer_wordings(self._plan)):

@@ -63,6 +63,7 @@ def graded_run(
         tuned_on=list(entry.tuned_on),
         profile=settings.profile,
         units=settings.units,
+        budget_share=played.model.share,
         planned_wordings=settings.planned_wordings,
         seed=settings.seed,
         default_seed=manifest.default_seed,

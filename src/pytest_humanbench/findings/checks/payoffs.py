@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pytest_humanbench.evidence.comparisons import MovesThreshold
 from pytest_humanbench.evidence.estimates import estimate, mean_interval, variation, wording_bounds
 from pytest_humanbench.evidence.measures import Measure, sizes_text
+from pytest_humanbench.evidence.sample import FEWEST_UNITS
 from pytest_humanbench.evidence.scales import Shares, number, span
-from pytest_humanbench.findings.checks.validity import FEWEST_UNITS, too_few_valid
+from pytest_humanbench.findings.checks.validity import too_few_valid
 from pytest_humanbench.findings.checks.wordings import cover
 from pytest_humanbench.findings.records import ClassCheck, PayoffClass
 

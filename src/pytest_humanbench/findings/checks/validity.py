@@ -8,8 +8,6 @@ from pytest_humanbench.findings.records import Check, ClassCheck
 SomeCheck = TypeVar("SomeCheck", bound=Check)
 
 FEWEST_VALID = 0.8
-# The plainest effect needs this many units, so what rests on no test (a class, a rank) does too.
-FEWEST_UNITS = 7
 # Scoring cannot show a refusal; a model that puts less than this on allowed answers is not answering.
 LEAST_ALLOWED_MASS = 0.1
 

@@ -50,6 +50,7 @@ class Client:
         self._source = source
         self._room = room
         self._forms = preflight.forms
+        self.nodes_at_once = preflight.forms.dialect.nodes_at_once if preflight.forms else None
         self.answers = preflight.answers
         self.why_answers = preflight.why_answers
         self.url = self._sender.replicas[0].url

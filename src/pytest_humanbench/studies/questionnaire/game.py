@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import prod
+from math import ceil, prod
 from typing import Any, ClassVar
 
 from pytest_humanbench.games.base import Game
@@ -55,6 +55,13 @@ class Questionnaire(Game):
     @property
     def unswapped(self) -> str:
         return unswapped(self.materials, self.group)
+
+    @property
+    def fewest_units(self) -> int:
+        """A family's problems are each met twice, since likeness needs their noise."""
+        trials = self.materials.trials
+        rows = ceil(len(trials.rows) / trials.each) if isinstance(trials, ListedTrials) else 1
+        return rows * (2 if self.variants else 1)
 
     def fixed_questions(self) -> int:
         return len(self.questions)
