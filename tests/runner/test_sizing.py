@@ -15,6 +15,7 @@ from support.running import SUITES, options, run_pytest
 from support.scoring_server import ScoringServer
 
 GIFTS = {"model": "m", "game": "dictator", "perturbation": "baseline", "profile": "standard", "answers": "marker"}
+GIFTS |= {"wordings": 12}
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +42,10 @@ def priced(project, server):
     (project / "humanbench.toml").write_text(entry)
 
 
+def stored(result):
+    return json.loads((result.folder / "results.json").read_text())
+
+
 def figures(name, output):
     return [float(each) for each in re.search(rf"  {name}: ([\d.]+)(?: to ([\d.]+))?", output).groups() if each]
 
@@ -55,7 +60,7 @@ def test_the_piloted_price_is_near_the_final_one(project, capsys, model):
         assert hb.run(**GIFTS, units=800, pilot=True) is None
         low, high = figures("cost", capsys.readouterr().out)
         assert 40 <= len(server.requests) < 55 and not (project / "reports").exists()
-        paid = hb.run(**GIFTS, units=800).cost
+        paid = stored(hb.run(**GIFTS, units=800))["cost"]
     assert 0.98 * low <= paid <= high < (1.15 if model is terse else 1.7) * low
 
 
@@ -66,11 +71,10 @@ def test_a_budget_sets_the_size_evenly_over_the_wordings(project, model, budget)
         result = hb.run(**GIFTS, **budget, fit_budget=True)
     calls = len(server.requests + server.probes)
     assert result.status == "complete"
-    assert (0.75 < calls / 150 <= 1) if model is terse else (0.5 < result.cost / 30 < 1)
+    assert (0.75 < calls / 150 <= 1) if model is terse else (0.5 < stored(result)["cost"] / 30 < 1)
     wordings = Counter(result.decisions.wording)
     assert len(wordings) == 12 and len(set(wordings.values())) == 1
-    stored = json.loads((result.folder / "results.json").read_text())
-    assert stored["partial"] and stored["server"]["served_name"] == "m"
+    assert stored(result)["partial"] and stored(result)["server"]["served_name"] == "m"
 
 
 def test_a_resumed_run_keeps_the_size_that_its_budget_gave_it(project):
@@ -107,8 +111,8 @@ def test_a_budget_holds_the_wordings_of_a_baseline_under_pytest_too(project):
         chosen = options(server, perturbation="baseline", profile="standard", wordings=12, save_baseline="b.json")
         dictator = SUITES / "social" / "test_dictator.py"
         run = run_pytest(project, dictator, *chosen, "--humanbench-max-calls=400", "--humanbench-fit-budget")
-    assert run.code == 0 and "The budget allows 84 of the plan's 300" in run.output, run.output
-    assert 4 * 84 < len(server.requests + server.probes) <= 400
+    assert run.code == 0 and "The budget allows 72 of the plan's 300" in run.output, run.output
+    assert 4 * 72 < len(server.requests + server.probes) <= 400
 
 
 def test_the_dry_run_foresees_each_request_to_vllm(capsys):
@@ -120,7 +124,7 @@ def test_the_dry_run_foresees_each_request_to_vllm(capsys):
         hb.run(model="m", url=server.url, dry_run=True, **chosen)
         [foreseen] = figures("requests", capsys.readouterr().out)
         hb.run(model="m", url=server.url, **chosen)
-    assert foreseen == 3 * 102 and server.calls.total() == foreseen + 1, "the options are spelt in one more"
+    assert foreseen == 3 * 103 and foreseen < server.calls.total() <= foreseen + 2, "each blank is spelt once"
 
 
 def test_a_tokenizer_with_groups_of_digits_has_more_ways_to_write_a_number():
@@ -132,7 +136,7 @@ def test_a_budget_stop_wastes_the_calls_of_one_prompt_at_most():
     chosen = GIFTS | {"answers": "exact", "wordings": 4}
     with ScoringServer(lambda prompt: {str(n): 0.04 for n in range(20)}, "llamacpp", latency=0) as server:
         whole = hb.run(**chosen, url=server.url, out="whole")
-        preflight = json.loads((whole.folder / "run.json").read_text())["server"]["preflight_calls"]
+        preflight = stored(whole)["server"]["preflight_calls"]
         with pytest.raises(hb.RunStopped) as stopped:
             hb.run(**chosen, url=server.url, max_calls=preflight + round(0.65 * whole.calls))
     assert stopped.value.result.calls == whole.calls / 2

@@ -15,7 +15,7 @@ from pytest_humanbench.lab.roster import Model
 from pytest_humanbench.runner.session import Session
 
 _STEPS = 1000
-_PREFLIGHT_CALLS = 15  # about the most, where answers are sampled
+_PREFLIGHT_CALLS = (3, 15)  # the fewest, and about the most
 
 
 @dataclass
@@ -75,12 +75,7 @@ class Sizing:
         if not self._is_over(plan, 0, end):
             return
         settings = self.session.settings
-        (fewest_calls, least_cost), (calls, cost) = (self._spending(plan, 0, each) for each in (0, 1))
-        if not self.forecast.pilots:
-            # The pilot's own calls, and the doubt that it leaves.
-            piloted = pilot_size(plan)
-            factor = 1 + piloted / fewest_calls + UNSEEN / piloted
-            calls, cost = calls + fewest_calls * (factor - 1), cost * factor
+        least_cost, (calls, cost) = self._spending(plan, 0, end=0)[1], self._spending(plan, 0, end=1)
         needs = [f"--humanbench-max-calls {ceil(calls)}"] if settings.max_calls and calls > settings.max_calls else []
         if settings.max_cost and cost > settings.max_cost:
             needs.append(f"--humanbench-max-cost {_rounded_up(cost)}")
@@ -102,10 +97,17 @@ class Sizing:
         if self.session.settings.further_wordings:
             cells += [each.further for each in cells if each.further]
         spent = self.session.lab.budget
-        calls: float = spent.calls or _PREFLIGHT_CALLS * end
+        calls: float = spent.calls
         cost = spent.cost
         for model in self._prompted():
-            demand = self.forecast.span(each for each in cells if each.cell.model == model.name)[end]
+            own = [each for each in cells if each.cell.model == model.name]
+            demand = self.forecast.span(own)[end]
+            sampled = [each for each in plan if each.cell.model == model.name and not each.extent]
+            if sampled and model.name not in self.forecast.pilots:
+                # The pilot is still to be paid for, and will leave some doubt.
+                piloted = pilot_size(sampled)
+                demand = demand.times(1 + piloted / demand.calls + end * UNSEEN / piloted)
+                calls += _PREFLIGHT_CALLS[end]
             calls += demand.calls
             cost += model.cost(demand.prompt_tokens, demand.reply_tokens) or 0.0
         return calls, cost
