@@ -61,7 +61,7 @@ def test_the_piloted_price_is_near_the_final_one(project, capsys, model):
         low, high = figures("cost", capsys.readouterr().out)
         assert 40 <= len(server.requests) < 55 and not (project / "reports").exists()
         paid = stored(hb.run(**GIFTS, units=800))["cost"]
-    assert 0.98 * low <= paid <= high < (1.15 if model is terse else 1.7) * low
+    assert low <= paid <= high < (1.2 if model is terse else 1.8) * low
 
 
 @pytest.mark.parametrize(("model", "budget"), [(terse, {"max_calls": 150}), (long_winded, {"max_cost": 30})])

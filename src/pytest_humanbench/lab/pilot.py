@@ -21,6 +21,7 @@ from pytest_humanbench.subjects.prompted import PromptedSubject
 FEWEST_DECISIONS, MOST_DECISIONS = 10, 40
 _SHARE_OF_RUN = 0.05
 _STANDARD_ERRORS = 2.5
+_LENGTH_ERROR = 0.05  # of the mean prompt that a rehearsal shows
 UNSEEN = 3  # something that n decisions never showed may still happen in 3 of n
 
 
@@ -66,7 +67,8 @@ async def take_pilot(model: Model, cells: Sequence[PlannedCell], ask: Ask, seed:
     seen = await together(map(decide, chosen, turns))
     low, high = zip(*(_interval(values, ends[-1]) for values in zip(*seen, strict=True)), strict=True)
     cost = sum(filter(None, costs)) if model.entry.prices else None
-    return Pilot(count, round(sum(each.calls for each in seen)), cost, Rates(*low), Rates(*high))
+    lowest = Rates(*low)._replace(prompt_factor=low[1] * (1 - _LENGTH_ERROR))
+    return Pilot(count, round(sum(each.calls for each in seen)), cost, lowest, Rates(*high))
 
 
 async def _some_turn(model: Model, planned: PlannedCell, unit: int, rng: Random) -> Turn:
