@@ -41,6 +41,8 @@ _MODULES = {
     "games.table": ("Seat", "Table"),
     "games.wording": ("question_wording", "wording"),
     "people.anchors": ("Anchor",),
+    "pilot.combining": ("Combined", "combine"),
+    "pilot.planning": ("StudyPlan", "plan"),
     "runner.api": ("load", "run"),
     "runner.result": ("Result", "ResultsByModel"),
     "stats.choice_models": ("probit",),
@@ -55,6 +57,7 @@ __all__ = [
     "Anchor",
     "Choice",
     "Coefficient",
+    "Combined",
     "Decision",
     "Dictionary",
     "Excluded",
@@ -72,6 +75,7 @@ __all__ = [
     "Sample",
     "Seat",
     "Size",
+    "StudyPlan",
     "Table",
     "Text",
     "Unit",
@@ -96,6 +100,7 @@ __all__ = [
     "assert_tracks",
     "assert_unmoved_by_retelling",
     "assert_valid",
+    "combine",
     "covariance",
     "describe",
     "describe_coefficients",
@@ -104,6 +109,7 @@ __all__ = [
     "load",
     "mann_whitney",
     "mean_of",
+    "plan",
     "probit",
     "question_wording",
     "rank_correlation",
@@ -158,6 +164,8 @@ if TYPE_CHECKING:
     from pytest_humanbench.games.table import Seat, Table
     from pytest_humanbench.games.wording import question_wording, wording
     from pytest_humanbench.people.anchors import Anchor
+    from pytest_humanbench.pilot.combining import Combined, combine
+    from pytest_humanbench.pilot.planning import StudyPlan, plan
     from pytest_humanbench.runner.api import load, run
     from pytest_humanbench.runner.result import Result, ResultsByModel
     from pytest_humanbench.stats.choice_models import probit

@@ -56,7 +56,7 @@ def test_no_prompt_holds_english(tmp_path, code):
     [game] = study_of(tmp_path, WORDLESS.format(code)).games.values()
     perturbations = load_perturbations()
     applicable = [name for name, each in perturbations.items() if not each.obstacle(game)]
-    assert set(perturbations) - set(applicable) == {"drawn_persona"}
+    assert set(perturbations) - set(applicable) == {"drawn_persona", "us_adults"}
     requests = [each for name in applicable for mode in ("marker", "json") for each in requests_of(game, name, mode)]
     sent = [text for each in requests for text in (each.system, each.user)]
     sent += [formats.reminder(status, game.language) for status in ("truncated", "refused")]

@@ -26,6 +26,8 @@ COMMANDS = {
     "compare": "judge any table of answers against a table of human answers",
     "judge": "judge a study's findings on a table of recorded answers",
     "anchor": "import a table of human answers as anchors",
+    "plan": "say how many people, units and wordings a study needs, and their cost",
+    "combine": "narrow a few people's intervals with a run's predictions",
     "new": "start a study of your own",
 }
 

@@ -161,7 +161,7 @@ def _import_study(chosen: argparse.Namespace, root: Path) -> None:
     told = table_options.told(chosen)
     recording = read_people(study, replace(told, query=_seeking_sites(told.query, chosen)))
     table_options.warn(recording.notes)
-    print(*match_lines(recording), *attendance_lines(attendance(study, recording, needs)), sep="\n")
+    print(*match_lines(recording.matches), *attendance_lines(attendance(study, recording, needs)), sep="\n")
     updates = []
     for name, own in by_file.items():
         table_options.check_not_an_input(path := root / "anchors" / f"{name}.toml", [chosen.table])

@@ -18,8 +18,7 @@ from pytest_humanbench.people.margins import STATED_DISTRIBUTION_MARGIN
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.studies.recorded.recording import Told
 from pytest_humanbench.tables.answers import Answers, read_answers
-from pytest_humanbench.tables.filters import Filter
-from pytest_humanbench.tables.query import Query
+from pytest_humanbench.tables.query import Query, parsed_options
 
 TABLE_FILE = "a CSV, TSV, xlsx, SPSS, Stata or z-Tree file"
 BY_RULE = "from the spread between sites"
@@ -104,6 +103,11 @@ def add_table_options(parser: argparse.ArgumentParser, sides: Sequence[str] = ()
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--study", required=True, metavar="ID", help="a study's id, or the path of its file")
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    """How a table holds a study's answers."""
     column = "the column of an item or a factor, as in fair=Q1; of an item at some levels, as in fair_firm=Q5"
     codes = "how the table writes an item or a factor, as in fair:0..6, choice:1,2 or frame:0=gain,1=loss"
     parser.add_argument("--column", metavar="NAME=C", help=f"{column} (repeatable)", **_REPEATED)
@@ -113,16 +117,9 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
 
 
 def told(chosen: argparse.Namespace) -> Told:
-    """What the options of `add_study_options` say."""
-    given = {name: getattr(chosen, name) for name in (name.replace("-", "_") for name in _OF_ROWS)}
-    return Told(Query(chosen.table, **_parsed(given, chosen.table)), chosen.column, chosen.codes)
-
-
-def _parsed(given: dict[str, Any], path: Path) -> dict[str, Any]:
-    if given["unit"] and given["independent_rows"]:
-        raise UsageError(f"--unit and --independent-rows contradict each other for {path}. Leave one out.")
-    filters = {name: list(map(Filter.parse, given[name])) for name in ("where", "exclude")}
-    return {**given, **filters, "decimal": {"point": ".", "comma": ","}.get(given["decimal"])}
+    """What the options of `add_reading_options` say."""
+    names = (name.replace("-", "_") for name in ("column", "codes", *_OF_ROWS))
+    return Told.of(chosen.table, {name: getattr(chosen, name) for name in names})
 
 
 def number(text: str) -> float:
@@ -162,7 +159,7 @@ def query(chosen: argparse.Namespace, path: Path, side: str = "", round: str | N
         given["unit"] = getattr(chosen, f"{side}_unit")
     elif getattr(chosen, f"{side}_unit", None):
         given["independent_rows"] = False
-    given = _parsed(given, path)
+    given = parsed_options(given, path)
     if given["rename"] and not given["by"]:
         raise UsageError("--rename names conditions, so it needs --by.")
     if given["labels"] and given["share_of"]:

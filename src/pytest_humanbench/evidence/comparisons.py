@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from pytest_humanbench.evidence.measures import Combination, Measure, Operand, Term
 
-Method: TypeAlias = Literal["level", "distribution", "effect", "size", "tracking", "contrast", "class"]
+Method: TypeAlias = Literal["level", "distribution", "effect", "size", "tracking", "contrast", "class", "subgroups"]
+Aspect: TypeAlias = Literal["differences", "variety", "individuals"]
 
 
 class _Rule(Struct, frozen=True, omit_defaults=True, tag_field="rule"):
@@ -38,6 +39,15 @@ class Tracks(_Rule, frozen=True, tag="tracks"):
     """By problem: people's share, and how many they were if that is known. The comparison's `people` cites them."""
 
     people: dict[str, tuple[float, float | None]]
+
+
+class Subgroups(_Rule, frozen=True, tag="subgroups"):
+    """In place of a problem, the measure has each unit's group; or for individuals, its persona."""
+
+    aspect: Aspect
+    family: int  # how many comparisons are corrected together
+    answers: dict[str, list[float]]  # people's, by group
+    personas: dict[str, list[str]] = {}  # theirs, in the same order
 
 
 class Manipulation(_Rule, frozen=True, tag="manipulation"):
@@ -90,6 +100,7 @@ Rule: TypeAlias = (
     | Slope
     | Fit
     | Tracks
+    | Subgroups
     | Manipulation
     | Family
     | FollowsPayoffs

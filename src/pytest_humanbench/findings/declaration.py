@@ -14,7 +14,7 @@ from pytest_humanbench.settings import Settings
 Function = TypeVar("Function", bound=Callable[..., None])
 
 Kind: TypeAlias = Literal[
-    "effect", "interaction", "tracking", "effect_size", "null", "level", "distribution",
+    "effect", "interaction", "tracking", "effect_size", "null", "level", "distribution", "subgroups",
     "mechanism", "meta", "robustness", "payoffs", "drift",
 ]  # fmt: skip
 # The kinds that say which way people's answers move.

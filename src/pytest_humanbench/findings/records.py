@@ -19,6 +19,7 @@ Verdict: TypeAlias = Literal[
 ]  # fmt: skip
 PayoffClass: TypeAlias = Literal["follows_payoffs", "mixed", "follows_script"]
 Chart: TypeAlias = Literal["lines", "bars", "histogram", "coefficients", "letter_values"]
+GroupPattern: TypeAlias = Literal["reproduced", "flattened", "exaggerated", "misplaced"]
 Span: TypeAlias = tuple[float | None, float | None]
 
 HOLDS = frozenset({"equivalent", "replicated", "robust", "valid"})
@@ -122,7 +123,36 @@ class ClassCheck(_Check, kw_only=True, tag="class"):
     recognition: str | None = None
 
 
-Check: TypeAlias = LevelCheck | DistributionCheck | EffectCheck | TrackingCheck | SizeCheck | ContrastCheck | ClassCheck
+class GroupFigures(Struct):
+    """One group's means or SDs, in the answer's own units, with their gap or ratio and its corrected interval."""
+
+    group: str
+    n: int  # of people
+    people: float
+    model: float
+    estimate: float | None
+    low: float | None
+    high: float | None
+    differs: bool
+
+
+class SubgroupCheck(_Check, kw_only=True, tag="subgroups"):
+    """The estimate is a slope, a typical gap, a ratio of SDs, or the share of squared error that the model saves."""
+
+    pattern: GroupPattern | None = None
+    groups: list[GroupFigures] = []
+
+
+Check: TypeAlias = (
+    LevelCheck
+    | DistributionCheck
+    | EffectCheck
+    | TrackingCheck
+    | SizeCheck
+    | ContrastCheck
+    | ClassCheck
+    | SubgroupCheck
+)
 
 
 class Diagnostic(Struct):

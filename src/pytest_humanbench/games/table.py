@@ -1,11 +1,13 @@
 """The table at which one unit is played, and its seats."""
 
 import asyncio
+from bisect import bisect
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from hashlib import blake2b
+from itertools import accumulate
 from random import Random
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -18,6 +20,7 @@ from pytest_humanbench.games.wording import participant
 T = TypeVar("T")
 
 JUDGE = "judge"
+_GOLDEN_STEP = (5**0.5 - 1) / 2
 
 
 def derive_seed(*parts: object) -> int:
@@ -83,6 +86,7 @@ class Seat:
     memory: int | None = None  # show only this many rows of history
     persona: Mapping[str, str] | Introduction | None = None  # in place of the neutral one; by attribute if a mapping
     system: str | None = None  # a whole system prompt, in place of any persona
+    traits: Mapping[str, str] = field(default_factory=dict)  # of a drawn persona, stored with each decision
     temperature: float | None = None
     history: list[Mapping[str, Any]] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)  # the subject's own, between turns
@@ -111,6 +115,7 @@ class Seat:
         turn = Turn(self, self._turns, table.shown_round, question, text, answer, facts)
         response = await self.subject.respond(turn)
         columns = {"role": self.role, **facts} if self.role else facts
+        columns = {**columns, **self.traits} if self.traits else columns
 
         def decision(name: str, shape: Single, value: Any) -> Decision:
             bounds = (float(shape.low), float(shape.high)) if isinstance(shape, Amount) else None
@@ -180,6 +185,14 @@ class Table:
         place = (self.unit - 1) // (self._spread * self.arrangements) % count
         self.arrangements *= count
         return place
+
+    def apportion(self, counts: Sequence[int]) -> int:
+        """Which of several kinds this unit is, from 0. Any number of units holds each about as often as `counts` say.
+
+        Steps of the golden ratio fall evenly, and keep time with no counterbalancing. Exact answers weigh by `counts`.
+        """
+        self.arrangements *= len(counts)
+        return bisect(list(accumulate(counts)), self.unit * _GOLDEN_STEP % 1 * sum(counts))
 
     def deal(self, count: int) -> int:
         """Which of `count` problems this unit gets, from 0. In a family of variants, each is put in one wording.

@@ -110,6 +110,12 @@ class _PathSubject:
                 outcomes += [(response, chance * share) for response, share in later]
         return outcomes
 
+    def apportion(self, counts: Sequence[int]) -> int:
+        self._forks += 1
+        self.arrangements *= len(counts)
+        whole = sum(counts)
+        return self._path.pick((0, self._forks, 0), [count / whole for count in counts])
+
 
 async def walk(play: Callable[[Path], Awaitable[Unit]]) -> list[Unit]:
     """A unit for each path. The paths that are known are played together, so that their prompts are asked together."""

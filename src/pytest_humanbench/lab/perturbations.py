@@ -48,7 +48,7 @@ class Perturbation:
 
     def _lacks(self, language: Language) -> str:
         style = self.style
-        if style.persona == "drawn" and not language.is_english:
+        if style.persona != "neutral" and not language.is_english:
             return "[participants] of its own, since drawn ones are described in English"
         for text in filter(None, (style.disposition, style.system)):
             if language.translated(text) is None:

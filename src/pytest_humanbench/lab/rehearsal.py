@@ -158,7 +158,7 @@ def restyled(turns: Iterable[Rehearsed], prompter: Prompter) -> list[Rehearsed]:
 
     def request(turn: Turn) -> Request:
         seat = turn.seat
-        person = seat.table.unit if prompter.style.persona == "drawn" else None
+        person = seat.table.unit if prompter.style.persona != "neutral" else None
         # Options are equal if their keys are.
         options = turn.answer.options if isinstance(turn.answer, Choice) else ()
         labels = tuple((option.label, option.description) for option in options)

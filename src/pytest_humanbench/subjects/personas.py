@@ -5,6 +5,7 @@ from random import Random
 
 from pytest_humanbench.games.language import Language
 from pytest_humanbench.games.people import draw_person
+from pytest_humanbench.games.populations import population
 from pytest_humanbench.games.table import JUDGE, Introduction, Seat, derive_seed
 from pytest_humanbench.games.wording import pool, worded
 from pytest_humanbench.subjects.style import Style
@@ -48,8 +49,19 @@ def _drawn(seat: Seat, style: Style) -> Mapping[str, str]:
     """
     if style.persona == "neutral":
         return {}
-    seed = derive_seed(seat.table.seed, "persona", seat.number)
-    return draw_person(Random(seed)).persona
+    rng = Random(derive_seed(seat.table.seed, "persona", seat.number))
+    return draw_person(rng).persona if style.persona == "drawn" else population(style.persona).draw(rng)
+
+
+def drawn_columns(seat: Seat, style: Style) -> dict[str, str]:
+    """The random persona that `system_prompt` gives the seat, as its decisions store it. Empty if it gives none."""
+    if style.persona == "neutral" or seat.system is not None or seat.role == JUDGE:
+        return {}
+    has_own = (
+        seat.persona.person if isinstance(seat.persona, Introduction) else seat.persona or style.system is not None
+    )
+    traits = {} if has_own else _drawn(seat, style)
+    return {f"persona_{attribute.lower().replace(' ', '_')}": value for attribute, value in traits.items()}
 
 
 def describe(persona: Mapping[str, str], style: Style) -> str:

@@ -11,6 +11,7 @@ from pytest_humanbench.games.table import Response, Turn, derive_seed
 from pytest_humanbench.models.exchange import SCORED_MODES, AnswerMode, Reply, Request, Sampling
 from pytest_humanbench.subjects import formats
 from pytest_humanbench.subjects.decoding import decode
+from pytest_humanbench.subjects.personas import drawn_columns
 from pytest_humanbench.subjects.render import Prompt, render
 from pytest_humanbench.subjects.style import Style
 
@@ -75,6 +76,7 @@ class PromptedSubject:
 
     async def respond(self, turn: Turn) -> Response:
         prompt = self.prompter.prompt(turn)
+        turn.seat.traits = drawn_columns(turn.seat, self.prompter.style)
         reminder = ""
         for attempt in range(1, ATTEMPTS + 1):
             reply = await self.call(turn, attempt, self.prompter.request(turn, prompt, attempt, reminder))

@@ -1,9 +1,11 @@
 """What the user says about how to read a table. Each field is an option of the commands that read one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from pytest_humanbench.errors import UsageError
 from pytest_humanbench.tables.filters import Filter
 
 
@@ -48,3 +50,11 @@ class Query:
         filtered = [each.column for each in (*self.where, *self.exclude)]
         others = (divisor, count, *self.unit, *self.by, self.round, self.site, *filtered)
         return list(filter(None, (self.column, *others)))
+
+
+def parsed_options(given: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """Options as users write them, as the fields of a Query."""
+    if given["unit"] and given["independent_rows"]:
+        raise UsageError(f"--unit and --independent-rows contradict each other for {path}. Leave one out.")
+    filters = {name: list(map(Filter.parse, given[name])) for name in ("where", "exclude")}
+    return {**given, **filters, "decimal": {"point": ".", "comma": ","}.get(given["decimal"])}

@@ -13,6 +13,7 @@ from pytest_humanbench.evidence.comparisons import (
     MovesThreshold,
     Recognition,
     Slope,
+    Subgroups,
     Tracks,
     Unanchored,
     Untestable,
@@ -25,6 +26,7 @@ from pytest_humanbench.findings.checks.effects import check_effect, check_manipu
 from pytest_humanbench.findings.checks.nominal import check_nominal
 from pytest_humanbench.findings.checks.payoffs import check_follows_payoffs, check_recognition, check_threshold
 from pytest_humanbench.findings.checks.sizes import check_size
+from pytest_humanbench.findings.checks.subgroups import check_subgroups
 from pytest_humanbench.findings.checks.tracking import check_tracking
 from pytest_humanbench.findings.checks.validity import check_valid
 from pytest_humanbench.findings.checks.wordings import tell_of_wordings
@@ -36,6 +38,7 @@ from pytest_humanbench.findings.records import (
     EffectCheck,
     LevelCheck,
     SizeCheck,
+    SubgroupCheck,
     TrackingCheck,
 )
 from pytest_humanbench.people.anchors import Anchor
@@ -48,6 +51,7 @@ _KINDS: Mapping[Method, type[Check]] = {
     "tracking": TrackingCheck,
     "contrast": ContrastCheck,
     "class": ClassCheck,
+    "subgroups": SubgroupCheck,
 }
 
 
@@ -75,6 +79,8 @@ def _check(comparison: Comparison, evidence: Evidence, anchors: Mapping[str, Anc
             return check_size(evidence.operand(comparison), people, margin)
         case Comparison(rule=Tracks() as rule):
             return check_tracking(arms, rule)
+        case Comparison(rule=Subgroups() as subgroups):
+            return check_subgroups(arms[0], subgroups)
         case Comparison(rule=Manipulation(share)):
             return check_manipulation(comparison, evidence.weighted_sum(comparison), share)
         case Comparison(rule=Family() as family):

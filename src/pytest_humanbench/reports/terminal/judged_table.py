@@ -1,7 +1,7 @@
 """A study's findings on a table, and the anchors made from one, as text and as JSON."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -13,7 +13,6 @@ from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.studies.recorded.anchors import Attendance
 from pytest_humanbench.studies.recorded.judging import JudgedTable
-from pytest_humanbench.studies.recorded.recording import RecordedTable
 
 FORMAT = 1
 
@@ -32,7 +31,7 @@ def judged_json(judged: JudgedTable) -> str:
 
 
 def judged_lines(judged: JudgedTable) -> list[str]:
-    lines = list(match_lines(judged.recording))
+    lines = list(match_lines(judged.recording.matches))
     for result in judged.findings:
         lines += [f"{result.verdict:<15}{result.id}", f"{'':<15}{result.message}"]
         lines += [f"{'':<15}{line}" for line in exclusion_lines(result.exclusions)]
@@ -50,9 +49,9 @@ def judged_lines(judged: JudgedTable) -> list[str]:
     return list(map(one_line, [*lines, "", f"{judged.study}: {'; '.join(parts)}"]))
 
 
-def match_lines(recording: RecordedTable) -> Iterator[str]:
-    if recording.matches:
-        yield from ("Read as:", *(one_line(f"  {line}") for line in recording.matches), "")
+def match_lines(matches: Sequence[str]) -> Iterator[str]:
+    if matches:
+        yield from ("Read as:", *(one_line(f"  {line}") for line in matches), "")
 
 
 def attendance_lines(conditions: Iterable[Attendance]) -> list[str]:

@@ -35,6 +35,7 @@ _KEYS: Mapping[StudyKind, tuple[str, ...]] = {
     "level": ("anchor",),
     "distribution": ("anchor",),
     "tracking": ("human_share", "human_n", "human_se", "anchor"),
+    "subgroups": ("by", "answers"),
 }
 _NEEDED = {"interaction": ("larger_in", "than_in"), "tracking": ("human_share",)}
 

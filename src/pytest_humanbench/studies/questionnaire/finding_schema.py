@@ -7,7 +7,27 @@ from msgspec import Meta, Struct
 from pytest_humanbench.findings.declaration import Unrecited
 from pytest_humanbench.studies.questionnaire.selections import Selector, Value
 
-StudyKind: TypeAlias = Literal["effect", "effect_size", "null", "interaction", "level", "distribution", "tracking"]
+StudyKind: TypeAlias = Literal[
+    "effect", "effect_size", "null", "interaction", "level", "distribution", "tracking", "subgroups"
+]
+
+
+class AnswersTable(Struct, forbid_unknown_fields=True):
+    """A table of people's answers, with the options of `humanbench judge` for reading it."""
+
+    file: str
+    column: list[str] = []
+    codes: list[str] = []
+    where: list[str] = []
+    exclude: list[str] = []
+    missing: list[str] = []
+    valid: list[str] = []
+    unit: list[str] = []
+    independent_rows: bool = False
+    count: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
 
 
 class FindingTable(Struct, forbid_unknown_fields=True):
@@ -31,6 +51,8 @@ class FindingTable(Struct, forbid_unknown_fields=True):
     human_share: str | None = None  # columns of the trials table
     human_n: str | None = None
     human_se: str | None = None  # in place of human_n, where a share is a mean of people's own rates
+    by: str | list[str] | None = None  # columns of the participants, for subgroups
+    answers: str | AnswersTable | None = None
 
 
 class PeopleTable(Struct, forbid_unknown_fields=True):

@@ -1,11 +1,13 @@
 """A study's `[findings]` tables become test functions, as if it had been written in Python."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TypeAlias
+
+from msgspec import structs
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.measures import Measure, mean_of
@@ -40,6 +42,7 @@ from pytest_humanbench.studies.questionnaire.people_table import directions
 from pytest_humanbench.studies.questionnaire.quantities import Quantity
 from pytest_humanbench.studies.questionnaire.reading import read_study
 from pytest_humanbench.studies.questionnaire.study import Study
+from pytest_humanbench.studies.recorded.subgroups import subgroup_tests
 
 # Asserts something of samples, which are by condition.
 Assertion: TypeAlias = Callable[[Mapping[str, Sample]], None]
@@ -65,6 +68,9 @@ def study_module(study: Study, anchors: Anchors) -> ModuleType:
         with under(path), under(f"[findings.{name}]"):
             if _is_too_small(hypothesis, study, anchors):
                 continue
+            if kind == "subgroups":
+                tests |= _subgroups(hypothesis, study, tests)
+                continue
             rests_on = checks if kind in _MANIPULATED else []
             tests[name] = _test(hypothesis, _assertion(hypothesis, study, anchors), rests_on)
             if kind == "interaction" and hypothesis.needs:
@@ -77,6 +83,16 @@ def study_module(study: Study, anchors: Anchors) -> ModuleType:
         note_study_file(test, path)
         setattr(module, f"test_{name}", test)
     return module
+
+
+def _subgroups(hypothesis: Hypothesis, study: Study, earlier: Collection[str]) -> dict[str, Callable[..., None]]:
+    tests: dict[str, Callable[..., None]] = {}
+    for each in subgroup_tests(hypothesis, study):
+        if each.name in (*study.findings, *earlier, *tests):
+            raise UsageError(f"It gives the finding {each.name}, and another has that name. Rename one.")
+        table = structs.replace(hypothesis.table, description=each.description)
+        tests[each.name] = _test(replace(hypothesis, name=each.name, table=table), each.assertion, [])
+    return tests
 
 
 def _is_too_small(hypothesis: Hypothesis, study: Study, anchors: Anchors) -> bool:
@@ -166,7 +182,7 @@ def _manipulation(study: Study, check: Check) -> Quantity:
         return Quantity(outcome, [side_of(study, outcome, check.higher), side_of(study, outcome, check.lower, -1)])
 
 
-def _watched(study: Study) -> list[Outcome]:
+def watched(study: Study) -> list[Outcome]:
     """Each item that gives numbers. One with options that counts none gives the share of each but the last."""
     outcomes = []
     for name, item in study.items.items():
@@ -184,7 +200,7 @@ def _robustness(study: Study) -> Callable[..., None]:
 
     measures = [
         partial(in_condition, outcome, index)
-        for outcome in _watched(study)
+        for outcome in watched(study)
         for index, game in enumerate(games)
         if outcome.is_asked_in(game)
     ]

@@ -68,8 +68,7 @@ class Questionnaire(Game):
 
     async def play(self, table: Table) -> None:
         materials = self.materials
-        trial_set, level_order, item_order, option_order, person = self._arrangement(table)
-        participant = shuffled(len(materials.participants), PARTICIPANT_ROW)[person] if materials.participants else None
+        trial_set, level_order, item_order, option_order, participant = self._arrangement(table)
         throughout = Occasion(self.group, participant=participant)
         trials = self._trials(table, trial_set)
         rounds = [
@@ -105,11 +104,15 @@ class Questionnaire(Game):
         return list(dict.fromkeys(each.question for each in wrong))
 
     def _arrangement(self, table: Table) -> list[int]:
-        """A place in each of the dimensions. A family's first is the row that it is dealt."""
+        """A place in each of the dimensions. A family's first is the row that it is dealt, and the last is a person."""
+        people = self.materials.participants
         dealt = [table.deal(self.dimensions[0])] if self.variants else []
-        crossed = self.dimensions[len(dealt) :]
+        crossed = self.dimensions[len(dealt) : -1 if people and people.counts else None]
         index = table.counterbalance(count) if (count := prod(crossed)) > 1 else 0
-        return [*dealt, *unravelled(index, crossed)]
+        places = [*dealt, *unravelled(index, crossed)]
+        if people and people.counts:
+            return [*places, table.apportion(people.counts)]
+        return [*places[:-1], shuffled(len(people), PARTICIPANT_ROW)[places[-1]]] if people else places
 
     def _trials(self, table: Table, arrangement: int) -> list[Problem]:
         trials = self.materials.trials

@@ -107,11 +107,16 @@ def _check_known(texts: Iterable[Words], known: Collection[str], tables: str) ->
             raise UsageError(f"{words.key}: unknown placeholder {{{name}}}; {sources}. {hint} For braces, write two.")
 
 
-def _check_tables_used(materials: Materials) -> None:
-    trials = materials.trials
+def used_placeholders(materials: Materials) -> set[str]:
+    """Those that some participant reads, in a text or through a level's."""
     used = {name for _, name in _placeholders([*_texts(materials, once=True), *_texts(materials, once=False)])}
     for placeholder, words in reversed(list(_level_texts(materials))):
         used |= {name for _, name in _placeholders([words]) if placeholder in used}
+    return used
+
+
+def _check_tables_used(materials: Materials) -> None:
+    trials, used = materials.trials, used_placeholders(materials)
     for rows in _tables(materials):
         if not (shown := [name for name in rows.placeholders if name in used]):
             raise UsageError(f"No text uses a column of {rows.path}. Put one in a text, as {{{rows.header[-1]}}}.")

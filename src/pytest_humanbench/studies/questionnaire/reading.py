@@ -13,6 +13,7 @@ from pytest_humanbench.errors import UsageError, unknown_name
 from pytest_humanbench.files import read_toml
 from pytest_humanbench.formats import Format, Plain, validated
 from pytest_humanbench.games.base import PROFILES
+from pytest_humanbench.games.populations import POPULATIONS, population
 from pytest_humanbench.options import STUDIES
 from pytest_humanbench.output import inert
 from pytest_humanbench.studies.battery import (
@@ -33,7 +34,7 @@ from pytest_humanbench.studies.questionnaire.mistakes import check_materials
 from pytest_humanbench.studies.questionnaire.names import PARTICIPANT_ROW, check_game_name, under
 from pytest_humanbench.studies.questionnaire.people_table import with_people
 from pytest_humanbench.studies.questionnaire.rows import Rows
-from pytest_humanbench.studies.questionnaire.schema import EXAMPLES, StudyFile
+from pytest_humanbench.studies.questionnaire.schema import EXAMPLES, StudyFile, Written
 from pytest_humanbench.studies.questionnaire.sentences import read_language
 from pytest_humanbench.studies.questionnaire.sizes import most_paths, sizes
 from pytest_humanbench.studies.questionnaire.study import Study
@@ -110,10 +111,8 @@ def _materials(file: StudyFile, folder: Path) -> Materials:
     design = read_design(file)
     # Only to find a table's header under any title rows.
     wanted = sorted(set(re.findall(r'\{([^{}"]+)\}', msgspec.json.encode(file).decode())))
-    people, participants = file.participants, None
-    if people:
-        with under("[participants]"):
-            participants = Rows.read(folder / people.file, people.sheet, wanted, PARTICIPANT_ROW)
+    with under("[participants]"):
+        participants, persona = _participants(file, folder, wanted)
     return Materials(
         design=design,
         items=read_items(file, design),
@@ -122,12 +121,28 @@ def _materials(file: StudyFile, folder: Path) -> Materials:
         system=None if file.system is None else Words.parse(file.system, "system"),
         trials=read_trials(file.trials, folder, wanted) if file.trials else None,
         participants=participants,
-        persona=Words.parse(people.persona if people else "", "[participants] persona"),
+        persona=Words.parse(persona, "[participants] persona"),
         paid=file.paid,
         earlier_answers=file.earlier_answers,
         items_counterbalanced=file.item_order == "counterbalanced",
         within_counterbalanced=file.within_order == "counterbalanced",
     )
+
+
+def _participants(file: StudyFile, folder: Path, wanted: list[str]) -> tuple[Rows | None, Written]:
+    """Their table, and their persona. A population brings one of its own."""
+    if not (people := file.participants):
+        return None, ""
+    if people.file and people.population is None:
+        return Rows.read(folder / people.file, people.sheet, wanted, PARTICIPANT_ROW), people.persona
+    if people.file or people.sheet or people.population is None:
+        raise UsageError('It takes either file = "people.csv", or population = "us_adults". Give one of them.')
+    if people.population not in POPULATIONS:
+        raise unknown_name("population", people.population, POPULATIONS)
+    drawn_from = population(people.population)
+    if not people.persona and file.language != "en":
+        raise UsageError(f"The population's own persona is in English. Write one, as in {drawn_from.persona!r}.")
+    return Rows.of_population(people.population, PARTICIPANT_ROW), people.persona or drawn_from.persona
 
 
 def _games(path: Path, file: StudyFile, materials: Materials) -> dict[str, Questionnaire]:

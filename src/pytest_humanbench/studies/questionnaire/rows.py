@@ -12,6 +12,7 @@ from typing import Self
 import msgspec
 
 from pytest_humanbench.errors import UsageError
+from pytest_humanbench.games.populations import population
 from pytest_humanbench.games.wording import verbatim
 from pytest_humanbench.studies.questionnaire.names import OWN_COLUMNS
 from pytest_humanbench.studies.questionnaire.selections import Value, typed
@@ -35,6 +36,14 @@ class Rows:
     lines: Sequence[int]  # each row's number in its file
     row_column: str  # under which decisions store a row's number, from 1
     points_are_decimal: bool
+    counts: Sequence[int] | None = None  # of a population: how many people each row stands for
+
+    @classmethod
+    def of_population(cls, name: str, row_column: str) -> Self:
+        """A row for each kind of person."""
+        people = population(name)
+        cells = [values for values, _ in people.kinds]
+        return cls(Path(name), people.traits, cells, range(1, len(cells) + 1), row_column, True, people.counts)
 
     @classmethod
     def read(cls, path: Path, sheet_name: str | None, wanted: Sequence[str], row_column: str) -> Self:
@@ -72,7 +81,8 @@ class Rows:
     def digest(self) -> str:
         """Of its content, however the file was saved."""
         by_column = dict(zip(self.placeholders, zip(*self.cells, strict=True), strict=True))
-        return sha256(msgspec.json.encode(by_column, order="sorted")).hexdigest()[:16]
+        content = [by_column, self.counts] if self.counts else by_column
+        return sha256(msgspec.json.encode(content, order="sorted")).hexdigest()[:16]
 
     @cached_property
     def values(self) -> Mapping[str, set[Value]]:

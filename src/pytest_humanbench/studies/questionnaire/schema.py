@@ -31,6 +31,7 @@ EXAMPLES = {
     "anchors": 'anchors = ["pilot.gain", "pilot.loss"]',
     "effects": 'effects = [["harm", "help"]]',
     "no_effects": 'no_effects = [["heat", "cold"]]',
+    "participants": '[participants], and under it file = "people.csv" or population = "us_adults"',
     "each": 'each = 5, or each = "all"',
 }
 
@@ -85,7 +86,8 @@ class TrialsTable(Struct, forbid_unknown_fields=True):
 
 
 class ParticipantsTable(Struct, forbid_unknown_fields=True):
-    file: str
+    file: str | None = None
+    population: str | None = None  # in place of a file
     sheet: str | None = None
     persona: Written = ""
 

@@ -13,6 +13,7 @@ from pytest_humanbench.subjects.allowed import scorable_count
 # How often each row of a table of trials is met in a baseline cell, and in a perturbed one.
 MEETINGS: dict[Profile, Size] = {"quick": Size(5, 2), "standard": Size(20, 5), "paper": Size(20, 5)}
 FEWEST_IN_FAMILY = 10  # with fewer, sampling would swamp its part in likeness
+UNITS_A_KIND = 10  # of a population, on average, so that the rarest is met too
 MOST_DEFAULT_UNITS = 20_000
 MOST_PATHS = 20_000  # each is stored as a unit
 
@@ -27,6 +28,7 @@ def sizes(materials: Materials, units: int | None, variants: bool = False) -> Si
     trials = materials.trials
     to_meet_all = len(trials.rows) / trials.each if isinstance(trials, ListedTrials) else 0
     people = len(materials.participants) if materials.participants else 0
+    people *= UNITS_A_KIND if materials.participants and materials.participants.counts else 1
     fewest = FEWEST_IN_FAMILY if variants else 0
 
     def enough(usual: int, meetings: int, people: int = 0) -> int:

@@ -82,7 +82,9 @@ def _findings_of(study: Study, recording: RecordedTable, anchors: Anchors) -> It
     checks = {name: check for name, check in study.checks.items() if name not in recording.absent}
     quantities = {hypothesis.name: hypothesis.quantity for hypothesis in hypotheses(study)}
     for finding in findings_in(study_module(replace(study, checks=checks), anchors)):
-        yield finding, quantities.get(finding.name) or quantities.get(finding.name.removesuffix("_size"))
+        # An interaction's size, and the findings on subgroups, add to the name of their table.
+        tables = [name for name in quantities if f"{finding.name}_".startswith(f"{name}_")]
+        yield finding, quantities[max(tables, key=len)] if tables else None
 
 
 def _judged(case: Case, source: "_Recorded", anchors: Anchors, counting: Counting) -> FindingResult:

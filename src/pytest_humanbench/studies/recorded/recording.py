@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
 from pytest_humanbench.games.records import Unit
-from pytest_humanbench.tables.query import Query
+from pytest_humanbench.tables.query import Query, parsed_options
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,12 @@ class Told:
     query: Query
     columns: Sequence[str] = ()  # each NAME=COLUMN
     codes: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, path: Path, options: Mapping[str, Any]) -> Self:
+        """From the options of `humanbench judge`, by their names."""
+        of_rows = {name: value for name, value in options.items() if name not in ("column", "codes")}
+        return cls(Query(path, **parsed_options(of_rows, path)), options["column"], options["codes"])
 
 
 @dataclass(frozen=True)
