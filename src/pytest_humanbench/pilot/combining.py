@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 METHOD = (
     "Prediction-powered estimates with a tuned weight (Angelopoulos, Bates, Fannjiang, Jordan and Zrnic 2023, Science "
-    "382; Angelopoulos, Duchi and Zrnic 2023, arXiv 2311.01453). The 90% intervals are each by itself, from a jackknife "
+    "382; Angelopoulos, Duchi and Zrnic 2023, arXiv 2311.01453). The 90% intervals are uncorrected, from a jackknife "
     "that tunes the weight again. They hold however poor the model is, if the people are a random sample of the "
     "population that it played."
 )

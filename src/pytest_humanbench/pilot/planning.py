@@ -194,8 +194,8 @@ def _for_margin(forecast: Forecast, margin: float, power: float, choices: Sequen
     _check_within_range("--margin", margin, forecast)
     if not (sizes := sizes_for_margin(forecast, margin, power, choices)):
         raise UsageError(
-            f"No number of people can show ±{margin:g} in {choices[-1]} wordings, whose SD is {forecast.wording_sd:.3g}. "
-            "Widen the margin, or measure that SD in a pilot and give it with --run."
+            f"No number of people can show ±{margin:g} in {choices[-1]} wordings, whose SD is "
+            f"{forecast.wording_sd:.3g}. Widen the margin, or measure that SD in a pilot and give it with --run."
         )
     return sizes
 

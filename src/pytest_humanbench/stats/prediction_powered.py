@@ -4,7 +4,7 @@ A mean is people's, less the weight times how far the predictions for them lie f
 Their package, ppi-python, gives the same estimate at the same weight. It is not used, since it needs numba,
 scikit-learn and gdown, and its normal interval is too narrow for few people. This one differs in four ways:
 
-- The error is a jackknife that tunes the weight afresh without each person, under Student's t and an allowance for skew.
+- The error is a jackknife that tunes the weight afresh without each person, with Student's t and a term for skew.
 - The weight is a slope, with no cap at 1, so that a model which flattens differences is still of use. It is divided by
   the larger of the sample's and the population's variance of predictions, so wild ones outside the sample shrink it.
 - No bound is nearer than errors could move it that are too rare to have been seen.
@@ -23,8 +23,8 @@ from pytest_humanbench.stats.arrays import Floats
 from pytest_humanbench.stats.equivalence import MeanInterval
 from pytest_humanbench.stats.sums import pooled_df
 
-# With fewer people in a group, tuning a weight costs more than most models give.
-FEWEST_TO_TUNE = 20
+# With fewer people in a group, tuning the weight of a useless model widens the interval by 2% or more.
+FEWEST_TO_TUNE = 25
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,7 +85,8 @@ class GroupedAnswers:
         is_worded, is_exact = len(sizes) > 1, self.probabilities is not None
         noise = influences.T @ influences if is_worded else np.diag(sampling)
         # A small group may agree by chance, and may not yet have shown an extreme answer.
-        floor = np.maximum(sampling, (width / whole) ** 2 * (not is_exact))
+        pooled = (float(sampling @ whole**2) + width**2) / whole.sum()
+        floor = np.maximum(sampling, np.minimum((width / whole) ** 2, pooled / whole) * (not is_exact))
         covariance = noise + np.diag(np.maximum(floor - noise.diagonal(), 0))
         df = len(sizes) - 1 if is_worded else math.inf if is_exact else max(1, self.values.size - self.count)
         return GroupEstimates(values, noise, covariance, df)
@@ -151,13 +152,16 @@ class GroupDifferences:
         return list(map(MeanInterval, gaps.tolist(), (gaps - reaches).tolist(), (gaps + reaches).tolist()))
 
     def typical_gap(self, alpha: float) -> MeanInterval:
-        """The root of the gaps' mean square, less what noise explains. Its bounds allow for the worst direction."""
+        """The root of the gaps' mean square, less what noise explains."""
         gaps = self.model.values - self.people.values
         square = float(self.shares @ (gaps**2 - (self.model.noise + self.people.noise).diagonal()))
-        errors = np.linalg.eigvalsh(self._weighted(self.model.padded(alpha) + self.people.padded(alpha)))
-        unpadded = np.linalg.eigvalsh(self._weighted(self.model.covariance + self.people.covariance))
+        padded = self._weighted(self.model.padded(alpha) + self.people.padded(alpha))
+        fixed = 2 * float(np.sum(padded * self._weighted(self.model.covariance + self.people.covariance)))
+        # The error along the gaps that were seen, or along one group's if that is larger.
+        along = gaps * np.sqrt(self.shares)
+        worst = max(float(along @ padded @ along) / (float(along @ along) or 1), float(padded.diagonal().max()))
         # The ends are the true squares s for which (square − s)² = fixed + 4·worst·s.
-        fixed, worst, seen = 2 * float(errors @ unpadded), float(errors[-1]), max(square, 0)
+        seen = max(square, 0)
         middle, reach = seen + 2 * worst, math.sqrt(4 * worst * (seen + worst) + fixed)
         return MeanInterval(math.sqrt(seen), math.sqrt(max(middle - reach, 0)), math.sqrt(middle + reach))
 

@@ -21,6 +21,7 @@ from pytest_humanbench.stats.subgroups import GroupDifferences, GroupedAnswers, 
 
 SIDE = 0.05
 SLOPES = (0.5, 1.5)  # the model's differences, as a multiple of people's
+NONE_AND_DOUBLE = (0.0, 2.0)
 SD_RATIOS = (0.5, 2.0)  # as for any distribution
 # In people's SD, from the mean of all. Two equal groups that each lie 0.1 from it differ by a d of 0.2.
 NEGLIGIBLE_SPREAD, LEAST_MARGIN = 0.1, 0.2
@@ -76,8 +77,11 @@ def _groups(check: SubgroupCheck, measure: Measure, rule: Subgroups) -> None:
 def _differences(
     check: SubgroupCheck, names: Sequence[str], model: GroupedAnswers, people: GroupedAnswers, strict: float
 ) -> None:
-    """The typical gap must be under half of people's typical difference, or else 0.2 of their SD. Where their groups
-    differ, the slope must be near 1 too: the gap alone would pass a model that ignores a small difference."""
+    """The typical gap must be under half of people's typical difference, or else under 0.2 of their SD.
+
+    That alone would pass a model that ignores or doubles a small difference. So where people's groups differ, the slope
+    must be nearer to 1 than to 0 or 2, and its interval must hold neither.
+    """
     found = GroupDifferences.of(model, people)
     sd, spread = float(people.values.std(ddof=1)), math.sqrt(max(found.between, 0))
     margin = max(spread / 2, LEAST_MARGIN * sd, LEAST_EFFECT * people.width)
@@ -90,17 +94,17 @@ def _differences(
     pattern = _beyond(found.slope(strict), SLOPES) if differ else None
     if not pattern and (found.typical_gap(strict).low > margin or any(each.differs for each in check.groups)):
         pattern = "misplaced" if differ else "exaggerated"
-    _decide(check, pattern, gap.high < margin and (not differ or _is_within(slope, SLOPES)))
+    follows = _is_within(slope, NONE_AND_DOUBLE) and SLOPES[0] < slope.mean < SLOPES[1]
+    _decide(check, pattern, gap.high < margin and (follows or not differ))
     gaps = f"a group is off by {number(gap.mean)} {span(gap.low, gap.high)}, against a margin of {number(margin)}"
     if differ:
         _show(check, slope, 1.0)
-        check.margin = SLOPES[1] - 1
         told = f"the model's groups differ by {number(slope.mean)} {span(slope.low, slope.high)} times people's"
-        check.message = f"{told}, where {SLOPES[0]} to {SLOPES[1]} is needed; {gaps}"
+        check.message = f"{told}, which must be near 1, and neither 0 nor 2; {gaps}"
     else:
         _show(check, gap, 0.0)
         check.margin = margin
-        check.message = f"people's groups are not shown to differ; {gaps}"
+        check.message = f"people's groups differ little, or not beyond chance; {gaps}"
     check.message = f"differences {check.pattern or 'undecided'}: {check.message}"
 
 
