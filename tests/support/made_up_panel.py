@@ -8,6 +8,7 @@ from pytest_humanbench.games.populations import population
 STUDY = """
 format = 2
 domain = "moral"
+temperature = 1
 text = "The government plans a {name} on carbon."
 
 [participants]

@@ -77,6 +77,8 @@ def _verdicts(design, plan, rng):
     model, theirs = _operand(design, by_wording), _operand(design, [[answers] for answers in people])
     anchors = _anchors(design, people)
     if "effect" in design.aim:
+        if people[0].mean() <= people[1].mean():  # the finding would be refused
+            return [False, False]
         found = verdict(hb.assert_above, model, 0, people=anchors), verdict(hb.assert_above, theirs, 0)
         return [each == "replicated" for each in found]
     try:
