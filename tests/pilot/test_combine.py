@@ -28,7 +28,10 @@ def test_it_agrees_with_the_authors_package():
     # ppi_mean_pointestimate and ppi_mean_ci of ppi-python 0.2.3 at alpha 0.1, with the other 4,800 as unlabelled.
     mean, low, high = 2.10313, 2.01896, 2.18730
     assert found.combined.mean == pytest.approx(mean, abs=1e-4)
-    assert found.combined[1:] == pytest.approx((low, high), abs=0.002) and found.combined.low < low < high < found.combined.high  # fmt: skip
+    assert (
+        found.combined[1:] == pytest.approx((low, high), abs=0.002)
+        and found.combined.low < low < high < found.combined.high
+    )
 
 
 def test_peoples_own_interval_is_students():

@@ -67,7 +67,9 @@ def test_each_pattern_is_named_whatever_the_overall_level(aspect, change, patter
     assert (check.verdict, check.pattern) == ("equivalent" if pattern == "reproduced" else "different", pattern)
 
 
-@pytest.mark.parametrize(("people", "model", "pattern"), [((3, 3, 3), (2.2, 3, 3.8), "exaggerated"), ((2.5, 3, 3.5), (2, 4, 3), "misplaced")])  # fmt: skip
+@pytest.mark.parametrize(
+    ("people", "model", "pattern"), [((3, 3, 3), (2.2, 3, 3.8), "exaggerated"), ((2.5, 3, 3.5), (2, 4, 3), "misplaced")]
+)
 def test_differences_that_people_lack_are_a_miss(people, model, pattern):
     rng = np.random.default_rng(0)
     assert checked("differences", measure_of(*made_up(rng, model), 12), *made_up(rng, people)).pattern == pattern
@@ -100,7 +102,11 @@ def test_a_model_on_the_margin_seldom_gets_either_verdict(aspect, change):
 def test_many_small_groups_of_equal_people_are_not_called_different():
     rng = np.random.default_rng(3)
     design = {"means": np.linspace(1.3, 4.7, 20), "sizes": [8] * 20}
-    checks = (checked(aspect, measure_of(*made_up(rng, **design)), *made_up(rng, **design)) for _ in range(40) for aspect in ("differences", "variety"))  # fmt: skip
+    checks = (
+        checked(aspect, measure_of(*made_up(rng, **design)), *made_up(rng, **design))
+        for _ in range(40)
+        for aspect in ("differences", "variety")
+    )
     assert sum(check.verdict == "different" for check in checks) <= 1
 
 
@@ -153,7 +159,9 @@ def test_a_model_that_knows_only_the_groups_true_means_predicts_no_individual():
 
 def test_fiellers_interval_is_where_the_ratios_test_does_not_reject():
     ratio, *ends = fieller(3, 2, 0.5, 0.3, 0.1)
-    assert ratio == 1.5 and [(3 - 2 * end) ** 2 - (0.5 - 0.2 * end + 0.3 * end**2) for end in ends] == pytest.approx([0, 0], abs=1e-9)  # fmt: skip
+    assert ratio == 1.5 and [(3 - 2 * end) ** 2 - (0.5 - 0.2 * end + 0.3 * end**2) for end in ends] == pytest.approx(
+        [0, 0], abs=1e-9
+    )
     assert fieller(3, 2, 0.5, 5, 0)[1:] == (-np.inf, np.inf)
 
 
@@ -200,7 +208,9 @@ def test_the_panels_held_out_people_pass_and_those_who_ignore_or_double_its_diff
     commonest = {key: Counter(each[key].pattern for each in splits).most_common(1)[0] for key in splits[0]}
     assert [pattern for pattern, _ in commonest.values()] == ["reproduced", "reproduced", "flattened", "exaggerated"]
     assert min(times for _, times in commonest.values()) >= 4
-    assert not [key for each in splits for key, check in each.items() if key[0] != "held out" and check.verdict == "equivalent"]  # fmt: skip
+    assert not [
+        key for each in splits for key, check in each.items() if key[0] != "held out" and check.verdict == "equivalent"
+    ]
 
 
 @needs_panel

@@ -77,6 +77,12 @@ class PathTable(Table):
         self.arrangements *= count
         return self._path.pick((0, self._forks), [1 / count] * count)
 
+    def apportion(self, counts: Sequence[int]) -> int:
+        self._forks += 1
+        self.arrangements *= len(counts)
+        whole = sum(counts)
+        return self._path.pick((0, self._forks), [count / whole for count in counts])
+
 
 @dataclass
 class _PathSubject:
@@ -109,12 +115,6 @@ class _PathSubject:
                 later = await self._outcomes(turn, prompt, attempt + 1, formats.reminder(status, prompt.language))
                 outcomes += [(response, chance * share) for response, share in later]
         return outcomes
-
-    def apportion(self, counts: Sequence[int]) -> int:
-        self._forks += 1
-        self.arrangements *= len(counts)
-        whole = sum(counts)
-        return self._path.pick((0, self._forks, 0), [count / whole for count in counts])
 
 
 async def walk(play: Callable[[Path], Awaitable[Unit]]) -> list[Unit]:

@@ -14,6 +14,8 @@ from pytest_humanbench.pilot.estimands import Estimand
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.stats.planning import Forecast
 from pytest_humanbench.studies.questionnaire.finding_parts import hypotheses
+from pytest_humanbench.studies.questionnaire.items import Range
+from pytest_humanbench.studies.questionnaire.measures import Outcome
 from pytest_humanbench.studies.questionnaire.study import Study
 
 # Of the range, where no pilot tells. A small model's levels can vary twice as much.
@@ -49,9 +51,17 @@ def expectation(
     source = "as given" if wording_sd is not None else "assumed" if piloted is None else "from its run"
     wording_sd = next(each for each in (wording_sd, piloted, WORDING_SD[estimand.kind] * width) if each is not None)
     sources.append(f"Its {estimand.kind} varies between wordings with an SD of {wording_sd:.3g}, {source}.")
-    is_share = (low, high) == (0, 1) and not is_paired and study.materials.rounds == 1
-    forecast = Forecast(list(weights.values()), width, sd, sd if unit_sd is None else unit_sd, wording_sd, is_share)
+    step = _step(study, quantity.outcome)
+    forecast = Forecast(list(weights.values()), width, sd, sd if unit_sd is None else unit_sd, wording_sd, step)
     return Expectation(forecast, sources)
+
+
+def _step(study: Study, outcome: Outcome) -> float:
+    """Between the values that a person can have, roughly."""
+    item, trials = outcome.items[0], study.materials.trials
+    decimals = item.shape.amount.decimals if isinstance(item.shape, Range) else 0
+    averaged = 1 if not outcome.score or outcome.score.summed else len(outcome.items)
+    return 0.0 if item.transform else 0.1**decimals / averaged / (trials.each if trials and not item.once else 1)
 
 
 def _anchored_sd(study: Study, estimand: Estimand, anchors: Anchors, is_paired: bool) -> tuple[float, str]:

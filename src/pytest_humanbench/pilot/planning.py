@@ -138,6 +138,7 @@ def plan(
     pilot = played_study(stored, own.id) if stored and own.id in study_ids(stored) else None
     expected = expectation(own, estimand, Anchors(root), pilot, sd, wording_sd)
     choices = [int(wordings)] if wordings else WORDINGS
+    sizes: PlannedSizes | None
     if margin:
         people, sizes = None, _for_margin(expected.forecast, margin, power, choices)
     else:

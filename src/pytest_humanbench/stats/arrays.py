@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Values: TypeAlias = Sequence[float] | Floats
@@ -15,7 +15,7 @@ ROUNDING = 1e-9
 """Relative differences below this come from arithmetic, not from behaviour."""
 
 
-def as_floats(values: Values) -> Floats:
+def as_floats(values: ArrayLike) -> Floats:
     return np.asarray(values, dtype=np.float64)
 
 

@@ -38,7 +38,11 @@ class Forecast:
     sd: float  # between people
     unit_sd: float  # between the model's units
     wording_sd: float  # of the model's sum
-    is_share: bool = False  # each person gives 0 or 1
+    step: float = 0.0  # between the values that a person can have
+
+    @property
+    def is_share(self) -> bool:
+        return self.step == self.width
 
     def equivalence(self, margin: float, people: int, units: int, wordings: int) -> float:
         """The chance of `equivalent`, over both people's sample and the model's."""
@@ -54,7 +58,8 @@ class Forecast:
 
         error = math.sqrt(self._variance(self.sd, people))
         strict, lenient = -stdtrit(len(self.weights) * (people - 1), alphas) * error
-        needed = max(strict, least + lenient) + self.is_share * self._padding(people) / 2**0.5
+        # Tied answers get a permutation test, which loses half a step of its statistic.
+        needed = max(strict, least + lenient) + self.step * max(self.weights) / people
         return float(ndtr((effect - needed) / error))
 
     def effect_in_model(self, effect: float, least: float, sizes: tuple[int, int, int], alpha: float) -> float:

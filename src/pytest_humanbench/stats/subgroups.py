@@ -115,7 +115,7 @@ class GroupDifferences:
 
     @cached_property
     def shares(self) -> Floats:
-        return self.sizes / self.sizes.sum()
+        return as_floats(self.sizes / self.sizes.sum())
 
     @cached_property
     def between(self) -> float:

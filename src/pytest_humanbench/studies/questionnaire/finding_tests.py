@@ -62,7 +62,7 @@ def study_module(study: Study, anchors: Anchors) -> ModuleType:
     module.__file__ = str(path)
     with under(path):
         checks = [_manipulation(study, check) for check in study.checks.values() if check.kind == "manipulation"]
-    tests = {}
+    tests: dict[str, Callable[..., None]] = {}
     for hypothesis in hypotheses(study):
         name, kind = hypothesis.name, hypothesis.table.kind
         with under(path), under(f"[findings.{name}]"):
