@@ -13,7 +13,7 @@ from pytest_humanbench.evidence.measures import Measure, sizes_text
 from pytest_humanbench.evidence.scales import Shares, number, p_text, span
 from pytest_humanbench.evidence.wordings import lost_wordings
 from pytest_humanbench.findings.checks.least import ALPHA, LEAST_EFFECT
-from pytest_humanbench.findings.checks.validity import FEWEST_UNITS, FEWEST_VALID, too_few_valid
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID, too_few_valid
 from pytest_humanbench.findings.records import GroupFigures, GroupPattern, SubgroupCheck
 from pytest_humanbench.stats.arrays import as_floats
 from pytest_humanbench.stats.equivalence import MeanInterval
@@ -25,6 +25,7 @@ NONE_AND_DOUBLE = (0.0, 2.0)
 SD_RATIOS = (0.5, 2.0)  # as for any distribution
 # In people's SD, from the mean of all. Two equal groups that each lie 0.1 from it differ by a d of 0.2.
 NEGLIGIBLE_SPREAD, LEAST_MARGIN = 0.1, 0.2
+FEWEST_PEOPLE = 7  # to predict
 _FEWEST_TO_LOSE = 3
 
 _plain = Shares(None).step
@@ -141,10 +142,10 @@ def _individuals(check: SubgroupCheck, measure: Measure, rule: Subgroups) -> Non
     }
     personas = [played[each] for name in known for each in rule.personas[name] if each in played]
     count, whole = len(personas), sum(map(len, rule.answers.values()))
-    if count < max(FEWEST_UNITS, FEWEST_VALID * whole):
+    if count < max(FEWEST_PEOPLE, FEWEST_VALID * whole):
         check.message = (
             f"the model answered as only {count:,} of {whole:,} people; {FEWEST_VALID:.0%} are needed, and at least "
-            f"{FEWEST_UNITS}"
+            f"{FEWEST_PEOPLE}"
         )
         return
     model = _of_model(measure, list(played))
