@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from pytest_humanbench.reports import charts
 from pytest_humanbench.reports.charts import figures
-from pytest_humanbench.reports.charts.svg import as_svg, page_style, to_svg, without_style
-from pytest_humanbench.reports.charts.theme import DARK, GREY, SERIES, TINT, TONES, WASH
+from pytest_humanbench.reports.charts.svg import to_svg
+from pytest_humanbench.reports.charts.theme import DARK, GREY, SERIES, TONES, WASH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -42,16 +42,11 @@ def span(path):
 
 
 def every_kind(text, values=(1, 2, 3), library=charts):
-    rows = [charts.Interval(text, value, value, None, expected=1, tone="misses") for value in values]
-    band = charts.Band(text + " band", [(place, value, value) for place, value in enumerate(values)])
-    patches = {(text, text): charts.Patch(text, "holds", 2, text)}
+    rows = [charts.Interval(text, value, value, None, margin=1, tone="misses") for value in values]
     return [
-        library.lines(text, {text: list(enumerate(values))}, band=band, x_label=text, y_label=text),
-        library.bars(text, [text] * len(values), {text: values, "People": values}),
+        library.lines(text, {text: list(enumerate(values))}, x_label=text, y_label=text),
         library.histograms(text, range(len(values)), {text: values}, marks={"mean": 1}),
-        library.coefficients(text, rows),
-        library.heat_map(text, [text], [text, "other"], patches, legend={text: "unsure"}),
-        library.letter_values(text, {text: values}),
+        library.intervals(text, rows),
     ]
 
 
@@ -74,20 +69,6 @@ def test_an_interval_and_its_margin_lie_where_the_axis_says():
     assert span(margin) == (x[-1], x[1])
 
 
-@pytest.mark.parametrize("expected", [1, -1])
-def test_peoples_side_of_a_coefficient_is_shaded(expected):
-    svg = charts.coefficients("t", [charts.Interval("age", 0, -2, 2, expected=expected)])
-    left, right = span(shapes(svg, "path", opacity=WASH)[0])
-    assert (left if expected > 0 else right) == ticks(svg)[0]
-
-
-def test_letter_values_box_the_quartiles_then_the_eighths():
-    svg = charts.letter_values("t", {"a": [100 * step / 64 for step in range(65)]})
-    x = ticks(svg)
-    widths = [(right - left) / (x[100] - x[0]) for left, right in map(span, shapes(svg, "path", opacity=TINT))]
-    assert widths[:3] == pytest.approx([0.5, 0.75, 0.875], abs=0.002)
-
-
 def test_a_missing_value_breaks_the_line():
     svg = charts.lines("t", {"m": [(1, 1), (2, 2), (3, None), (4, 1), (5, 2)]})
     line, _in_the_legend = shapes(svg, "path", stroke=SERIES[0])
@@ -97,13 +78,6 @@ def test_a_missing_value_breaks_the_line():
 def test_a_long_line_has_dots_only_where_a_point_stands_alone():
     svg = charts.lines("t", {"m": [(x, None if x in (19, 21) else x) for x in range(40)]})
     assert [float(dot.get("cx")) for dot in shapes(svg, "circle")] == [ticks(svg)[20]]
-
-
-def test_a_bar_of_zero_differs_from_a_gap_and_each_has_a_tooltip():
-    svg = charts.bars("t", ["a", "b", "c"], {"m": [0, None, 4]})
-    zero, four = shapes(svg, "path", fill=SERIES[0])
-    assert span(zero)[1] > span(zero)[0] and span(four) == (ticks(svg)[0], ticks(svg)[4])
-    assert [tip.text for tip in shapes(svg, "title")] == ["m: 0", "m: 4"]
 
 
 def test_people_are_grey_and_take_no_colour_from_the_models():
@@ -119,12 +93,12 @@ def test_text_stays_text(text):
 
 
 def test_wide_letters_get_twice_the_room():
-    narrow, wide = (charts.bars("t", [letter * 10], {"m": [1]}) for letter in "a漢")
+    narrow, wide = (charts.intervals("t", [charts.Interval(letter * 10, 1, 0, 1)]) for letter in "a漢")
     assert ticks(wide)[0] > ticks(narrow)[0] + 50
 
 
 def test_a_long_label_fills_two_lines():
-    assert {"漢" * 14, "漢" * 13 + "…"} <= set(texts(charts.bars("t", ["漢" * 50], {"m": [1]})))
+    assert {"漢" * 14, "漢" * 13 + "…"} <= set(texts(charts.intervals("t", [charts.Interval("漢" * 50, 1)])))
 
 
 numbers = st.none() | st.just(float("nan")) | st.just(float("inf")) | st.floats(-1e15, 1e15)
@@ -143,21 +117,14 @@ def test_any_text_and_numbers_give_well_formed_svg(text, values):
             assert "nan" not in geometry and "inf" not in geometry
 
 
-def test_charts_can_share_a_page():
-    for svg in every_kind("t"):
-        names = {name for element in ElementTree.fromstring(svg).iter() for name in element.attrib}
-        assert not [name for name in names if name.endswith(("id", "href", "clip-path", "style"))]
-        assert "<style" not in without_style(svg) and texts(without_style(svg)) == texts(svg)
-
-
-def test_every_colour_has_a_dark_one_alone_and_in_the_page():
+def test_every_colour_has_a_dark_one():
     for svg in every_kind("t"):
         (style,) = shapes(svg, "style")
         painted = set(re.findall(r' (fill|stroke)="(#\w+)"', svg))
         assert painted
         for paint, colour in painted:
             swap = f'[{paint}="{colour}"]{{{paint}:{DARK[colour]}}}'
-            assert swap in style.text and swap in page_style()
+            assert swap in style.text
 
 
 def test_a_users_settings_neither_reach_a_chart_nor_change():
@@ -176,19 +143,12 @@ def test_a_figure_can_be_saved_for_print(kind, start):
         assert file.getvalue().startswith(start)
 
 
-def test_the_same_chart_is_drawn_once():
-    titles = []
-    draw = as_svg(lambda title, rows: titles.append(title) or figures.intervals(title, rows))
-    first, again, other = (draw("t", [charts.Interval("a", estimate)]) for estimate in (1, 1, 2))
-    assert first == again != other and len(titles) == 2
-
-
 def test_matplotlib_is_imported_by_the_first_chart_and_pyplot_never():
     code = """
 import sys
 from pytest_humanbench.reports import charts
 assert "matplotlib" not in sys.modules
-charts.bars("t", ["a"], {"m": [1]})
+charts.lines("t", {"m": [(0, 1)]})
 assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
 assert sys.modules["matplotlib"].get_backend() == "pdf"
 """
@@ -197,5 +157,5 @@ assert sys.modules["matplotlib"].get_backend() == "pdf"
 
 def test_a_first_chart_is_quiet_with_no_home_and_a_missing_backend(tmp_path):
     (home := tmp_path / "a file").touch()
-    code = "from pytest_humanbench.reports import charts; charts.bars('漢', ['a'], {'m': [1]})"
+    code = "from pytest_humanbench.reports import charts; charts.lines('漢', {'m': [(0, 1)]})"
     assert python(code, HOME=str(home), MPLBACKEND="not_installed") == ""

@@ -24,6 +24,8 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 
     def differs_from(self, other: "Fingerprint") -> bool:
         """Whether a unit that both give the same wording has other prompts. Two runs may have different sizes."""
+        if self == other:
+            return False
         shared = range(1, min(len(self.units), len(other.units)) // UNIT_BYTES + 1)
         alike = (unit for unit in shared if unit_wording(unit, self.wordings) == unit_wording(unit, other.wordings))
         return self.opening != other.opening or any(self._of_unit(unit) != other._of_unit(unit) for unit in alike)

@@ -26,8 +26,7 @@ _GAP = 8
 _LINE = 16  # of a legend or an axis's label
 _TITLE_LINE, _TITLE_LETTER = 17, 7.8
 _KEY = 38  # a legend's sample, and the space around it
-_PLANE_HEIGHT = 160
-_SQUARE_WIDTH, _SQUARE_HEIGHT = 46, 24
+_PLANE_HEIGHT, _ROW_HEIGHT = 160, 22
 
 
 class _Scale(NamedTuple):
@@ -64,16 +63,16 @@ def plane(
 
 
 def labelled_rows(
-    title: str, keys: Keys, labels: Sequence[str], xs: Iterable[float | None], x_label: str, height: float = 22
+    title: str, keys: Keys, labels: Sequence[str], xs: Iterable[float | None], x_label: str
 ) -> tuple["Figure", "Axes", list[float]]:
     """A frame with a row for each label, and each row's middle. Its y axis counts points downwards."""
     wrapped = [wrap(label, 28, most_lines=2) for label in labels]
     middles, bottom = [], 0.0
     for lines in wrapped:
-        row = max(height, 13 * len(lines) + 6)
+        row = max(_ROW_HEIGHT, 13 * len(lines) + 6)
         middles.append(bottom + row / 2)
         bottom += row
-    bottom = bottom or height
+    bottom = bottom or _ROW_HEIGHT
 
     left = _EDGE + 2 * _GAP + widest(line for lines in wrapped for line in lines)
     margins = _Margins(left, _EDGE + _GAP, top=0, bottom=_under_axis(x_label))
@@ -91,26 +90,6 @@ def labelled_rows(
     for lines, middle in zip(wrapped, middles, strict=True):
         axes.text(start, middle, "\n".join(lines), va="center", transform=axes.get_yaxis_transform())
     return figure, axes, middles
-
-
-def grid(title: str, keys: Keys, rows: Sequence[str], columns: Sequence[str]) -> tuple["Figure", "Axes"]:
-    """A frame of squares, as wide as its columns need. The first square's middle is (0, 0), at the top left."""
-    rows, columns = [cut(row, 40) for row in rows], [cut(column, 40) for column in columns]
-    across, down = max(len(columns), 1), max(len(rows), 1)
-    left = _EDGE + 2 * _GAP + widest(rows)
-    slant = 0.7 * widest(columns)
-    squares_end = left + _SQUARE_WIDTH * across
-    width = max(_WIDTH, squares_end + max(slant, _EDGE))
-    margins = _Margins(left, width - squares_end, top=slant + 2 * _GAP, bottom=_GAP)
-    figure, axes = _frame(title, keys, width, _SQUARE_HEIGHT * down, margins)
-    axes.set_xlim(-0.5, across - 0.5)
-    axes.set_ylim(down - 0.5, -0.5)
-    axes.set_axis_off()
-    for place, row in enumerate(rows):
-        axes.text(-0.62, place, row, ha="right", va="center")
-    for place, column in enumerate(columns):
-        axes.text(place, -0.7, column, rotation=45, rotation_mode="anchor")
-    return figure, axes
 
 
 def _frame(title: str, keys: Keys, width: float, axes_height: float, margins: _Margins) -> tuple["Figure", "Axes"]:

@@ -1,22 +1,17 @@
-"""Our figures as small SVG that can stand alone or inside a page, in the reader's light or dark theme.
+"""Our figures as small SVG in the reader's light or dark theme.
 
-matplotlib's own SVG cannot share a page: its ids clash, and its style sheet applies to everything. So only its
-shapes and texts are kept, which also takes two thirds off its size.
+Only the shapes and texts of matplotlib's own SVG are kept, with styles that a style sheet can select.
 """
 
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from threading import Lock
 from typing import TYPE_CHECKING, ParamSpec
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
-from cachetools import LRUCache, cached
-
 from pytest_humanbench.reports.charts.library import our_settings
 from pytest_humanbench.reports.charts.theme import DARK, TEXT_SIZE
-from pytest_humanbench.reports.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,24 +20,20 @@ Arguments = ParamSpec("Arguments")
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _LINK = "{http://www.w3.org/1999/xlink}href"
-_TIP = "tip:"
 _PAINTS = ("fill", "stroke")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
-_STYLE_SHEET = re.compile("<style>.*?</style>")
 # Set once on the root, or of no effect.
 _IMPLIED = {("font-size", f"{TEXT_SIZE}px"), ("text-anchor", "start"), ("stroke-dashoffset", "0")}
-_REMEMBERED_LETTERS = 4_000_000
 
 
 def as_svg(build: Callable[Arguments, "Figure"]) -> Callable[Arguments, str]:
-    """`build` as a function that returns SVG. It remembers recent charts, since a report shows some twice."""
+    """`build` as a function that returns SVG."""
 
     @wraps(build)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
         return to_svg(build(*args, **kwargs))
 
-    recent: LRUCache[str, str] = LRUCache(_REMEMBERED_LETTERS, getsizeof=len)
-    return cached(recent, key=lambda *args, **kwargs: repr((args, kwargs)), lock=Lock())(draw)
+    return draw
 
 
 def to_svg(figure: "Figure") -> str:
@@ -70,32 +61,16 @@ def to_svg(figure: "Figure") -> str:
     return tostring(root, encoding="unicode") + "\n"
 
 
-def tooltip(text: str) -> str | None:
-    """The `gid` that makes an artist show `text` where a pointer rests on it."""
-    return _TIP + printable(text) if text else None
-
-
-def page_style() -> str:
-    """The style sheet for a page of charts that are `without_style`."""
-    return _style_sheet((paint, colour) for paint in _PAINTS for colour in DARK)
-
-
-def without_style(svg: str) -> str:
-    """A chart for a page that holds `page_style` once."""
-    return _STYLE_SHEET.sub("", svg, count=1)
-
-
 def _style_sheet(used: Iterable[tuple[str, str]]) -> str:
     """Swaps each (paint, light colour) for the dark one. A viewer that knows no CSS shows the light theme."""
     swaps = (f'.chart [{paint}="{light}"]{{{paint}:{DARK[light]}}}' for paint, light in used if light in DARK)
-    # A square's text would hide its tooltip.
-    return f".chart .tip~text{{pointer-events:none}}@media(prefers-color-scheme:dark){{{''.join(swaps)}}}"
+    return f"@media(prefers-color-scheme:dark){{{''.join(swaps)}}}"
 
 
 def _shapes(source: Element) -> Iterator[Element]:
     """What matplotlib drew, in order, and out of its groups."""
     markers = {path.get("id"): path for path in source.iterfind(".//{*}defs/{*}path")}
-    for element, group in _drawn(source):
+    for element in _drawn(source):
         style = _style(element)
         match element.tag.removeprefix(f"{{{_NAMESPACE}}}"):
             case "path" if element.get("d"):
@@ -110,19 +85,13 @@ def _shapes(source: Element) -> Iterator[Element]:
                 shape.text = element.text
             case _:
                 continue
-        if group.startswith(_TIP):
-            shape.set("class", "tip")
-            SubElement(shape, "title").text = group.removeprefix(_TIP)
         yield shape
 
 
-def _drawn(group: Element) -> Iterator[tuple[Element, str]]:
-    """Each element that is no group, with the id of the group that it stands in."""
+def _drawn(group: Element) -> Iterator[Element]:
+    """Each element that is no group."""
     for element in group:
-        if element.tag == f"{{{_NAMESPACE}}}g":
-            yield from _drawn(element)
-        else:
-            yield element, group.get("id", "")
+        yield from _drawn(element) if element.tag == f"{{{_NAMESPACE}}}g" else [element]
 
 
 def _style(element: Element) -> dict[str, str]:
