@@ -13,8 +13,8 @@ from pytest_humanbench.options import OPTIONS, flag_of
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.gate_summary import write_gate_summary
 from pytest_humanbench.reports.site.publish import refresh
-from pytest_humanbench.reports.terminal.gate import game_tests, gate_closing_line, gate_lines, junit_xml
-from pytest_humanbench.reports.terminal.screen import Screen
+from pytest_humanbench.reports.terminal.gate import game_tests, gate_blocks, gate_closing_line, junit_xml
+from pytest_humanbench.reports.terminal.screen import Rank, Ranked, Screen
 from pytest_humanbench.results.holding import held_runs
 from pytest_humanbench.results.runs import RESULTS
 from pytest_humanbench.runner.gating import make_gate
@@ -49,9 +49,8 @@ def main(arguments: Sequence[str]) -> int:
         notes += refresh([folder for _, folder in judged])
     ending = [*notes, *(gate_closing_line(report) for report, _ in judged)]
     screen = Screen.of_terminal(chosen.verbose)
-    for report, folder in judged:
-        print(*gate_lines(report, folder, chosen.verbose, screen.after(ending).shared(len(judged))), sep="\n")
-    print(*screen.fold(ending), sep="\n")
+    blocks = [block for report, folder in judged for block in gate_blocks(report, folder, chosen.verbose, screen)]
+    print(*screen.fill([*blocks, Ranked(Rank.ALWAYS, ending)]), sep="\n")
     return 0 if all(report.passed for report, _ in judged) else 1
 
 

@@ -14,8 +14,8 @@ from pytest_humanbench.reports.terminal.screen import SCREEN_LINES, Screen
 
 # With more files or tests than these, our progress line stands in for the findings' dots.
 _MOST_FILES, _MOST_DOTS = 3, 150
-# However much others have printed, the outcome gets this many lines.
-_LEAST_ROOM = 30
+# However much a user's other tests have printed, the outcome gets this many lines.
+_ROOM_BESIDE_OTHERS = 40
 _GATE_TESTS = f"{CLOSING}gate["
 
 
@@ -32,6 +32,7 @@ class Display:
         self._terminal, self._progress = terminal, progress
         self._is_brief = terminal.verbosity <= 0
         self._undotted: set[str] = set()
+        self._least_room = self._finished = 0
         writer = terminal.config.get_terminal_writer()
         self._outlet, self._width = _CountingOutlet(writer._file), writer.fullwidth
         writer._file = cast(TextIO, self._outlet)
@@ -42,7 +43,7 @@ class Display:
         """What is left for the outcome, beside its title and pytest's totals."""
         if not self._is_brief:
             return Screen(self._width)
-        return Screen(self._width, max(SCREEN_LINES - self._outlet.lines - self._progress.lines - 2, _LEAST_ROOM))
+        return Screen(self._width, max(SCREEN_LINES - self._outlet.lines - self._progress.lines - 2, self._least_room))
 
     def section(self, lines: Sequence[str]) -> None:
         if lines:
@@ -65,6 +66,8 @@ class Display:
         findings = [item for item in session.items if case_of(item)]
         if self._is_brief and (len(findings) > _MOST_DOTS or len({item.path for item in findings}) > _MOST_FILES):
             self._undotted = {item.nodeid for item in findings}
+        if len(findings) < len(session.items):
+            self._least_room = _ROOM_BESIDE_OTHERS
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logstart(self, nodeid: str) -> Generator[None, None, None]:
@@ -80,6 +83,11 @@ class Display:
     def pytest_runtest_logreport(self) -> Generator[None, None, None]:
         with self._progress.hidden():
             return (yield)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        if nodeid in self._undotted:
+            self._finished += 1
+            self._progress.between_cells = f"{self._finished:,} of {len(self._undotted):,} findings judged"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, tuple, tuple]:  # type: ignore[type-arg]

@@ -111,10 +111,16 @@ def reply_text(example: Example, letters: int) -> str:
     """The end of a reply, where its answer stands, or the likeliest of exact answers."""
     if example.likeliest:
         return shorten(", ".join(f"{text} ({chance:.0%})" for text, chance in example.likeliest.items()), letters)
-    return ending(example.reply, letters) or "nothing"
+    return _ending(example.reply, letters) or "nothing"
 
 
-def ending(text: str, letters: int) -> str:
+def question_text(example: Example, letters: int) -> str:
+    """The prompt's last words before those on how to answer, which follow its question."""
+    before, mark, _ = example.prompt.rpartition("?")
+    return _ending(before + mark or example.prompt.rpartition("\n")[0] or example.prompt, letters)
+
+
+def _ending(text: str, letters: int) -> str:
     """Its last words, on one line."""
     text = " ".join(text.split())
     return text if len(text) <= letters else "..." + text[3 - letters :]
@@ -132,7 +138,7 @@ def battery_text(report: GateReport) -> str:
     )
 
 
-def undecided_lines(report: GateReport, most: int = 1000) -> list[str]:
+def undecided_lines(report: GateReport, most: int) -> list[str]:
     """A line for each remedy, with the amber studies that need it, the worst first."""
     amber = {study.game for study in report.studies if study.light == "amber"}
     worst: dict[str, GateRow] = {}

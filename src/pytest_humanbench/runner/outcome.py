@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 from pytest_humanbench.errors import HumanbenchError, RequirementFailed, UsageError
 from pytest_humanbench.gate.report import GateReport
 from pytest_humanbench.models.exchange import Spoilt
-from pytest_humanbench.reports.terminal.gate import gate_closing_line, gate_lines
-from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen
-from pytest_humanbench.reports.terminal.summary import closing_line, summary_lines, tier_text
+from pytest_humanbench.reports.terminal.gate import gate_blocks, gate_closing_line
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen
+from pytest_humanbench.reports.terminal.summary import closing_line, summary_blocks, tier_text
 from pytest_humanbench.results.runs import Results, Run
 from pytest_humanbench.settings import Settings
 
@@ -50,14 +49,11 @@ class RunOutcome:
         return not is_spoilt and any(not isinstance(stop, UsageError) for stop in stops)
 
     def summary_lines(self, verbose: bool, screen: Screen = ENDLESS) -> list[str]:
-        """Each run, then each gate. A gate has the first call on what room the runs' essentials leave."""
-        screen = screen.after([""] * len(self.gates), self.notes, self.closing_lines(), self.stop_lines())
-        essentials = [summary_lines(run, verbose, Screen(screen.width, 0)) for run in self.runs.values()]
-        for_gate = screen.after(*essentials).shared(len(self.gates))
-        gates = [gate_lines(report, self.runs[model].folder, verbose, for_gate) for model, report in self.gates.items()]
-        for_run = screen.after(*gates).shared(len(self.runs))
-        runs = [summary_lines(run, verbose, for_run) for run in self.runs.values()]
-        return list(chain(*runs, *(["", *lines] for lines in gates), self.notes))
+        """Each run, then each gate, as far as the screen has room beside the closing lines."""
+        parts = [summary_blocks(run, verbose, screen) for run in self.runs.values()]
+        parts += [gate_blocks(report, self.runs[model].folder, verbose, screen) for model, report in self.gates.items()]
+        blocks = [block for part in parts for block in (Ranked(Rank.ALWAYS, [""]), *part)][1:]
+        return screen.after(self.closing_lines(), self.stop_lines()).fill([*blocks, Ranked(Rank.ALWAYS, self.notes)])
 
     def closing_lines(self) -> Iterator[str]:
         """What must be read last, so that green is never taken for human-like."""

@@ -1,6 +1,6 @@
 """The gate's outcome for the terminal and for JUnit XML."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,7 +9,7 @@ from pytest_humanbench.gate.report import GATE, GateCause, GateReport, GateStudy
 from pytest_humanbench.gate.waiver_file import WAIVER_FILE, waiver_lines
 from pytest_humanbench.reports import gate_text as words
 from pytest_humanbench.reports.gate_summary import SUMMARY
-from pytest_humanbench.reports.terminal.screen import ENDLESS, Ranked, Screen, near
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen, near
 from pytest_humanbench.reports.text import one_line
 
 _CAUSES_TOLD = 3  # with their figures; further ones are named
@@ -40,42 +40,54 @@ def _failure(report: GateReport, study: GateStudy, folder: Path) -> str:
 def _cause_blocks(cause: GateCause, folder: Path, letters: int) -> list[Ranked]:
     """`letters` is how much of the prompt is shown."""
     lead, *others = words.cause_figures(cause)
-    blocks = [Ranked(0, [words.cause_title(cause), f"  {lead}"])]
-    blocks += [Ranked(3, [f"  {text}"]) for text in filter(None, [words.answers_text(cause)])]
-    blocks += [Ranked(1 if cause.missing else 6, [f"  {line}"]) for line in others]
+    blocks = [Ranked(Rank.ALWAYS, [words.cause_title(cause), f"  {lead}"])]
+    blocks += _each(Rank.HIGH, [words.answers_text(cause)], "  ")
+    blocks += _each(Rank.HIGH if cause.missing else Rank.SPARE, others, "  ")
     if example := cause.example:
-        prompt, reply = words.ending(example.prompt, letters), words.reply_text(example, letters // 2)
-        blocks.append(Ranked(3, [f"  prompt: {prompt}", f"  reply: {reply}"]))
-        blocks.append(Ranked(7, [f"  transcript: {near(folder) / example.transcript}"]))
+        prompt, reply = words.question_text(example, letters), words.reply_text(example, letters)
+        blocks.append(Ranked(Rank.HIGH, [f"  prompt: {prompt}", f"  reply: {reply}"]))
+        blocks.append(Ranked(Rank.SPARE, [f"  transcript: {near(folder) / example.transcript}"]))
     if cause.waivers:
         how = f"To accept it, give --humanbench-waivers a file with format = {WAIVER_FILE.version} and:"
-        blocks.append(Ranked(4, [f"  {line}" for line in (how, *waiver_lines(cause.waivers))]))
+        blocks.append(Ranked(Rank.MIDDLE, [f"  {line}" for line in (how, *waiver_lines(cause.waivers))]))
     return blocks
 
 
 def gate_lines(report: GateReport, folder: Path, verbose: bool = False, screen: Screen = ENDLESS) -> list[str]:
+    return screen.fill(gate_blocks(report, folder, verbose, screen))
+
+
+def gate_blocks(report: GateReport, folder: Path, verbose: bool, screen: Screen) -> list[Ranked]:
     """The causes, the largest in full, then what is undecided or waived. `verbose` tells all, and lists each study."""
-    blocks = [Ranked(0, [f"Gate: {words.against(report)}"])]
-    letters = _WHOLE_PROMPT if verbose else min(screen.width, 200) - 12
-    told = report.causes if verbose else report.causes[:_CAUSES_TOLD]
-    for place, cause in enumerate(told):
-        own = _cause_blocks(cause, folder, letters)
-        blocks += own if verbose or not place else [Ranked(0, [words.cause_title(cause)]), Ranked(5, own[0].lines[1:])]
-    if others := [cause.study for cause in report.causes[len(told) :]]:
-        blocks.append(Ranked(0, [f"Also: {listed(others, _FEW)}."]))
-    blocks += [Ranked(0, [text]) for text in filter(None, [words.battery_text(report)])]
-    undecided = words.undecided_lines(report) if verbose else words.undecided_lines(report, _FEW)
-    blocks += [Ranked(5 if report.light == "red" else 0, [line]) for line in undecided]
-    blocks += [Ranked(5 if use.state == "used" else 1, [words.waiver_text(use)]) for use in report.waivers]
+    blocks = _each(Rank.ALWAYS, [f"Gate: {words.against(report)}"])
+    letters = _WHOLE_PROMPT if verbose else min(screen.width, 200) - len("  prompt: ")
+    in_full = report.causes if verbose else report.causes[:1]
+    for cause in in_full:
+        blocks += _cause_blocks(cause, folder, letters)
+    for cause in report.causes[len(in_full) : _CAUSES_TOLD]:
+        blocks += _each(Rank.HEADING, [words.cause_title(cause)]) + _each(
+            Rank.HIGH, words.cause_figures(cause)[:1], "  "
+        )
+    if others := [cause.study for cause in report.causes[max(len(in_full), _CAUSES_TOLD) :]]:
+        blocks += _each(Rank.HEADING, [f"Other causes: {listed(others, _FEW)}."])
+    blocks += _each(Rank.LOW if report.causes else Rank.ALWAYS, [words.battery_text(report)])
+    undecided = words.undecided_lines(report, len(report.studies) if verbose else _FEW)
+    blocks += _each(Rank.LOW if report.light == "red" else Rank.HEADING, undecided)
+    blocks += _each(Rank.HIGH, map(words.waiver_text, report.waivers))
     differences = words.difference_lines(report) if verbose else [words.difference_text(report)]
-    blocks += [Ranked(2, [line]) for line in filter(None, (*differences, words.drift_text(report)))]
-    blocks += [Ranked(5, [f"Not gated: {line}"]) for line in words.case_lines(report.not_gated)]
-    blocks += [Ranked(5, [note]) for note in report.notes]
+    blocks += _each(Rank.HIGH, [*differences, words.drift_text(report)])
+    not_gated = [f"Not gated: {line}" for line in words.case_lines(report.not_gated)]
+    blocks += _each(Rank.LOW, [*not_gated, *report.notes])
     if verbose:
-        blocks += [Ranked(0, [f"  {row.game}: {words.undecided_text(row)}"]) for row in report.undecided]
-        blocks.append(Ranked(0, _study_table(report, screen)))
-    blocks.append(Ranked(0, [f"All of it: {near(folder) / SUMMARY}, and {GATE}{'' if verbose else '; or -v'}"]))
-    return screen.fill(blocks)
+        blocks += _each(
+            Rank.ALWAYS, [f"Undecided: {row.game}, {words.undecided_text(row)}" for row in report.undecided]
+        )
+        blocks += _each(Rank.ALWAYS, _study_table(report, screen))
+    return blocks + _each(Rank.ALWAYS, [f"More: {near(folder) / SUMMARY}, {GATE}{'' if verbose else ', or -v'}"])
+
+
+def _each(rank: Rank, lines: Iterable[str], indent: str = "") -> list[Ranked]:
+    return [Ranked(rank, [indent + line]) for line in lines if line]
 
 
 def _study_table(report: GateReport, screen: Screen) -> list[str]:

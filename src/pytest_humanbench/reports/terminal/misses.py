@@ -28,7 +28,7 @@ def telling_findings(results: Results) -> list[FindingResult]:
 def worst_findings(results: Results, most: int = 8) -> list[FindingResult]:
     """Each study's worst miss, by how many times its tolerance it is. Every domain has its turn before any has two.
 
-    A miss that is undecided, or that would fail no strict run, is left out.
+    An effect that may yet be large enough comes last. What is inconclusive, or would fail no strict run, is left out.
     """
     clear = [each for each in telling_findings(results) if each.fails_if_strict and each.verdict != "inconclusive"]
     by_study: dict[str, FindingResult] = {}
@@ -38,7 +38,7 @@ def worst_findings(results: Results, most: int = 8) -> list[FindingResult]:
     for study, result in by_study.items():
         shown[result.domain] += 1
         turns[study] = shown[result.domain]
-    return sorted(by_study.values(), key=lambda result: turns[result.game])[:most]
+    return sorted(by_study.values(), key=lambda result: (_tolerances_off(result) < 1, turns[result.game]))[:most]
 
 
 def _tolerances_off(result: FindingResult) -> float:

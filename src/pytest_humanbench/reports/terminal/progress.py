@@ -22,7 +22,7 @@ from pytest_humanbench.reports.text import one_line, percent
 
 LIVE_SECONDS, PLAIN_SECONDS = 0.25, 15.0
 SILENT_SECONDS = 540.0  # some CI services end a job that prints nothing for ten minutes
-_LOG_STEPS = 3
+_LOG_STEPS = 2
 _ERASE_TO_END = Control((ControlType.ERASE_IN_LINE, 0))
 
 
@@ -44,6 +44,7 @@ class Progress:
         self._last_line = time.monotonic()
         self._step_told = -1
         self._is_second_look = False
+        self.between_cells: str | None = None  # the status while no cell is in play
 
     @property
     def lines(self) -> int:
@@ -111,7 +112,7 @@ class Progress:
         cells = further or cells
         unfinished = [name for name, state in cells if not state.played_units]
         if not unfinished:
-            return None
+            return self.between_cells
         left = sum(state.decisions_left * work_of(state.planned) for _, state in cells)
         total = max(1, sum(state.planned.decisions[1] * work_of(state.planned) for _, state in cells))
         if not self._screen.live and left == total and not lab.budget.calls:

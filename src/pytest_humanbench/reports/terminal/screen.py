@@ -4,6 +4,7 @@ import io
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,21 @@ _UNLIMITED = 10**6
 _HANGING = 2
 
 
-class Ranked(NamedTuple):
-    """Lines that are shown together or not at all. The lowest rank has the first call on the room."""
+class Rank(IntEnum):
+    """The order in which lines get room."""
 
-    rank: int
+    ALWAYS = 0
+    HEADING = 1  # lines of later ranks may stand under it
+    HIGH = 2
+    MIDDLE = 3
+    LOW = 4
+    SPARE = 5
+
+
+class Ranked(NamedTuple):
+    """Lines that are shown together or not at all."""
+
+    rank: Rank
     lines: Sequence[str]
 
 
@@ -56,17 +68,17 @@ class Screen:
         """What is left beside these lines."""
         return replace(self, room=self.room - sum(len(self.fold(lines)) for lines in written))
 
-    def shared(self, ways: int) -> "Screen":
-        return replace(self, room=self.room // max(ways, 1))
-
     def fill(self, blocks: Sequence[Ranked]) -> list[str]:
-        """The blocks in their order, folded. Those of rank 0 are always there, and the others if room is left."""
+        """The blocks for which there is room, in their own order, and folded."""
         left, kept = self, set()
         for place in sorted(range(len(blocks)), key=lambda place: blocks[place].rank):
             rank, lines = blocks[place]
-            if (smaller := left.after(lines)).room >= 0 or not rank:
+            smaller = left.after(lines)
+            if smaller.room >= 0 or rank == Rank.ALWAYS:
                 left = smaller
                 kept.add(place)
+            elif rank == Rank.HEADING:
+                break
         return self.fold(line for place in sorted(kept) for line in blocks[place].lines)
 
     def _parts(self, line: str) -> list[str]:

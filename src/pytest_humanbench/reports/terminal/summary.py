@@ -18,7 +18,7 @@ from pytest_humanbench.reports.terminal.likeness import (
     share_text,
 )
 from pytest_humanbench.reports.terminal.misses import gist, telling_findings, worst_findings
-from pytest_humanbench.reports.terminal.screen import ENDLESS, Ranked, Screen, near
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen, near
 from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.runs import Answerer, Results, Run
@@ -142,7 +142,7 @@ def _domain_table(results: Results, screen: Screen) -> list[str]:
                 held([result for result in own if result.at_baseline]),
                 sum(result.verdict == "shifted" for result in own),
                 "/".join(map(str, tiers)),
-                *(points(found and getattr(found, part)) for part in parts),
+                *(points(getattr(found, part, None)) for part in parts),
                 " / ".join(map(share_text, domain_distances(results.by_study, domain))),
                 len({result.game for result in own}),
             )
@@ -150,11 +150,12 @@ def _domain_table(results: Results, screen: Screen) -> list[str]:
     return screen.table(("domain", "hold", "shifted", "tiers 0-3", *parts, "distance / uniform", "studies"), rows)
 
 
-def summary_lines(run: Run, verbose: bool = False, screen: Screen = ENDLESS) -> list[str]:
-    """A run of a few studies shows its findings and tiers, and a larger one its domains and its worst misses.
+def summary_lines(run: Run, verbose: bool = False) -> list[str]:
+    return ENDLESS.fill(summary_blocks(run, verbose, ENDLESS))
 
-    What a reader must know is always there, and the rest as far as the screen has room. `verbose` shows all.
-    """
+
+def summary_blocks(run: Run, verbose: bool, screen: Screen) -> list[Ranked]:
+    """A run of a few studies shows its findings and tiers, and a larger one its domains and its worst misses."""
     results = run.results
     reason = f" ({results.answers_reason})" if results.answers_reason else ""
     answers = "a classical player" if results.reference else f"{results.answers} answers{reason}"
@@ -167,19 +168,16 @@ def summary_lines(run: Run, verbose: bool = False, screen: Screen = ENDLESS) -> 
     notes += [f"Prompt tokens: {cache_text(results)}"] if cache_text(results) else []
     is_few = len({result.game for result in results.judged}) <= _MOST_STUDIES_IN_FULL and not is_wide(results)
     if verbose or is_few:
-        body = _finding_lines(results.judged if verbose else telling_findings(results)) + _claim_lines(results, screen)
+        body = _finding_lines(results.judged if verbose else telling_findings(results)) + _claim_lines(results)
         if not is_few:
             body += ["", *_domain_table(results, screen), *likeness_notes(results)]
-        return screen.fold([*head, "", *body, "", *notes, *foot, ""])
-    notes = [*likeness_notes(results), *notes]
-    return screen.fill(
-        [
-            Ranked(0, [*head, *_domain_table(results, screen)]),
-            *(Ranked(2, [note]) for note in notes),
-            *_miss_blocks(results),
-            Ranked(0, foot),
-        ]
-    )
+        return [Ranked(Rank.ALWAYS, [*head, "", *body, "", *notes, *foot])]
+    return [
+        Ranked(Rank.ALWAYS, [*head, *_domain_table(results, screen)]),
+        *(Ranked(Rank.LOW, [note]) for note in (*likeness_notes(results), *notes)),
+        *_miss_blocks(results),
+        Ranked(Rank.ALWAYS, foot),
+    ]
 
 
 def _finding_lines(findings: Sequence[FindingResult]) -> list[str]:
@@ -190,19 +188,18 @@ def _finding_lines(findings: Sequence[FindingResult]) -> list[str]:
     return lines
 
 
-def _claim_lines(results: Results, screen: Screen) -> list[str]:
+def _claim_lines(results: Results) -> list[str]:
     if not results.claims or results.status != "complete":
         return []
     rows = [(claim.claim, claim_tier_text(claim), claim.blocked_by) for claim in results.claims]
-    return ["", *screen.fold(terminal_table(("claim", "tier", "what blocks the next tier"), rows))]
+    return ["", *terminal_table(("claim", "tier", "what blocks the next tier"), rows)]
 
 
 def _miss_blocks(results: Results) -> list[Ranked]:
-    """The first misses matter more than the notes, and the notes more than further misses."""
     lines = [f"  {_name(each)}: {gist(each)}" for each in worst_findings(results)]
     heading = f"{'Furthest from people' if lines else 'No clear miss'} (-v lists every finding and tier)"
-    ranks = (1 if place < _FIRST_MISSES else 3 for place in range(1, len(lines)))
-    first = Ranked(0, [f"{heading}:", lines[0]] if lines else [f"{heading}."])
+    ranks = (Rank.LOW if place < _FIRST_MISSES else Rank.SPARE for place in range(1, len(lines)))
+    first = Ranked(Rank.HEADING, [f"{heading}:", lines[0]] if lines else [f"{heading}."])
     return [first, *(Ranked(rank, [line]) for rank, line in zip(ranks, lines[1:], strict=True))]
 
 
