@@ -12,7 +12,7 @@ import yaml
 
 import pytest_humanbench as hb
 from pytest_humanbench.cli import main
-from support.coins import caller, write_project
+from support.coins import caller, forget_studies, write_project
 from support.running import ROOT
 
 WORKFLOW = yaml.safe_load((ROOT / "examples/github-actions/humanbench.yml").read_text(encoding="utf-8"))
@@ -62,7 +62,9 @@ def step(tmp_path, monkeypatch, capfd):
                 print(code, file=replies, flush=True)
         return shell.returncode, calls
 
-    return run
+    forget_studies()
+    yield run
+    forget_studies()
 
 
 def outputs():

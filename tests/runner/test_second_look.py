@@ -1,5 +1,6 @@
 """The gate's second look in whole runs: what is played, stored, resumed and merged, and the light that follows."""
 
+import json
 import shlex
 import shutil
 from collections import Counter
@@ -18,8 +19,10 @@ from pytest_humanbench.gate.report import read_gate_report
 from pytest_humanbench.lab import budget
 from pytest_humanbench.results.runs import read_run
 from pytest_humanbench.results.second_look import FurtherCase, SecondLook
-from support.coins import STUDY, caller, toss_of, write_project
+from pytest_humanbench.runner.second_look import SecondLooking
+from support.coins import STUDY, caller, forget_studies, toss_of, write_project
 from support.fake_server import FakeServer, prompt_of
+from support.fake_vllm import FakeVllm
 from support.running import options, run_pytest
 
 # Twelve wordings cannot clear the penny of this model, nor show that it is worse; 48 can.
@@ -67,6 +70,9 @@ def project(template, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:benchmark -p no:unraisableexception")
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+    forget_studies()
+    yield
+    forget_studies()
 
 
 def test_only_what_is_not_cleared_is_played_again_and_no_verdict_rests_on_it(capsys):
@@ -99,6 +105,29 @@ def test_sampled_units_are_spread_over_the_further_wordings_as_over_the_first():
     (case,) = read_run(Path("reports/new")).gated_cases()
     (measure,) = case.evidence.measures.values()
     assert [(block.wording, len(block.units)) for block in measure.blocks] == [(each, 2) for each in range(48)]
+
+
+def test_a_server_that_we_start_is_started_once_for_both_looks(tmp_path, monkeypatch):
+    vllm = FakeVllm(tmp_path, monkeypatch)
+    chosen = {"answers": "marker", "game": "penny", "units": 12, "wordings": 12, "save_baseline": "new.json"}
+    level = 'hb.assert_equivalent(sample.answers("call"), anchors["coins.heads"])'
+    study = STUDY.replace("Amount(0, 1)", "Amount(0, 100)").replace(level, 'hb.assert_above(sample.answers("call"), 0)')
+    write_project(tmp_path, study)
+    try:
+        assert hb.run("studies", model=f"vllm:{vllm.model}", **chosen).calls == 48
+    finally:
+        vllm.kill_leftovers()
+    assert len(vllm.starts()) == 1
+
+
+def test_an_interrupted_second_look_leaves_the_run_ungated(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SecondLooking, "take", interrupt)
+    with caller(**WORSE) as server:
+        assert main(["run", "studies", *options(server, "new", wordings=None, baseline="old.json", seed=1)]) == 2
+    assert read_run(Path("reports/new")).results.status == "stopped" and not report_of()
 
 
 def test_a_budget_stops_the_second_look_and_resuming_asks_only_for_the_rest():
@@ -170,6 +199,18 @@ def test_a_finding_that_takes_a_fixture_stays_undecided_and_costs_no_call(tmp_pa
         assert (main(["run", "studies", *chosen]), report_of().light) == (1, "amber")
     assert "takes the pytest fixture tmp_path" in " ".join(capfd.readouterr().out.split())
     assert tosses(server) == each_of(penny=12, dime=12)
+
+
+def test_a_finding_shares_the_second_look_of_another_that_reads_its_measure(tmp_path):
+    again = STUDY[STUDY.index("@hb.finding(Penny()") : STUDY.index("@hb.finding(Dime()")]
+    write_project(
+        tmp_path, STUDY + again.replace("test_penny(sample, anchors)", "test_more(sample, anchors, tmp_path)")
+    )
+    with caller() as server:
+        assert main(["run", "studies", *options(server, "new", wordings=12, save_baseline="new.json")]) == 0
+    look = read_run(Path("reports/new")).second_look
+    assert [len(case.measures) for case in look.cases] == [1, 1, 1] and not look.reasons
+    assert len(json.loads(Path("reports/new/second-look.json").read_text())["measures"]) == 2
 
 
 def test_parts_by_domain_take_their_second_looks_and_gate_as_the_whole():

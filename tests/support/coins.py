@@ -1,6 +1,7 @@
 """A project of two tiny studies, and models that call their coins. No figure here describes real people."""
 
 import random
+import sys
 from statistics import NormalDist
 
 from pytest_humanbench.games.generator import ALL_WORDINGS
@@ -66,6 +67,12 @@ def write_project(folder, study=STUDY):
     for path, text in (("anchors/coins.toml", ANCHORS), ("studies/test_coins.py", study)):
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(text)
+
+
+def forget_studies():
+    """pytest in this process would take another test's project, which it has imported, for this one's."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "studies"]:
+        del sys.modules[name]
 
 
 def toss_of(prompt):

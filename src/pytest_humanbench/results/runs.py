@@ -198,7 +198,7 @@ class Run:
         return self.second_look.joined_to(self.cases())
 
     def save(self) -> None:
-        self.second_look.save(self.folder)
+        self.second_look.save(self.folder, is_required=bool(self.results.further_cells))
         write_json(self.folder / EVIDENCE, self.evidence, indent=False)
         write_json(self.folder / RESULTS, self.results)
 

@@ -61,6 +61,7 @@ class Runner:
         self._judged: dict[tuple[str, str, str], Judged] = {}
         self._unrehearsed: Collection[Finding] = ()
         self._further: dict[str, list[FurtherCase]] = {}  # of each model whose second look has ended
+        self._first_looks: dict[str, Run] = {}  # of the models that needed no second, to be graded only once
         self._earlier: dict[str, EarlierResults] = {}
 
     def plan(
@@ -184,7 +185,8 @@ class Runner:
                 folder.take_place()
             elif folder.path != folder.place:
                 outcome.notes.append(f"The run in {folder.place} stays until this one, in {folder.path}, is finished.")
-            run = outcome.runs[model] = self._graded(played, stop)
+            run = outcome.runs[model] = (not stop and self._first_looks.get(model)) or self._graded(played, stop)
+            run.folder = folder.path
             run.save()
             write_decisions(run)
             keep_materials(run.folder, (case.finding for case in cases))
@@ -218,6 +220,8 @@ class Runner:
             return {}
         run = self._graded(played)
         keys = self._gating.needs_second_look(run) - {each.key for each in run.second_look.cases if not each.reason}
+        if not keys:
+            self._first_looks[played.model.name] = run
         return {case: self._judged[case.key] for case in cases if case.key[1:] in keys and case.key in self._judged}
 
     def _sources(self) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_humanbench.errors import HumanbenchError, RunStopped, counted
+from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.cases import Case, CellSource
 from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.further import further_measures
@@ -14,7 +15,7 @@ from pytest_humanbench.games.generator import ALL_WORDINGS, FIRST_LOOK
 from pytest_humanbench.lab.budget import missing_budget
 from pytest_humanbench.lab.calls import ModelRun
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
-from pytest_humanbench.results.second_look import FurtherCase
+from pytest_humanbench.results.second_look import FurtherCase, Sequels
 from pytest_humanbench.runner.desk import Desk, DeskCells
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.studies.loader import fault_in
@@ -31,17 +32,19 @@ class SecondLooking:
     def take(self, played: ModelRun, due: Mapping[Case, Judged]) -> list[FurtherCase]:
         """A record for each case. If the model stops, those of the cases before."""
         obstacles = {case: self._obstacle(played, case, first) for case, first in due.items()}
-        found = [FurtherCase(*case.key[1:], reason=reason) for case, reason in obstacles.items() if reason]
-        cases = [case for case, reason in obstacles.items() if not reason]
-        if not cases:
-            return found
+        # Cases that read the same cells follow each other, so that those are read once.
+        cases = sorted((case for case in due if not obstacles[case]), key=lambda case: due[case].result.cells)
+        found, sequels = [], Sequels()
         try:
-            source = self._start(played, cases, {cell for case in cases for cell in due[case].result.cells})
+            if cases:
+                source = self._start(played, cases, {cell for case in cases for cell in due[case].result.cells})
             for case in cases:
-                found.append(self._look_at(case, due[case], source))
+                first = due[case]
+                is_known = all(map(sequels.of, _compared(first).values()))
+                found.append(_record(first, sequels, "" if is_known else self._call(case, first, source, sequels)))
         except RunStopped as stop:
             played.stop(stop)  # unless it has a cause already
-        return found
+        return found + [_record(due[case], sequels, reason) for case, reason in obstacles.items() if reason]
 
     def _obstacle(self, played: ModelRun, case: Case, first: Judged) -> str:
         finding = case.finding
@@ -75,15 +78,29 @@ class SecondLooking:
             f"{FIRST_LOOK} to {ALL_WORDINGS - 1}: up to {sum(each.decisions[1] for each in plan):,} decisions"
         )
 
-    def _look_at(self, case: Case, first: Judged, source: CellSource) -> FurtherCase:
+    def _call(self, case: Case, first: Judged, source: CellSource, sequels: Sequels) -> str:
+        """Add what the finding measures to `sequels`, and return why any of it would be lacking."""
         try:
             measures = further_measures(case, first, source, self.session.anchors)
         except (KeyboardInterrupt, RunStopped):
             raise
         except (HumanbenchError, NotApplicable) as error:
-            return FurtherCase(*case.key[1:], reason=f"it failed in the further wordings: {error}")
+            return f"it failed in the further wordings: {error}"
         except BaseException as error:  # pytest.fail and pytest.skip raise no Exception
-            fault = fault_in(Path(inspect.getfile(inspect.unwrap(case.finding.function))), error)
-            return FurtherCase(*case.key[1:], reason=f"it failed in the further wordings: {fault}")
-        is_whole = all(name in measures for each in first.evidence.comparisons for name in each.measures)
-        return FurtherCase(*case.key[1:], measures, "" if is_whole else "it measures other things in further wordings")
+            file = Path(inspect.getfile(inspect.unwrap(case.finding.function)))
+            return f"it failed in the further wordings: {fault_in(file, error)}"
+        for name, measure in measures.items():
+            sequels.keep(first.evidence.measures[name], measure)
+        return "it measures other things in the further wordings"
+
+
+def _compared(first: Judged) -> dict[str, Measure]:
+    evidence = first.evidence
+    return {name: evidence.measures[name] for each in evidence.comparisons for name in each.measures}
+
+
+def _record(first: Judged, sequels: Sequels, why_lacking: str) -> FurtherCase:
+    """The case's further measures, whichever finding took them."""
+    compared = _compared(first)
+    measures = {name: sequel for name, measure in compared.items() if (sequel := sequels.of(measure))}
+    return FurtherCase(*first.key[1:], measures, why_lacking if len(measures) < len(compared) else "")
