@@ -2,7 +2,7 @@
 
 python benchmarks/gate_error_rates.py exact|sampled|any_study|varied|rare|size
 
-exact, sampled: 60 studies (tests/support/releases.py) through the gate's rule and its arithmetic, on arrays.
+exact, sampled: 60 studies (tests/support/simulated_releases.py) through the gate's rule and its arithmetic, on arrays.
     A test shows that the whole gate, on measures, gives the same figures.
     The study that gets worse starts 0.15 of the range from people's mean.
 any_study: that study is any. One that starts near people is harder to catch, since their own error then counts in full.
@@ -26,7 +26,7 @@ from pytest_humanbench.gate.baseline_file import baseline_text
 from pytest_humanbench.gate.gate import Gate
 from pytest_humanbench.stats.gate import Look, decide
 from support.gate_runs import compare, stored_run
-from support.releases import KINDS, lights, varied_cases
+from support.simulated_releases import KINDS, lights, varied_cases
 
 
 def table(releases, kinds=KINDS, **size):

@@ -5,7 +5,7 @@ import pytest
 
 from pytest_humanbench.gate.resampled import ResampledPeople
 from support.gate_runs import compare
-from support.releases import ANSWERS, KINDS, as_cases, decided, light_of, lights, release, varied_cases
+from support.simulated_releases import ANSWERS, KINDS, as_cases, decided, light_of, lights, release, varied_cases
 
 IDENTICAL, ROUNDED, RETRAINED, MUCH_WORSE, WORSE = KINDS
 
