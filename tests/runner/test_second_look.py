@@ -182,12 +182,12 @@ def test_any_other_number_of_wordings_has_one_look(wordings, light, capsys):
     assert tosses(server) == each_of(penny=wordings, dime=wordings) and report_of().light == light
 
 
-def test_a_finding_that_fails_on_the_further_wordings_stays_undecided():
+def test_a_finding_that_fails_on_the_further_wordings_stays_undecided(capsys):
     head = "def test_penny(sample, anchors):\n"
     write_project(Path.cwd(), STUDY.replace(head, f"{head}    assert sample.played[0].wording == 0, 'plain only'\n"))
     with caller(**RETRAINED) as server:
         gated(server)
-    assert report_of().light == "amber" and any("plain only" in note for note in report_of().notes)
+    assert report_of().light == "amber" and "plain only" in capsys.readouterr().out
 
 
 def test_a_finding_that_takes_a_fixture_stays_undecided_and_costs_no_call(tmp_path, capfd):

@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,6 +22,7 @@ from pytest_humanbench.findings.judging import judge, refuse_fixtures
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.options import OPTIONS, REMOVED
 from pytest_humanbench.people.anchors import Anchors
+from pytest_humanbench.reports.terminal.gate import gate_lines
 from pytest_humanbench.results.runs import case_name, read_runs
 from pytest_humanbench.runner.outcome import RunOutcome
 from pytest_humanbench.runner.result import Result, ResultsByModel
@@ -73,7 +75,9 @@ def _run(studies: Sequence[StudySource], options: dict[str, Any]) -> Result | Re
             return None
         failures: list[str] = []
         outcome = runner.conclude(_judge_all(runner, cases, failures))
-    for line in (*outcome.notes, *outcome.closing_lines()):
+    # A gate that failed is told by the error. One that passed may have undecided studies, drift and waivers to tell.
+    gates = (gate_lines(each, outcome.runs[model].folder) for model, each in outcome.gates.items() if each.passed)
+    for line in chain(*gates, outcome.notes, outcome.closing_lines()):
         print(line)
     results = ResultsByModel({model: Result(each) for model, each in outcome.runs.items()})
     result = results if len(settings.model) > 1 else results.get(settings.model[0])

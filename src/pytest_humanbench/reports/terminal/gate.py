@@ -77,7 +77,7 @@ def gate_blocks(report: GateReport, folder: Path, verbose: bool, screen: Screen)
     differences = words.difference_lines(report) if verbose else [words.difference_text(report)]
     blocks += _each(Rank.HIGH, [*differences, words.drift_text(report)])
     not_gated = [f"Not gated: {line}" for line in words.case_lines(report.not_gated)]
-    blocks += _each(Rank.LOW, [*not_gated, *report.notes])
+    blocks += _each(Rank.LOW, not_gated) + _each(Rank.HIGH if report.light == "amber" else Rank.LOW, report.notes)
     if verbose:
         blocks += _each(
             Rank.ALWAYS, [f"Undecided: {row.game}, {words.undecided_text(row)}" for row in report.undecided]
