@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pytest_humanbench.cli import main
 from pytest_humanbench.files import write_json
+from pytest_humanbench.games.social.dictator import Dictator
 from pytest_humanbench.gate.report import GATE
 from pytest_humanbench.reports.site import cache, digest
 from pytest_humanbench.reports.site.publish import publish, publish_folder
@@ -103,6 +104,7 @@ def test_a_real_run_publishes_its_replies_as_text(tmp_path):
         finished = run_humanbench(tmp_path, "run", *chosen, env={"GITHUB_STEP_SUMMARY": str(summary)})
     assert finished.code == 0, finished.output
     assert f"{HOSTILE}\n### 30" in text_in(finished.out, "answers-*") and HOSTILE in text_in(finished.out, "releases")
+    assert Dictator.__doc__.partition("\n")[0] in text_in(finished.out, "study-dictator")
     assert not any("<script>" in read(path) for path in finished.out.rglob("*.html"))
     assert read(summary).count("# Leaderboard") == 1 and "<script" not in read(summary)
     assert not any(value.startswith("=") for row in finished.decisions(HOSTILE) for value in row.values())

@@ -180,7 +180,7 @@ def _levels(cases: Sequence[Judged]) -> Iterator[Overlay]:
         checks = [check for check in result.checks if isinstance(check, LevelCheck) and check.range]
         for check in (check for check in checks if check.anchor_id and check.anchor_id not in distributed):
             if check.estimate is not None and check.anchor is not None:
-                name = result.id.partition(".")[2] + f", {check.label}" * bool(checks[1:])
+                name = result.id.partition(".")[2].removeprefix("level_") + f", {check.label}" * bool(checks[1:])
                 rows[name] = result.id, check.estimate, check.anchor
     if rows:
         findings, model, people = map(list, zip(*rows.values(), strict=True))

@@ -67,6 +67,7 @@ class Merger:
             finished=max(results.finished for results in all_results),
             sampling=first.sampling if first else {},
             studies=dict(sorted(each for results in all_results for each in results.studies.items())),
+            descriptions=dict(sorted(each for results in all_results for each in results.descriptions.items())),
             extra=sorted({study for results in all_results for study in results.extra}),
             planned_by=dict(sorted(each for results in all_results for each in results.planned_by.items())),
         )

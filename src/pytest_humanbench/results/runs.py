@@ -87,6 +87,7 @@ class Provenance(Struct, kw_only=True):
     sequential: bool = False  # its cells were stopped early, as only format 1 runs' can be
     battery: int
     studies: dict[str, int]  # each one's version
+    descriptions: dict[str, str] = {}  # of the studies that have one
     planned_by: dict[str, int] = {}  # the earlier versions whose conditions and sizes a resumed run kept
     extra: list[str] = []  # the studies under a packaged id that are no part of the profile's battery
     started: str

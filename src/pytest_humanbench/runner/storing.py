@@ -72,6 +72,7 @@ def graded_run(
         judges=list(settings.judge),
         battery=design.earlier_battery(entry.name) or BATTERY_VERSION,
         studies=dict(sorted(studies.items())),
+        descriptions=_descriptions(each for each in declared if each.game in studies),
         planned_by=design.earlier_versions(entry.name, declared),
         extra=sorted(studies.keys() & packaged_studies().keys() - _in_battery(declared, settings.profile)),
         started=manifest.started,
@@ -107,6 +108,15 @@ def graded_run(
 def _records(earlier: Iterable[CellRecord], played: Iterable[CellState]) -> list[CellRecord]:
     by_id = {cell.id: cell for cell in (*earlier, *map(_cell_record, played))}
     return sorted(by_id.values(), key=lambda cell: (cell.perturbation != "baseline", cell.id))
+
+
+def _descriptions(findings: Iterable[Finding]) -> dict[str, str]:
+    """By study, the first paragraph of its game's docstring. A dataclass without one is given its signature."""
+    games = sorted({finding.game: type(finding.games[0]) for finding in findings}.items())
+    written = {
+        id: game.__doc__ for id, game in games if game.__doc__ and not game.__doc__.startswith(f"{game.__name__}(")
+    }
+    return {id: " ".join(text.split("\n\n")[0].split()) for id, text in written.items()}
 
 
 def _as_counted_now(cases: Iterable[Judged], declared: Iterable[Finding]) -> Iterator[Judged]:

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from pytest_humanbench.reports.site import links
 from pytest_humanbench.reports.site.document import NOTHING, Element, Grid, Paragraph, Row, Section, SitePage, Value
-from pytest_humanbench.reports.site.figures import DISTANCE_KEY, PARTS, distance_bar, points_bar
+from pytest_humanbench.reports.site.figures import DISTANCE_KEY, PARTS, distance_bar, held_at_baseline, points_bar
 from pytest_humanbench.reports.site.headline import Headline
 from pytest_humanbench.reports.site.publication import League, Publication, named
 from pytest_humanbench.reports.site.standings import league_title
 from pytest_humanbench.reports.terminal.likeness import NO_DOMAIN, domain_distances
-from pytest_humanbench.reports.terminal.summary import held
 from pytest_humanbench.results.ranking import Entry, Group
 
 ROUGH = (
@@ -44,8 +43,9 @@ def domain_values(figures: Headline, entry: Entry | None, domain: str, by_likene
     own = figures.likeness.domains.get(domain) if figures.likeness else None
     parts = [points_bar(getattr(own, part, None)) for part in ("value", *PARTS)] if by_likeness else []
     studies = [own for own in entry.by_game.values() if own[0].domain == domain] if entry else []
-    findings = [result for own in studies for result in own if result.at_baseline]
-    return [*parts, distance_bar(*domain_distances(figures.by_study, domain)), held(findings) if findings else NOTHING]
+    findings = [result for own in studies for result in own]
+    count = held_at_baseline(findings) if findings else NOTHING
+    return [*parts, distance_bar(*domain_distances(figures.by_study, domain)), count]
 
 
 def domain_page(publication: Publication, domain: str) -> SitePage:
@@ -76,6 +76,6 @@ def _studies(publication: Publication, group: Group, games: Sequence[str], id: s
 def _in_study(publication: Publication, entry: Entry, game: str) -> Value | str:
     if game not in entry.by_game:
         return NOTHING
-    terms, count = entry.terms.get(game), held([result for result in entry.by_game[game] if result.at_baseline])
+    terms, count = entry.terms.get(game), held_at_baseline(entry.by_game[game])
     value = distance_bar(terms.distance, terms.uniform_distance) if terms else Value(NOTHING)
-    return value._replace(link=publication.to_answers(entry, game), note=f"{count} hold")
+    return value._replace(link=publication.to_answers(entry, game), note=count)

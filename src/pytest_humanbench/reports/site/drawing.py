@@ -130,7 +130,7 @@ class Plane:
     def svg(self, title: str, x_names: Sequence[str] = (), shares: str = "", whole_xs: bool = False) -> Markup:
         """`x_names` stand at 0, 1, 2 and so on. `shares` names the axes, of "xy", that show percentages."""
         rules, texts = "", []
-        for tick in self._ys.ticks():
+        for tick in self._ys.ticks(self._height // 36):
             rules += f"M{_LEFT} {self._y(tick):.0f}H{self._width - _RIGHT}"
             text = _tick_text(tick, "y" in shares)
             texts.append(f'<text class="y" x="{_LEFT - 5}" y="{self._y(tick) + 4:.0f}">{text}</text>')

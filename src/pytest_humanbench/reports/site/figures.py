@@ -1,10 +1,12 @@
 """Likeness, distances, shares and tiers as entries of a table, with their small drawings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.reports.site.document import NOTHING, Value
 from pytest_humanbench.reports.site.drawing import Axis, Strip
 from pytest_humanbench.reports.terminal.likeness import points, share_text
+from pytest_humanbench.reports.terminal.summary import held
 from pytest_humanbench.reports.text import percent
 from pytest_humanbench.results.tiers import NAMES, Claim
 
@@ -20,6 +22,12 @@ def share_or_nothing(share: float | None) -> str:
 
 def points_or_nothing(value: float | None) -> str:
     return NOTHING if value is None else points(value)
+
+
+def held_at_baseline(findings: Sequence[FindingResult]) -> str:
+    """How many of the counted findings hold. A run without a baseline has only its others."""
+    shown = [result for result in findings if result.at_baseline] or findings
+    return held(shown) if any(result.counted for result in shown) else "none counted"
 
 
 def likeness_axis(values: Iterable[float]) -> Axis:

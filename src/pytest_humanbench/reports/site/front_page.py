@@ -19,7 +19,7 @@ from pytest_humanbench.reports.site.domain_page import domain_matrix
 from pytest_humanbench.reports.site.figures import DISTANCE_KEY, distance_bar
 from pytest_humanbench.reports.site.publication import Publication
 from pytest_humanbench.reports.site.release_page import latest_series
-from pytest_humanbench.reports.site.study_page import what_people_do
+from pytest_humanbench.reports.site.study_page import description
 from pytest_humanbench.results.ranking import Entry
 
 
@@ -62,13 +62,12 @@ def domains(publication: Publication) -> Iterator[Element]:
 
 def _studies(publication: Publication) -> Iterator[Element]:
     if rows := [_study(publication, game, domain) for game, domain in publication.domains.items()]:
-        yield Grid(("Study", "Domain", "What people do", "Closest model", "Its distance", "Read", ""), rows, "studies")
+        yield Grid(("Study", "Domain", "About", "Closest model", "Its distance", "Read", ""), rows, "studies")
         yield Paragraph(f"The closest model is that of the first group which played the study. {DISTANCE_KEY}")
 
 
 def _study(publication: Publication, game: str, domain: str) -> Row:
     group = next(each for each in publication.board.groups if any(game in entry.by_game for entry in each.entries))
-    first = next(entry for entry in group.entries if game in entry.by_game)
     measured = [entry for entry in group.models if _distance(entry, game) is not None and not entry.not_ranked]
     closest = min(measured, key=lambda entry: _distance(entry, game) or 0, default=None)
     figures: list[str | Value] = [NOTHING, NOTHING]
@@ -77,7 +76,7 @@ def _study(publication: Publication, game: str, domain: str) -> Row:
         link = publication.to_answers(closest, game)
         figures = [Value(closest.label, link=link), distance_bar(terms.distance, terms.uniform_distance)]
     reading = (Value(name, link=links.study(game, name.lower())) for name in ("Prompts", "People"))
-    return Row([links.to_study(game), links.to_domain(domain), what_people_do(first.by_game[game]), *figures, *reading])
+    return Row([links.to_study(game), links.to_domain(domain), description(group.entries, game), *figures, *reading])
 
 
 def _distance(entry: Entry, game: str) -> float | None:

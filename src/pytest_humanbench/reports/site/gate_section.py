@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import numpy as np
+
 from pytest_humanbench.gate.report import (
     COMPARED,
     GATE,
@@ -35,7 +37,8 @@ from pytest_humanbench.reports.terminal.likeness import share_text
 from pytest_humanbench.reports.text import finite, shorten
 from pytest_humanbench.results.ranking import Entry, short_name, without_places
 
-_MOST_ROWS, _OPEN_CAUSES, _OPEN_STUDIES = 200, 5, 12
+_MOST_ROWS, _OPEN_CAUSES, _OPEN_STUDIES = 200, 3, 12
+_MOST_BINS = 21
 _PROMPT_LETTERS, _REPLY_LETTERS = 6_000, 500
 _ORDER = ("red", "amber", "green")
 _PENS = {PEOPLES_PEN: PEOPLE, "pen2": "Baseline", "pen1": "Candidate"}
@@ -46,7 +49,7 @@ def gate_blocks(publication: Publication, entry: Entry, in_full: bool = True) ->
         yield Paragraph(f"The {GATE} of {entry.label} cannot be read. Run humanbench gate again.", "unsure")
         return
     places = {game: publication.to_answers(entry, game) for game in entry.by_game}
-    against = f"{short_name(report.baseline_model)} ({short_name(report.baseline)})"
+    against = ", in ".join(dict.fromkeys(map(short_name, (report.baseline_model, report.baseline))))
     yield Paragraph(f"{words.headline(report)}. Against {against}.", LIGHT_TONES[report.light])
     yield from _lines([words.battery_text(report)])
     causes = [list(_cause(cause, places)) for cause in report.causes]
@@ -96,12 +99,21 @@ def _shares(measure: str, shares: AnswerShares) -> Iterator[Element]:
     centres = [answer for answer in shares.answers if finite(answer)]
     if not centres or centres != shares.answers:
         return
-    series = (shares.human, shares.baseline, shares.candidate)
-    plane = Plane(around_bins(centres), Axis.over([0, *(share for each in series for share in each)]), 480, 170)
+    series = [shares.human, shares.baseline, shares.candidate]
+    if len(centres) > _MOST_BINS:
+        centres, series = _coarser(centres, series)
+    plane = Plane(around_bins(centres), Axis.over([0, *(share for each in series for share in each)]))
     for pen, heights in zip(_PENS, series, strict=True):
         plane.histogram(centres, heights, pen)
     title = f"{measure} (share of answers)"
-    yield Gallery("", [Panel(Value(title), plane.svg(title, shares="y"))], _PENS, wide=True)
+    yield Gallery("", [Panel(Value(title), plane.svg(title, shares="y"))], _PENS)
+
+
+def _coarser(answers: Sequence[float], series: Sequence[Sequence[float]]) -> tuple[list[float], list[list[float]]]:
+    axis, steps = Axis.over(answers), _MOST_BINS - 1
+    bins = [round(steps * axis.share(answer)) for answer in answers]
+    centres = np.linspace(axis.low, axis.high, _MOST_BINS).tolist()
+    return centres, [np.bincount(bins, shares, _MOST_BINS).tolist() for shares in series]
 
 
 def _rows(rows: Sequence[GateRow], places: Mapping[str, str]) -> Iterator[Element]:

@@ -25,6 +25,7 @@ from pytest_humanbench.reports.site.figures import (
     PARTS,
     claim_tier,
     distance_bar,
+    held_at_baseline,
     points_bar,
     share_or_nothing,
 )
@@ -45,7 +46,6 @@ from pytest_humanbench.reports.terminal.misses import gist, worst_findings
 from pytest_humanbench.reports.terminal.summary import (
     ONE_WORDING,
     baseline_findings,
-    held,
     speaks_of_one_wording,
     spurious_effects,
 )
@@ -134,7 +134,7 @@ def _studies(publication: Publication, entry: Entry) -> Iterator[Element]:
             Value(game, link=publication.to_answers(entry, game)),
             links.to_domain(publication.domains[game]),
             distance_bar(terms.distance, terms.uniform_distance) if terms else NOTHING,
-            held([result for result in own if result.at_baseline] or own),
+            held_at_baseline(own),
             claim_tier(claims.get(own[0].claim)),
             share_or_nothing(valid.get(game)),
         )

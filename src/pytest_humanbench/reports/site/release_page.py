@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pytest_humanbench.reports.site import links
 from pytest_humanbench.reports.site.document import Element, Gallery, Grid, Links, Panel, Paragraph, Row, Section, Value
 from pytest_humanbench.reports.site.domain_page import in_domain
-from pytest_humanbench.reports.site.drawing import MODELS_PEN, Axis, Plane, pens
+from pytest_humanbench.reports.site.drawing import MODELS_PEN, PEOPLES_PEN, Axis, Plane, pens
 from pytest_humanbench.reports.site.figures import PARTS, points_or_nothing, share_or_nothing
 from pytest_humanbench.reports.site.headline import lamp
 from pytest_humanbench.reports.site.releases import ReleaseRecord, series_of
-from pytest_humanbench.reports.site.standings import recorded_design_text
+from pytest_humanbench.reports.site.standings import OTHER_SITE, recorded_design_text
 from pytest_humanbench.reports.terminal.likeness import NO_DOMAIN, distance_text, likeness_text
 
 Series = Sequence[ReleaseRecord]
@@ -53,7 +53,9 @@ def _chart(series: Series) -> Iterator[Element]:
     parts = {part.title(): [getattr(each.likeness, part, None) for each in series] for part in PARTS if by_likeness}
     values = [*(end for each in figures if each for end in each.interval), *(v for own in parts.values() for v in own)]
     plane = Plane(Axis(-0.5, len(series) - 0.5), Axis.over([0, *[100] * by_likeness, *values], 0.05), 480, 230)
-    own = pens([name, *parts])
+    own = pens([*[OTHER_SITE] * by_likeness, name, *parts])
+    if by_likeness:
+        plane.line([(-0.5, 100), (len(series), 100)], PEOPLES_PEN)
     for part, heights in parts.items():
         plane.line(list(enumerate(heights)), f"thin {own[part]}")
     plane.line([(place, each.value if each else None) for place, each in enumerate(figures)], MODELS_PEN)
@@ -65,7 +67,9 @@ def _chart(series: Series) -> Iterator[Element]:
             lit.add(pen := f"lamp {lamp(record.gate).tone}")
             plane.dots([(place, figure.value)], pen)
     title = f"{name} of {_title(series)}, with its 90% interval"
-    legend = {pen: name for name, pen in own.items()} | {pen: light for pen, light in _LIGHTS.items() if pen in lit}
+    legend = {pen: series_name for series_name, pen in own.items()} | {
+        pen: light for pen, light in _LIGHTS.items() if pen in lit
+    }
     yield Gallery("", [Panel(Value(title), plane.svg(title, [each.release for each in series]))], legend, wide=True)
 
 

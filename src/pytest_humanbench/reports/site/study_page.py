@@ -26,26 +26,29 @@ from pytest_humanbench.reports.site.document import (
     marked,
     qualified,
 )
-from pytest_humanbench.reports.site.figures import DISTANCE_KEY, claim_tier, distance_bar
+from pytest_humanbench.reports.site.figures import DISTANCE_KEY, claim_tier, distance_bar, held_at_baseline
 from pytest_humanbench.reports.site.publication import Publication, entry_row, named
 from pytest_humanbench.reports.site.study_entries import distance_name
 from pytest_humanbench.reports.terminal.likeness import share_text
-from pytest_humanbench.reports.terminal.summary import caveat, held
+from pytest_humanbench.reports.terminal.summary import caveat
 from pytest_humanbench.results.ranking import Entry
 
 _MOST_COLUMNS = 8
 _OPEN_GALLERIES, _OPEN_PROMPTS = 4, 2
 
 
-def what_people_do(findings: Sequence[FindingResult]) -> str:
-    """In a sentence: the study's first effect, if it has one."""
+def description(entries: Sequence[Entry], game: str) -> str:
+    """The study in a sentence. Where no run has stored one, its first effect stands for it."""
+    if stored := next(filter(None, (entry.results.descriptions.get(game) for entry in entries)), None):
+        return stored
+    findings = next(entry.by_game[game] for entry in entries if game in entry.by_game)
     return min(findings, key=lambda each: (each.kind not in DIRECTIONS, not each.at_baseline, each.weak)).description
 
 
 def study_page(publication: Publication, game: str) -> SitePage:
     groups = publication.board.groups
     everyone = [entry for entry in publication.board.entries if game in entry.by_game]
-    blocks: list[Element] = [Paragraph(what_people_do(everyone[0].by_game[game]))]
+    blocks: list[Element] = [Paragraph(description(everyone, game))]
     for place, group in enumerate(groups, 1):
         if entries := [entry for entry in group.entries if game in entry.by_game]:
             suffix = f" (group {place})" if groups[1:] else ""
@@ -80,7 +83,7 @@ def summary_table(publication: Publication, game: str, entries: Sequence[Entry],
         values = (
             distance_bar(terms.distance, terms.uniform_distance) if terms else NOTHING,
             *[NOTHING if score is None else f"{score:.0f}{caveat(entry.results)}"] * has_scores,
-            held([result for result in own if result.at_baseline] or own),
+            held_at_baseline(own),
             claim_tier(claim),
             claim.blocked_by if claim else "",
         )

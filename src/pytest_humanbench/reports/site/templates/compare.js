@@ -35,7 +35,7 @@ function table(headers, rows) {
 }
 
 function section(title, made, note, name) {
-  const box = element("div", { className: "scroll", tabIndex: 0 }, made);
+  const box = element("div", { className: "scroll" }, made);
   result.append(element("h2", {}, title), box, element("p", {}, note));
   if (name) enliven(made, name);
 }
@@ -64,6 +64,7 @@ function show(first, second) {
     .map(({ name, cells }) => [link(name, Object.hasOwn(pages, name) && pages[name]), ...cells, domainOf.get(name)]);
   const meaning = "The distance from people as a share of the range, the largest differences first. Lower is closer.";
   section("Studies", table(["Study", ...headers(), "Domain"], studies), meaning, "studies");
+  markScrolling();
 }
 
 function chooser(label, models, chosen) {

@@ -2,6 +2,7 @@
 "use strict";
 
 const FEWEST_TO_FILTER = 10;
+const FEWEST_RANKED_TO_FILTER = 4;
 const LEADING_NUMBER = /^[✓✗?∅ ]*([-+]?\d[\d,]*(?:\.\d+)?)(?![\d-])/;
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -91,7 +92,8 @@ function addFilter(table, rows, key) {
 function enliven(table, name) {
   const rows = [...table.tBodies[0].rows].filter((row) => !row.matches(".people, .total"));
   if (rows.length > 1) addSorting(table, rows, `${name}.sort`);
-  if (rows.length >= FEWEST_TO_FILTER || recall(`${name}.filter`)) addFilter(table, rows, `${name}.filter`);
+  const fewest = name.startsWith("ranking") ? FEWEST_RANKED_TO_FILTER : FEWEST_TO_FILTER;
+  if (rows.length >= fewest || recall(`${name}.filter`)) addFilter(table, rows, `${name}.filter`);
 }
 
 const namesTaken = new Map();
@@ -102,7 +104,13 @@ for (const table of document.querySelectorAll("table[data-name]")) {
   enliven(table, twins ? `${name}-${twins + 1}` : name);
 }
 
-// A table that is wider than the page can be scrolled with the keyboard.
-for (const box of document.querySelectorAll(".scroll")) {
-  if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
+/** A table that is wider than the page can be scrolled with the keyboard, and has a shadow that says so. */
+function markScrolling() {
+  for (const box of document.querySelectorAll(".scroll")) {
+    box.scrollWidth > box.clientWidth ? (box.tabIndex = 0) : box.removeAttribute("tabindex");
+  }
 }
+
+markScrolling();
+addEventListener("resize", markScrolling);
+addEventListener("toggle", markScrolling, true);
