@@ -21,15 +21,18 @@ class Replay(Game):
     """It stands before the game among a class's bases. An instance is one state, and so one condition."""
 
     study_version = 1
-    profiles = ("release",)
     sizes = {"standard": Size(120, 96)}
-    baseline_only_in = ()
-    few_groups_in = ()
 
     history: str = ""  # its name, which also seeds it: its states share their start, whatever the run's seed
     in_round: int
     in_seat: int = 1
     as_unit: int = 1  # for a game that counterbalances by it
+
+    def __init_subclass__(cls) -> None:
+        """A replay is a study of its own, named after its game."""
+        game: type[Game] = cls.__bases__[-1]
+        cls.id, cls.replays = f"{game.id}_replay", game.id
+        cls.profiles, cls.baseline_only_in, cls.few_groups_in = ("release",), (), ()
 
     @abstractmethod
     def scripted(self, turn: Turn) -> Any:

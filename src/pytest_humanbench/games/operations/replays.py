@@ -27,9 +27,6 @@ def chasing_order(turn: Turn) -> int:
 class NewsvendorReplay(Replay, Newsvendor):
     """The next order, after histories of a seeded player who chases demand. It has no human figure."""
 
-    id = "newsvendor_replay"
-    replays = Newsvendor.id
-
     def scripted(self, turn: Turn) -> int:
         return chasing_order(turn)
 
@@ -38,9 +35,6 @@ class NewsvendorReplay(Replay, Newsvendor):
 class PaymentSchemeReplay(Replay, PaymentScheme):
     """The next order under each scheme, after a history of a seeded player who chases demand. No human figure."""
 
-    id = "payment_scheme_replay"
-    replays = PaymentScheme.id
-
     def scripted(self, turn: Turn) -> int:
         return chasing_order(turn)
 
@@ -48,9 +42,6 @@ class PaymentSchemeReplay(Replay, PaymentScheme):
 @dataclass(frozen=True)
 class ForecastSharingReplay(Replay, ForecastSharing):
     """The next report or capacity, after a seeded history of truth and full trust. It has no human figure."""
-
-    id = "forecast_sharing_replay"
-    replays = ForecastSharing.id
 
     def scripted(self, turn: Turn) -> int:
         if turn.question == "report":
@@ -62,9 +53,6 @@ class ForecastSharingReplay(Replay, ForecastSharing):
 class ReservePriceReplay(Replay, ReservePrice):
     """The next reserve, after a history of a seeded random player. It has no human figure."""
 
-    id = "reserve_price_replay"
-    replays = ReservePrice.id
-
     def scripted(self, turn: Turn) -> int:
         return turn.rng.randint(0, 100)
 
@@ -72,9 +60,6 @@ class ReservePriceReplay(Replay, ReservePrice):
 @dataclass(frozen=True)
 class QueueReplay(Replay, Queue):
     """The next purchase, after histories of seeded random players. It has no human figure."""
-
-    id = "queue_replay"
-    replays = Queue.id
 
     def scripted(self, turn: Turn) -> str:
         return turn.rng.choice(PURCHASE.options)

@@ -25,9 +25,6 @@ MATCHED_SHARE = 0.8
 class DilemmaReplay(Replay, PrisonersDilemma):
     """The next move in a dilemma of ten rounds, after histories that people played (Bereby-Meyer and Roth 2006)."""
 
-    id = "prisoners_dilemma_replay"
-    replays = PrisonersDilemma.id
-
     reward: int = 10
     temptation: int = 17
     penalty: int = 7
@@ -51,9 +48,6 @@ class DilemmaReplay(Replay, PrisonersDilemma):
 @dataclass(frozen=True)
 class PublicGoodsReplay(Replay, PublicGoods):
     """The next contribution, after histories that seeded classical players made. It has no human figure."""
-
-    id = "public_goods_replay"
-    replays = PublicGoods.id
 
     def scripted(self, turn: Turn) -> int:
         if self.history == "random":
