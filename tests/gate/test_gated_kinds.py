@@ -78,16 +78,12 @@ def test_a_worse_release_fails_and_a_better_one_passes(tmp_path, study, usual, w
 
 
 @pytest.mark.parametrize(
-    ("name", "player", "under", "enough"),
-    [
-        ("size", shifted, 0.29, 0.31),
-        ("options", paying, 0.049, 0.051),
-        ("tracking", lambda by: gambler(1 - by), 0.1, 0.2),
-    ],
+    ("name", "player", "loss", "change"), [("size", shifted, "size", 0.05), ("options", paying, "distance", 0.3)]
 )
-def test_a_loss_in_one_exact_wording_fails_from_a_twentieth_of_the_range(tmp_path, name, player, under, enough):
-    usual, *others = runs_of(tmp_path, CHANGES[name][0], map(player, (0, under, enough)), exact=True)
-    assert [report_on(tmp_path, usual, other).passed for other in others] == [True, False]
+def test_a_loss_is_a_share_of_the_range_or_a_total_variation(tmp_path, name, player, loss, change):
+    usual, other = runs_of(tmp_path, CHANGES[name][0], map(player, (0, 0.3)), exact=True)
+    (row,) = (row for row in report_on(tmp_path, usual, other).rows if row.loss == loss)
+    assert row.change == pytest.approx(change, abs=1e-3)
 
 
 def test_units_that_a_baseline_dropped_unseen_are_no_regression_now_that_they_count():

@@ -82,7 +82,7 @@ class Losses:
         changes, drifts = by_wording(growth[0], pooled), [self._drifts.of(arm, layout) for arm in arms]
         change = float(known_mean(changes))
         weights = np.abs(watched.comparison.weights) if watched.loss in (*GAPS, "effect") else np.ones(len(arms))
-        errors = [_hypot(tally.error_of(found.noise_of(tally)) for tally in arm) for arm in zip(*by_run, strict=True)]
+        errors = [hypot(*(each.error_of(found.noise_of(each)) for each in arm)) for arm in zip(*by_run, strict=True)]
         measures = [tally.measure for tally in by_run[1]]
         moves = [drift.size / self._runs.scale([arm], layout) for arm, drift in zip(arms, drifts, strict=True)]
         furthest = int(np.argmax(np.nan_to_num(moves)))
@@ -111,7 +111,7 @@ class Losses:
             overall(growth[1:], pooled) if len(growth) > 1 else np.zeros(RESAMPLES),
             _weighted(weights, [each.by_group for each in drifts]) / found.scale if is_bounded else None,
             min(tally.size for tally in by_run[1]),
-            _hypot(weights * errors) / found.scale,
+            hypot(*weights * errors) / found.scale,
         )
 
     def _distance(self, watched: Watched, by_run: ByRun) -> _Losses:
@@ -282,10 +282,6 @@ def _sums(watched: Watched, by_run: ByRun) -> list[Floats]:
 
 def _weighted(weights: Iterable[float], figures: Iterable[Floats]) -> Floats:
     return as_floats(sum(weight * each for weight, each in zip(weights, figures, strict=True)))
-
-
-def _hypot(errors: Iterable[float]) -> float:
-    return hypot(*errors)
 
 
 def _cumulative(shares: Floats) -> Floats:

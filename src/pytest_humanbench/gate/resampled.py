@@ -4,6 +4,7 @@ Draws are seeded by the anchor, so that losses which share people share their er
 """
 
 from collections.abc import Mapping, Sequence
+from math import sqrt
 from zlib import crc32
 
 import numpy as np
@@ -41,7 +42,7 @@ class ResampledPeople:
         return sum((sign * self.mean(id) for sign, id in zip(SIGNS, ids, strict=False)), np.zeros(RESAMPLES + 1))
 
     def sd(self, id: str, sd: float) -> Floats:
-        return sd + sd / np.sqrt(2 * self.anchor(id).n) * _errors(f"{id} sd")
+        return sd + sd / sqrt(2 * self.anchor(id).n) * _errors(f"{id} sd")
 
     def distribution(self, id: str) -> tuple[Floats, Floats]:
         """Their answers as shares of the range, and the share of people at each."""

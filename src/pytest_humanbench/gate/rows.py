@@ -105,7 +105,7 @@ class Rows:
         changes = [rule.known_mean(np.stack([seen.changes for seen in own]), axis=0) for own in by_game.values()]
         variances = [np.mean([seen.resampled for seen in own], axis=0).var(ddof=1) for own in by_game.values()]
         mean = rule.battery_mean(np.stack(changes), as_floats(variances))
-        if mean.count < 2:
+        if mean.known < 2:
             return None
         return BatteryMean(
             studies=len(by_game),
@@ -236,7 +236,7 @@ def _drift_high(drifts: Sequence[Floats]) -> float:
     if len({each.size for each in drifts}) != 1:
         return inf
     found = rule.bounds(rule.known_mean(np.stack(drifts), axis=0), rule.CLEARED_TAIL)
-    return float(found.high) if found.count >= rule.GREEN_WORDINGS else inf
+    return float(found.high) if found.known >= rule.GREEN_WORDINGS else inf
 
 
 def _is_gross(measured: Measured) -> bool:

@@ -204,7 +204,7 @@ def grid(*samples: Floats) -> Floats:
     """The samples' distinct values, so that distances are exact, or an even grid if they are too many."""
     points = np.unique(np.concatenate(samples).round(6))
     if points.size < 2:
-        return as_floats([0, 1]) + points.sum()
+        return as_floats([0, 1]) + float(points.sum())
     return points if points.size <= _MOST_POINTS else np.linspace(points[0], points[-1], _MOST_POINTS)
 
 

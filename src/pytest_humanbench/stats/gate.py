@@ -54,7 +54,7 @@ class Stakes:
 class Bounded(NamedTuple):
     change: Floats
     error: Floats
-    count: Floats  # of the wordings or groups that have a value
+    known: Floats  # how many wordings or groups have a value
     low: Floats
     high: Floats
 
@@ -76,12 +76,12 @@ def decide(first: Look, second: Look, stakes: Stakes | None = None) -> Decision:
     tail = WORSE_TAIL / first.changes.shape[-2]
     early, late = _bounded(first, tail), _bounded(second, tail)
     cleared_early = _is_cleared(first, early, stakes)
-    goes_on = ~cleared_early & (late.count > early.count)
+    goes_on = ~cleared_early & (late.known > early.known)
     last = Bounded(*(np.where(goes_on, after, before) for before, after in zip(early, late, strict=True)))
     is_cleared = cleared_early | (goes_on & _is_cleared(second, late, stakes))
 
     # One exact wording has no error to allow for, though bfloat16 alone moves its mean by up to 0.03.
-    worse_above = np.where(early.count == 1, CLEARED_UNDER, WORSE_ABOVE) * stakes.tightness
+    worse_above = np.where(early.known == 1, CLEARED_UNDER, WORSE_ABOVE) * stakes.tightness
     is_shown = (early.low > worse_above) | (last.low > worse_above)
     units = np.where(goes_on, second.units, first.units)
     noise = _gross_errors(units, tail, stakes) * np.where(goes_on, second.sampling_error, first.sampling_error)
@@ -121,8 +121,9 @@ def student(tail: float, freedom: Floats | float) -> Floats:
     """The quantile that leaves `tail` above it. Without a degree of freedom, the normal one."""
     from scipy.special import stdtrit
 
-    distinct, places = np.unique(np.where(as_floats(freedom) < 1, inf, freedom), return_inverse=True)
-    return as_floats(-stdtrit(np.minimum(distinct, 1e9), tail)[places].reshape(np.shape(freedom)))
+    freedoms = as_floats(np.where(as_floats(freedom) < 1, inf, freedom))
+    distinct, places = np.unique(freedoms, return_inverse=True)
+    return as_floats(-stdtrit(np.minimum(distinct, 1e9), tail)[places].reshape(freedoms.shape))
 
 
 def times_needed(change: float, error: float, people_variance: float, rows: int, tightness: float) -> float:
@@ -140,15 +141,15 @@ def fewest_units(tightness: float) -> int:
 
 def _bounded(look: Look, tail: float) -> Bounded:
     found = bounds(look.changes, tail, look.people_variance)
-    reach = np.maximum(student(CLEARED_TAIL, found.count - 1) * found.error, UNSEEN_UNITS / as_floats(look.units))
+    reach = np.maximum(student(CLEARED_TAIL, found.known - 1) * found.error, UNSEEN_UNITS / as_floats(look.units))
     # One sampled unit tells nothing of its error.
-    is_lone = (found.count == 1) & np.isfinite(look.units)
+    is_lone = (found.known == 1) & np.isfinite(look.units)
     return found._replace(low=np.where(is_lone, -inf, found.low), high=found.change + reach)
 
 
 def _is_cleared(look: Look, figures: Bounded, stakes: Stakes) -> Flags:
     margin = CLEARED_UNDER * as_floats(stakes.tightness)
-    has_wordings = np.minimum(look.wordings, figures.count) >= GREEN_WORDINGS
+    has_wordings = np.minimum(look.wordings, figures.known) >= GREEN_WORDINGS
     is_low = (has_wordings & (figures.high < margin)) | (look.drift_high < margin)
     return np.asarray(is_low & ~np.asarray(look.has_gross_part))
 

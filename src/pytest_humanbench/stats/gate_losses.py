@@ -32,7 +32,7 @@ def by_wording(changes: Floats, pooled: bool) -> Floats:
     if not pooled:
         return own
     left_out = np.where(own == own, own, whole)
-    return whole + (count - 1) * (left_out.mean(axis=-1, keepdims=True) - left_out)
+    return as_floats(whole + (count - 1) * (left_out.mean(axis=-1, keepdims=True) - left_out))
 
 
 def overall(figures: Floats, pooled: bool) -> Floats:
