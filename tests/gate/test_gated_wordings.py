@@ -11,6 +11,7 @@ from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.gate.baseline import make_baseline
 from pytest_humanbench.gate.gate import Gate
+from pytest_humanbench.gate.waiver_file import Waiver
 from support.gate_runs import ANCHORS, Claimed, anchor, compare, draw, exact, level, sampled, stored_run
 
 CELL = "game.standard.baseline"
@@ -224,6 +225,23 @@ def test_a_replay_without_people_is_never_red_and_its_low_drift_clears_the_few_g
     for ones in (0.54, 0.9):
         report = compare(replayed(0.5, rng), replayed(ones, rng))
         assert report.light == "amber" and ("drift", "review") in {(row.loss, row.remedy) for row in report.undecided}
+
+
+def test_a_waiver_for_a_replay_clears_its_few_groups_too():
+    rng, waiver = (
+        np.random.default_rng(0),
+        Waiver(study="game_replay", change="answers", measure="answer", up_to=0.5, reason="Meant."),
+    )
+    assert compare(replayed(0.5, rng), replayed(0.9, rng), waivers=[waiver]).light == "green"
+
+
+def test_sampled_drift_clears_a_study_only_with_its_noise():
+    def light(units):
+        same = Claimed("class", [sampled(CELL, np.random.default_rng(0).binomial(1, 0.5, (12, units)))])
+        other = replace(same.arms[0], blocks=[replace(each, wording=11 - each.wording) for each in same.arms[0].blocks])
+        return report_on(same, Claimed("class", [other])).light
+
+    assert (light(10), light(1000)) == ("amber", "green")
 
 
 def test_exact_and_sampled_units_are_not_held_against_each_other():

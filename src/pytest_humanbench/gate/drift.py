@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_humanbench.gate.matching import Arm
-from pytest_humanbench.gate.tallies import Layout, SideBySide, Sides, grid
+from pytest_humanbench.gate.tallies import Grouping, SideBySide, Sides, grid
 from pytest_humanbench.stats.arrays import Floats, as_floats
 from pytest_humanbench.stats.gate import known_mean, student
 from pytest_humanbench.stats.gate_losses import by_wording, distances_within
@@ -41,10 +41,10 @@ class Drifts:
         self._runs = runs
         self.of = cache(self._of)
 
-    def _of(self, arm: Arm, layout: Layout) -> Drift:
-        sides, is_nominal = self._runs.sides(arm, layout), bool(self._runs.options([arm]))
-        scale = self._runs.scale([arm], layout)
-        return _sampled(sides, is_nominal, scale) if layout.pooled else _exact(sides, is_nominal, scale)
+    def _of(self, arm: Arm, grouping: Grouping) -> Drift:
+        sides, is_nominal = self._runs.sides(arm, grouping), bool(self._runs.options([arm]))
+        scale = self._runs.scale([arm], grouping)
+        return _sampled(sides, is_nominal, scale) if grouping.pooled else _exact(sides, is_nominal, scale)
 
 
 def drift_noise(errors: Sequence[tuple[str, float]], groups: int, studies: int) -> float:
@@ -62,7 +62,7 @@ def _exact(sides: Sides, is_nominal: bool, scale: float) -> Drift:
     names = {name: None for tally in sides for name in tally.measure.problems}
     places = {name: place for place, name in enumerate(names)}
     width = max(len(places), 1)
-    size = sides[0].layout.groups * width
+    size = sides[0].grouping.groups * width
     segments, weights, totals = [], [], []
     for tally in sides:
         own = np.array([places[name] for name in tally.measure.problems], np.int64)
@@ -80,7 +80,7 @@ def _exact(sides: Sides, is_nominal: bool, scale: float) -> Drift:
 
 
 def _sampled(sides: Sides, is_nominal: bool, scale: float) -> Drift:
-    groups = sides[0].layout.groups
+    groups = sides[0].grouping.groups
     answered = [bool(tally.values.size) for tally in sides]
     if not all(answered):
         return Drift(np.full(groups, scale if any(answered) else nan))

@@ -17,7 +17,7 @@ from pytest_humanbench.gate.losses import Losses
 from pytest_humanbench.gate.matching import Matching
 from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow, GateStudy
 from pytest_humanbench.gate.resampled import ResampledPeople
-from pytest_humanbench.gate.rows import Covering, Rows
+from pytest_humanbench.gate.rows import Covering, LossRows
 from pytest_humanbench.gate.setup import differences
 from pytest_humanbench.gate.tallies import SideBySide
 from pytest_humanbench.gate.waiver_file import Waiver
@@ -30,7 +30,7 @@ from pytest_humanbench.stats.gate import GREEN_WORDINGS
 _ACCEPT = "make a new baseline with --humanbench-save-baseline or `humanbench accept`"
 
 
-class _Compared:
+class _SharedRuns:
     """What two runs share, ready to be measured."""
 
     def __init__(self, matched: Matching, anchors: Mapping[str, Anchor]) -> None:
@@ -40,8 +40,8 @@ class _Compared:
         self.tools = runs, Losses(runs, people, drifts), drifts
         self.watchlist = Watchlist(runs, people, matched.shared)
 
-    def rows(self, covering: Covering) -> Rows:
-        return Rows(*self.tools, self.watchlist.losses, covering)
+    def rows(self, covering: Covering, waived: Collection[tuple[str, str]] = ()) -> LossRows:
+        return LossRows(*self.tools, self.watchlist.losses, covering, waived)
 
 
 @dataclass(frozen=True)
@@ -94,19 +94,20 @@ class Gate:
         candidate = snapshot(run)
         matched = Matching(self.baseline, candidate)
         matched.match(run.results, self._changed_cells(candidate.prompts), matching_only=True)
-        rows = _Compared(matched, self._anchors_for(run)).rows(lambda part: None)
+        rows = _SharedRuns(matched, self._anchors_for(run)).rows(lambda part: None)
         return {each.cases[0].key for each in rows.uncleared}
 
     def compare(self, run: Run) -> GateReport:
         matched = self._matched(run)
-        compared = _Compared(matched, self._anchors_for(run))
+        compared = _SharedRuns(matched, self._anchors_for(run))
         drifted = measure_drifts(*compared.tools, compared.watchlist.drifts)
         waivers = Waivers(self.waivers, [each.part for each in drifted])
         for part in (each.part for each in drifted if each.part.change):
             part.waiver = waivers.covering(part)
         for case in matched.missing:
             case.waiver = waivers.covering_case(case)
-        looked_at = compared.rows(waivers.covering)
+        waived = {(each.part.moved, each.part.key) for each in drifted if each.part.waiver}
+        looked_at = compared.rows(waivers.covering, waived)
         rows, battery = looked_at.decide(), looked_at.battery()
         if not (matched.missing or any(row.change is not None for row in rows)):
             raise UsageError(

@@ -83,7 +83,7 @@ class HeldMeasure(Struct, kw_only=True, omit_defaults=True, dict=True):
         return float(usable / (usable + lost)) if lost else float(lengths.size > 0)
 
 
-class _Row(NamedTuple):
+class _HeldUnit(NamedTuple):
     values: Sequence[float] | None
     problems: Sequence[str]
     weight: float
@@ -133,20 +133,20 @@ def rounded(value: float) -> float:
     return without_point(float(f"{value:.6g}") if value % 1 else value)
 
 
-def _rows(block: Block, whole: bool) -> Iterator[_Row]:
+def _rows(block: Block, whole: bool) -> Iterator[_HeldUnit]:
     """Exact units with equal values are one, which holds their probability."""
     units = block.units if whole else list(map(_as_mean, block.units))
     problems = block.problems or repeat(())
     if not block.exact:
         masses = block.allowed_mass or repeat(None)
         for values, named, mass in zip(units, problems, masses, strict=False):
-            yield _Row(values, named if values else (), 1.0, mass)
+            yield _HeldUnit(values, named if values else (), 1.0, mass)
         return
     summed: defaultdict[tuple[tuple[float, ...] | None, tuple[str, ...]], float] = defaultdict(float)
     for values, named, probability in zip(units, problems, block.weights, strict=False):
         summed[None if values is None else tuple(values), tuple(named) if values else ()] += probability
     total, mass = fsum(block.weights) or 1, _mean_mass(block)
-    yield from (_Row(*outcome, probability / total, mass) for outcome, probability in summed.items())
+    yield from (_HeldUnit(*outcome, probability / total, mass) for outcome, probability in summed.items())
 
 
 def _as_mean(values: UnitValues) -> UnitValues:

@@ -28,10 +28,10 @@ def measure_drifts(runs: SideBySide, losses: Losses, drifts: Drifts, watched: Se
     """At the first look, so that a study's drift does not depend on which of its rows had a second."""
     found = []
     for each in watched:
-        layout = runs.layout(each.arms, runs.first_look)
-        if layout.wordings and (measured := losses.measure(each, layout)):
-            error = drifts.of(each.arms[0], layout).error / measured.part.scale
-            found.append(Drifted(measured.part, error, layout.groups, runs.width(each.arms) is not None))
+        grouping = runs.grouping(each.arms, runs.first_look)
+        if grouping.wordings and (measured := losses.measure(each, grouping)):
+            error = drifts.of(each.arms[0], grouping).error / measured.part.scale
+            found.append(Drifted(measured.part, error, grouping.groups, runs.width(each.arms) is not None))
     return found
 
 

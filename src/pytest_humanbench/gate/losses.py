@@ -14,8 +14,8 @@ from pytest_humanbench.findings.checks.least import LEAST_EFFECT
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.gate.drift import Drifts
 from pytest_humanbench.gate.report import AnswerShares, GatePart, Loss
-from pytest_humanbench.gate.resampled import RESAMPLES, ResampledPeople, on_points
-from pytest_humanbench.gate.tallies import Layout, SideBySide, Tally, grid
+from pytest_humanbench.gate.resampled import RESAMPLES, ResampledPeople, on_points, standard_draws
+from pytest_humanbench.gate.tallies import Grouping, SideBySide, Tally, grid
 from pytest_humanbench.gate.watched import GAPS, Watched
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.stats.arrays import Floats, as_floats
@@ -69,22 +69,22 @@ class Losses:
             "drift": self._drift,
         }
 
-    def measure(self, watched: Watched, layout: Layout) -> Measured | None:
+    def measure(self, watched: Watched, grouping: Grouping) -> Measured | None:
         """None where the baseline has no value, and so nothing to lose."""
-        arms, pooled = watched.arms, layout.pooled
-        by_run = [list(run) for run in zip(*(self._runs.sides(arm, layout) for arm in arms), strict=True)]
+        arms, pooled = watched.arms, grouping.pooled
+        by_run = [list(run) for run in zip(*(self._runs.sides(arm, grouping) for arm in arms), strict=True)]
         found = self._kinds[watched.loss](watched, by_run)
         before, after = (np.atleast_2d(each) / found.scale for each in found.losses)
         is_unscored = watched.loss == "allowed_mass" and np.isnan(after[0]).all()
         if np.isnan(before[0]).all() or is_unscored:
             return None
         growth = after - before
-        changes, drifts = by_wording(growth[0], pooled), [self._drifts.of(arm, layout) for arm in arms]
+        changes, drifts = by_wording(growth[0], pooled), [self._drifts.of(arm, grouping) for arm in arms]
         change = float(known_mean(changes))
         weights = np.abs(watched.comparison.weights) if watched.loss in (*GAPS, "effect") else np.ones(len(arms))
         errors = [hypot(*(each.error_of(found.noise_of(each)) for each in arm)) for arm in zip(*by_run, strict=True)]
         measures = [tally.measure for tally in by_run[1]]
-        moves = [drift.size / self._runs.scale([arm], layout) for arm, drift in zip(arms, drifts, strict=True)]
+        moves = [drift.size / self._runs.scale([arm], grouping) for arm, drift in zip(arms, drifts, strict=True)]
         furthest = int(np.argmax(np.nan_to_num(moves)))
         part = GatePart(
             game=watched.game,
@@ -101,7 +101,7 @@ class Losses:
             human=figure(found.human),
             change=figure(change),
             drift=figure(moves[furthest]),
-            wording=layout.wordings[int(np.nanargmax(changes)) if layout.wordings[1:] and isfinite(change) else 0],
+            wording=grouping.wordings[int(np.nanargmax(changes)) if grouping.wordings[1:] and isfinite(change) else 0],
             shares=found.shares() if found.shares and change > WORSE_ABOVE else None,
         )
         is_bounded = watched.loss in GAPS and not pooled
@@ -118,7 +118,7 @@ class Losses:
         id, weights = str(watched.comparison.anchor), watched.comparison.weights
         anchor = self._people.anchor(id)
         if anchor.options:
-            return self._nominal_distance(watched, by_run[0][0].layout, anchor)
+            return self._nominal_distance(watched, by_run[0][0].grouping, anchor)
         low, scale = (anchor.range or (0,))[0], anchor.width
         answers, people = self._people.distribution(id)
         points = grid(answers, *((tally.values - low) / scale for run in by_run for tally in run))
@@ -131,17 +131,17 @@ class Losses:
         shown = partial(_answer_shares, answers.round(6).tolist(), shares, people)
         return _Losses(losses, [each @ answers for each in shares], scale, people[0] @ answers, shown)
 
-    def _nominal_distance(self, watched: Watched, layout: Layout, anchor: Anchor) -> _Losses:
+    def _nominal_distance(self, watched: Watched, grouping: Grouping, anchor: Anchor) -> _Losses:
         options = tuple(dict.fromkeys([*(anchor.options or ()), *self._runs.options(watched.arms)]))
         points = np.arange(max(len(options), 2), dtype=float)
         people = self._people.options(anchor.id)
         people = np.pad(people, ((0, 0), (0, points.size - people.shape[1])))
-        by_run = zip(*(self._runs.sides(arm, layout, options) for arm in watched.arms), strict=True)
+        by_run = zip(*(self._runs.sides(arm, grouping, options) for arm in watched.arms), strict=True)
         weights = watched.comparison.weights
         shares = [_weighted(weights, [tally.shares(tally.values, points) for tally in run]) for run in by_run]
         losses = [gaps(each, people, np.full(points.size, 0.5)) for each in shares]
         shown = partial(_answer_shares, list(options), shares, people)
-        return _Losses(losses, [np.full(layout.groups + 1, nan)] * 2, 1, nan, shown, _is_commonest)
+        return _Losses(losses, [np.full(grouping.groups + 1, nan)] * 2, 1, nan, shown, _is_commonest)
 
     def _mean(self, watched: Watched, by_run: ByRun) -> _Losses:
         id = str(watched.comparison.anchor)
@@ -228,7 +228,7 @@ class Losses:
         people = self._people.rates(case.id, rule)
         answered = np.unique(np.concatenate([problems(tally) for run in by_run for tally in run]))
         size = max(answered.size, 1)
-        if by_run[0][0].layout.pooled:
+        if by_run[0][0].grouping.pooled:
             size = min(size, max(2, sum(tally.values.size for tally in by_run[0]) // _ANSWERS_IN_BIN))
         in_order, bins = answered[np.argsort(people[0, answered], kind="stable")], np.zeros(len(places), np.int64)
         bins[in_order] = np.arange(answered.size) * size // max(answered.size, 1)
@@ -239,12 +239,12 @@ class Losses:
 
     def _sensitivity(self, watched: Watched, by_run: ByRun) -> _Losses:
         """A swap of order is always from the default to the reverse, so that a bias for a position cannot cancel."""
-        layout, is_swap = by_run[0][0].layout, getattr(watched.comparison.rule, "exchanged", ())
-        signs = as_floats([-1 if is_swap and reverses_order(wording) else 1 for wording in layout.wordings])
+        grouping, is_swap = by_run[0][0].grouping, getattr(watched.comparison.rule, "exchanged", ())
+        signs = as_floats([-1 if is_swap and reverses_order(wording) else 1 for wording in grouping.wordings])
         shifts = []
         for moved, usual in by_run:
             own = signs * (moved.own_means - usual.own_means)
-            shifts.append(figure_rows(np.nan_to_num(own), as_floats(own == own), layout.pooled))
+            shifts.append(figure_rows(np.nan_to_num(own), as_floats(own == own), grouping.pooled))
         return _Losses(list(map(np.abs, shifts)), shifts, self._scale(watched, by_run))
 
     def _invalid(self, watched: Watched, by_run: ByRun) -> _Losses:
@@ -256,15 +256,17 @@ class Losses:
         return _Losses([1 - each for each in masses], masses, 1, noise_of=lambda tally: tally.masses)
 
     def _drift(self, watched: Watched, by_run: ByRun) -> _Losses:
-        layout = by_run[0][0].layout
-        drift = self._drifts.of(watched.arms[0], layout)
-        moved = np.append(drift.by_group, drift.size)
+        grouping = by_run[0][0].grouping
+        drift = self._drifts.of(watched.arms[0], grouping)
+        # The sampling error of a pooled drift does not show between wordings, so it stands in people's place.
+        errors = drift.error * standard_draws(by_run[1][0].measure.cell)
+        moved = np.append(drift.by_group, drift.size) + errors[:, None]
         means = [tally.mean * (nan if tally.measure.options else 1) for (tally,) in by_run]
-        return _Losses([moved * 0, moved], means, self._runs.scale(watched.arms, layout))
+        return _Losses([moved * 0, moved], means, self._runs.scale(watched.arms, grouping))
 
     def _scale(self, watched: Watched, by_run: ByRun) -> float:
         null = None if watched.arms[1:] else watched.comparison.null
-        return self._runs.scale(watched.arms, by_run[0][0].layout, null)
+        return self._runs.scale(watched.arms, by_run[0][0].grouping, null)
 
 
 def figure(value: Floats | float) -> float | None:

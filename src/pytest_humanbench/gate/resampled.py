@@ -35,14 +35,14 @@ class ResampledPeople:
             mean = anchor.successes / anchor.n
         else:
             mean = anchor.moments()[0] if anchor.mean is None else anchor.mean
-        return mean + (anchor.standard_error or 0) * _errors(id)
+        return mean + (anchor.standard_error or 0) * standard_draws(id)
 
     def effect(self, ids: Sequence[str]) -> Floats:
         """One difference, a − b, or (a − b) − (c − d). Without anchors it is exactly 0."""
         return sum((sign * self.mean(id) for sign, id in zip(SIGNS, ids, strict=False)), np.zeros(RESAMPLES + 1))
 
     def sd(self, id: str, sd: float) -> Floats:
-        return sd + sd / sqrt(2 * self.anchor(id).n) * _errors(f"{id} sd")
+        return sd + sd / sqrt(2 * self.anchor(id).n) * standard_draws(f"{id} sd")
 
     def distribution(self, id: str) -> tuple[Floats, Floats]:
         """Their answers as shares of the range, and the share of people at each."""
@@ -77,7 +77,8 @@ def _rng(name: str) -> np.random.Generator:
     return np.random.default_rng(crc32(name.encode()))
 
 
-def _errors(name: str) -> Floats:
+def standard_draws(name: str) -> Floats:
+    """0, and then draws with a mean of 0 and an SD of 1."""
     draws = _rng(name).standard_normal(RESAMPLES)
     return np.concatenate([[0], (draws - draws.mean()) / draws.std(ddof=1)])
 

@@ -1,7 +1,7 @@
 """The gate's rows: each study's losses averaged over its conditions, looked at once or twice, and decided."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from math import ceil, inf, isfinite
 from typing import TypeAlias
@@ -12,7 +12,7 @@ from pytest_humanbench.games.generator import FIRST_LOOK
 from pytest_humanbench.gate.drift import Drifts
 from pytest_humanbench.gate.losses import Losses, Measured, figure
 from pytest_humanbench.gate.report import BatteryMean, GatePart, GateRow, Remedy
-from pytest_humanbench.gate.tallies import Layout, SideBySide
+from pytest_humanbench.gate.tallies import Grouping, SideBySide
 from pytest_humanbench.gate.watched import GAPS, Watched
 from pytest_humanbench.stats import gate as rule
 from pytest_humanbench.stats.arrays import Floats, as_floats
@@ -28,7 +28,7 @@ Covering: TypeAlias = Callable[[GatePart], str | None]
 class _Seen:
     """One look at one row."""
 
-    layout: Layout
+    grouping: Grouping
     measured: list[Measured]
     changes: Floats
     resampled: Floats
@@ -58,20 +58,27 @@ class _Row:
         return REPLAY_TIGHTNESS if self.head.replays and self.head.loss not in ("invalid", "allowed_mass") else 1.0
 
 
-class Rows:
+class LossRows:
     def __init__(
-        self, runs: SideBySide, losses: Losses, drifts: Drifts, watched: Sequence[Watched], covering: Covering
+        self,
+        runs: SideBySide,
+        losses: Losses,
+        drifts: Drifts,
+        watched: Sequence[Watched],
+        covering: Covering,
+        waived: Collection[tuple[str, str]] = (),
     ) -> None:
+        """`waived` are the cell and key of each measure whose drift a waiver accepts."""
         self._runs, self._losses, self._drifts, self._covering = runs, losses, drifts, covering
-        self._replayed = self._replay_drifts(watched)
-        alike: defaultdict[tuple[str, str, str, bool, Layout], list[Watched]] = defaultdict(list)
+        self._replayed = self._replay_drifts(watched, waived)
+        alike: defaultdict[tuple[str, str, str, bool, Grouping], list[Watched]] = defaultdict(list)
         for each in sorted(watched, key=lambda each: (each.game, each.perturbation != "baseline", each.perturbation)):
-            if (layout := runs.layout(each.arms, runs.first_look)).wordings:
-                alike[each.game, each.loss, each.perturbation, bool(each.replays), layout].append(each)
+            if (grouping := runs.grouping(each.arms, runs.first_look)).wordings:
+                alike[each.game, each.loss, each.perturbation, bool(each.replays), grouping].append(each)
         self._rows = [
-            _Row(own, seen, seen, layout.pooled and game in self._replayed)
-            for (game, *_, layout), own in alike.items()
-            if (seen := self._look(own, layout))
+            _Row(own, seen, seen, grouping.pooled and game in self._replayed)
+            for (game, *_, grouping), own in alike.items()
+            if (seen := self._look(own, grouping))
         ]
 
     @property
@@ -85,9 +92,9 @@ class Rows:
         if not self._rows:
             return []
         for row in self._open_rows():
-            layout = self._runs.layout([arm for each in row.watched for arm in each.arms])
-            if len(layout.wordings) > len(row.first.layout.wordings):
-                row.last = self._look(row.watched, layout) or row.first
+            grouping = self._runs.grouping([arm for each in row.watched for arm in each.arms])
+            if len(grouping.wordings) > len(row.first.grouping.wordings):
+                row.last = self._look(row.watched, grouping) or row.first
         looks = _look_of([row.first for row in self._rows]), _look_of([row.last for row in self._rows])
         decision = rule.decide(*looks, self._stakes)
         return [self._reported(row, decision, place) for place, row in enumerate(self._rows)]
@@ -95,10 +102,10 @@ class Rows:
     def battery(self) -> BatteryMean | None:
         """Over the studies' gaps from people. One wording has none, as its own luck would pass for a change."""
         by_game: defaultdict[str, list[_Seen]] = defaultdict(list)
-        gaps = [row for row in self._rows if row.head.loss in GAPS and row.first.layout.wordings[1:]]
-        most = max((row.first.layout.wordings for row in gaps), key=len, default=())
+        gaps = [row for row in self._rows if row.head.loss in GAPS and row.first.grouping.wordings[1:]]
+        most = max((row.first.grouping.wordings for row in gaps), key=len, default=())
         for row in gaps:
-            if row.first.layout.wordings == most:
+            if row.first.grouping.wordings == most:
                 by_game[row.head.game].append(row.first)
         if len(by_game) < rule.BATTERY_STUDIES:
             return None
@@ -133,18 +140,20 @@ class Rows:
         """How many wordings the baseline holds of all its measures."""
         return min(len(self._runs.measures(arm)[0].wordings) for each in row.watched for arm in each.arms)
 
-    def _replay_drifts(self, watched: Sequence[Watched]) -> dict[str, float]:
+    def _replay_drifts(self, watched: Sequence[Watched], waived: Collection[tuple[str, str]]) -> dict[str, float]:
         """By replayed game: what its replay's drift leaves room for in its free-running groups."""
         by_game: defaultdict[str, list[Floats]] = defaultdict(list)
         replays = ((each.replays, arm) for each in watched if each.replays for arm in each.arms)
         for game, arm in dict.fromkeys(replays):
-            layout, own = self._runs.layout([arm], self._runs.first_look), by_game[game]
-            if not layout.pooled and len(layout.wordings) >= rule.GREEN_WORDINGS:
-                own.append(self._drifts.of(arm, layout).by_group / self._runs.scale([arm], layout))
+            grouping, own = self._runs.grouping([arm], self._runs.first_look), by_game[game]
+            if not grouping.pooled and len(grouping.wordings) >= rule.GREEN_WORDINGS:
+                measure = self._runs.measures(arm)[1]
+                drift = self._drifts.of(arm, grouping).by_group / self._runs.scale([arm], grouping)
+                own.append(drift * ((measure.cell, measure.key) not in waived))
         return {game: _drift_high(own) / REPLAY_TIGHTNESS for game, own in by_game.items()}
 
-    def _look(self, watched: Sequence[Watched], layout: Layout) -> _Seen | None:
-        measured = [found for each in watched if (found := self._losses.measure(each, layout))]
+    def _look(self, watched: Sequence[Watched], grouping: Grouping) -> _Seen | None:
+        measured = [found for each in watched if (found := self._losses.measure(each, grouping))]
         if not measured:
             return None
         for each in measured:
@@ -152,11 +161,11 @@ class Rows:
             each.part.waiver = self._covering(each.part) if (each.part.change or 0) > 0 else None
         counted = as_floats([each.part.waiver is None for each in measured])
         drifts = [each.drifts for each in measured if each.drifts is not None]
-        drift_high = _drift_high(drifts) if len(layout.wordings) >= rule.GREEN_WORDINGS else inf
-        if layout.pooled:
+        drift_high = _drift_high(drifts) if len(grouping.wordings) >= rule.GREEN_WORDINGS else inf
+        if grouping.pooled:
             drift_high = self._replayed.get(watched[0].game, inf)
         return _Seen(
-            layout,
+            grouping,
             measured,
             rule.known_mean(np.stack([each.changes for each in measured]) * counted[:, None], axis=0),
             np.nan_to_num(rule.known_mean(np.stack([each.resampled for each in measured]) * counted[:, None], axis=0)),
@@ -166,7 +175,7 @@ class Rows:
             any(_is_gross(each) for each in measured),
         )
 
-    def _reported(self, row: _Row, decision: rule.Decision, place: int) -> GateRow:
+    def _reported(self, row: _Row, decision: rule.Ruling, place: int) -> GateRow:
         seen = row.last if decision.had_second_look[place] else row.first
         change, error, _, low, high = (float(each[place]) for each in decision.figures)
         is_cleared, is_worse = decision.is_cleared[place], decision.is_worse[place]
@@ -183,7 +192,7 @@ class Rows:
             high=figure(high),
             worse_above=float(decision.worse_above[place]),
             cleared_under=cleared_under,
-            wordings=len(seen.layout.wordings),
+            wordings=len(seen.grouping.wordings),
             units=int(units) if isfinite(units) else None,
             gross=bool(decision.is_gross[place]),
             by_drift=bool(is_cleared and not high < cleared_under),
@@ -196,21 +205,24 @@ class Rows:
         """What would decide it, if its change stayed as it is."""
         if not isfinite(change):
             return "answers", None
-        wordings, held = len(seen.layout.wordings), self._held(row)
+        wordings, held = len(seen.grouping.wordings), self._held(row)
         is_drift = row.head.loss == "drift"
         if seen.has_gross_part or (
-            is_drift and not seen.layout.pooled and change >= rule.CLEARED_UNDER * row.tightness
+            is_drift and not seen.grouping.pooled and change >= rule.CLEARED_UNDER * row.tightness
         ):
             return "review", None
         run_wordings = min(self._runs.baseline.wordings, self._runs.candidate.wordings)
-        if wordings < rule.GREEN_WORDINGS and not (seen.layout.pooled and run_wordings >= rule.GREEN_WORDINGS):
+        if wordings < rule.GREEN_WORDINGS and not (seen.grouping.pooled and run_wordings >= rule.GREEN_WORDINGS):
             return "wordings" if held >= rule.GREEN_WORDINGS else "baseline", rule.GREEN_WORDINGS
         times = rule.times_needed(change, error, seen.people_variance, len(self._rows), row.tightness)
-        if seen.layout.pooled:
+        if seen.grouping.pooled and is_drift:
+            # A sampled drift is about as large as its error, and shrinks with it.
+            times = (3 * error / (rule.CLEARED_UNDER * row.tightness)) ** 2
+        if seen.grouping.pooled:
             times = max(times, rule.fewest_units(row.tightness) / seen.units, 2)
         if times > _MOST_NEEDED:
             return "review", None
-        if seen.layout.pooled:
+        if seen.grouping.pooled:
             return "units", ceil(times * min(each.units for each in seen.measured))
         needed = ceil(max(times, 1.25) * wordings)
         return "wordings" if needed <= held else "baseline", needed
@@ -222,7 +234,7 @@ def _look_of(rows: Sequence[_Seen]) -> rule.Look:
         own[: row.changes.size] = row.changes
     return rule.Look(
         changes,
-        wordings=as_floats([len(row.layout.wordings) for row in rows]),
+        wordings=as_floats([len(row.grouping.wordings) for row in rows]),
         people_variance=as_floats([row.people_variance for row in rows]),
         units=as_floats([row.units for row in rows]),
         sampling_error=as_floats([row.sampling_error for row in rows]),

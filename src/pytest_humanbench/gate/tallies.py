@@ -27,8 +27,8 @@ _SIZES_IN_SCALE = 5
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What the rule's unit is. Losses that share a layout can be averaged."""
+class Grouping:
+    """What the rule's unit is. Losses that share a grouping can be averaged."""
 
     wordings: Wordings
     groups: int  # the wordings, or with one the groups into which its sampled units are dealt
@@ -38,18 +38,18 @@ class Layout:
 class Tally:
     """One run's measure. Each figure has a row for each group and one for all, as in `stats.gate_losses`."""
 
-    def __init__(self, own: HeldMeasure, other: HeldMeasure, layout: Layout, options: Sequence[str]) -> None:
-        arrays, self.measure, self.layout = own.arrays, own, layout
-        kept = _kept(own, other, layout.wordings)
+    def __init__(self, own: HeldMeasure, other: HeldMeasure, grouping: Grouping, options: Sequence[str]) -> None:
+        arrays, self.measure, self.grouping = own.arrays, own, grouping
+        kept = _kept(own, other, grouping.wordings)
         self.lengths, self.weights, self.masses = arrays.lengths[kept], arrays.weights[kept], arrays.masses[kept]
         if other.excludes and not own.excludes:
             # Format 1 stored a dropped unit as one without a value, and today's finding says how both are judged.
             self.lengths = np.where(self.lengths == 0, UNUSABLE, self.lengths)
-        is_dealt = len(layout.wordings) == 1
+        is_dealt = len(grouping.wordings) == 1
         # One exact wording beside groups of sampled units is the same for each of them.
         self._is_fixed = is_dealt and own.exact
-        places = np.searchsorted(layout.wordings, arrays.wordings[kept])
-        self.groups = np.arange(places.size) % layout.groups if is_dealt and not own.exact else places
+        places = np.searchsorted(grouping.wordings, arrays.wordings[kept])
+        self.groups = np.arange(places.size) % grouping.groups if is_dealt and not own.exact else places
         self.counts = np.maximum(self.lengths, 0)
         self.owners = np.repeat(np.arange(self.counts.size), self.counts)
         values_kept = np.repeat(kept, np.maximum(arrays.lengths, 0))
@@ -100,7 +100,7 @@ class Tally:
         groups, weights = self.groups[units], self.weights[units]
         count, total, square = (self._summed(groups, weights * values**power) for power in range(3))
         freedom = count if self.measure.exact else np.maximum(count - 1, 0)
-        if self.measure.exact or (self.layout.wordings[1:] and freedom.sum() >= self.layout.groups):
+        if self.measure.exact or (self.grouping.wordings[1:] and freedom.sum() >= self.grouping.groups):
             return np.maximum(self._rows(square - total**2 / np.maximum(count, 1e-12), freedom), 0)
         return np.maximum(self._rows(square, count) - self._rows(total, count) ** 2, 0)
 
@@ -123,14 +123,14 @@ class Tally:
         return self.weights * self.counts if self.measure.pooled else self.weights
 
     def _summed(self, groups: Places, amounts: Floats) -> Floats:
-        return as_floats(np.bincount(groups, amounts, self.layout.groups))
+        return as_floats(np.bincount(groups, amounts, self.grouping.groups))
 
     def _binned(self, bins: Places, amounts: Floats, size: int) -> Floats:
         cells = self.groups[self.owners] * size + bins
-        return as_floats(np.bincount(cells, amounts, self.layout.groups * size)).reshape(-1, size)
+        return as_floats(np.bincount(cells, amounts, self.grouping.groups * size)).reshape(-1, size)
 
     def _rows(self, sums: Floats, weights: Floats, pooled: bool | None = None) -> Floats:
-        rows = figure_rows(sums, weights, self.layout.pooled if pooled is None else pooled)
+        rows = figure_rows(sums, weights, self.grouping.pooled if pooled is None else pooled)
         return np.broadcast_to(rows[-1], rows.shape) if self._is_fixed else rows
 
 
@@ -154,15 +154,15 @@ class SideBySide:
             )
         return before, after
 
-    def layout(self, arms: Sequence[Arm], under: float = inf) -> Layout:
+    def grouping(self, arms: Sequence[Arm], under: float = inf) -> Grouping:
         """In the wordings under a number in which both runs played all the arms."""
         measures = [each for arm in arms for each in self.measures(arm)]
         wordings = tuple(sorted(w for w in frozenset.intersection(*(each.wordings for each in measures)) if w < under))
         sampled = [each for each in measures if not each.exact]
         if len(wordings) != 1 or not sampled:
-            return Layout(wordings, len(wordings), bool(sampled))
+            return Grouping(wordings, len(wordings), bool(sampled))
         sizes = (int((each.arrays.wordings == wordings[0]).sum()) for each in sampled)
-        return Layout(wordings, min(_MOST_GROUPS, *sizes), True)
+        return Grouping(wordings, min(_MOST_GROUPS, *sizes), True)
 
     def options(self, arms: Sequence[Arm]) -> list[str]:
         """Those of both runs."""
@@ -181,11 +181,11 @@ class SideBySide:
         low, high = min(bounds), max(bounds)
         return (high - low if low >= 0 else max(high, -low)) or 1.0
 
-    def scale(self, arms: Sequence[Arm], layout: Layout, null: float | None = None) -> float:
+    def scale(self, arms: Sequence[Arm], grouping: Grouping, null: float | None = None) -> float:
         """Without a range it comes from the size of both runs' units, about `null` or else their mean."""
         if width := self.width(arms):
             return width
-        tallies = [tally for arm in arms for tally in self.sides(arm, layout)]
+        tallies = [tally for arm in arms for tally in self.sides(arm, grouping)]
         values = np.concatenate([tally.unit_means[tally.counts > 0] for tally in tallies])
         weights = np.concatenate([tally.weights[tally.counts > 0] for tally in tallies])
         if not weights.any():
@@ -194,10 +194,10 @@ class SideBySide:
         size = sqrt(np.average((values - centre) ** 2, weights=weights))
         return _SIZES_IN_SCALE * size if size > 1e-9 else 1.0
 
-    def _sides(self, arm: Arm, layout: Layout, options: tuple[str, ...] = ()) -> Sides:
+    def _sides(self, arm: Arm, grouping: Grouping, options: tuple[str, ...] = ()) -> Sides:
         before, after = self.measures(arm)
         named = options or self.options([arm])
-        return Tally(before, after, layout, named), Tally(after, before, layout, named)
+        return Tally(before, after, grouping, named), Tally(after, before, grouping, named)
 
 
 def grid(*samples: Floats) -> Floats:
