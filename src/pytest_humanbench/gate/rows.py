@@ -175,7 +175,7 @@ class LossRows:
             any(_is_gross(each) for each in measured),
         )
 
-    def _reported(self, row: _Row, decision: rule.Ruling, place: int) -> GateRow:
+    def _reported(self, row: _Row, decision: rule.RowStates, place: int) -> GateRow:
         seen = row.last if decision.had_second_look[place] else row.first
         change, error, _, low, high = (float(each[place]) for each in decision.figures)
         is_cleared, is_worse = decision.is_cleared[place], decision.is_worse[place]

@@ -59,7 +59,7 @@ class Bounded(NamedTuple):
     high: Floats
 
 
-class Ruling(NamedTuple):
+class RowStates(NamedTuple):
     """A row that is neither is undecided. The figures are those of the last look that it had."""
 
     is_cleared: Flags
@@ -70,7 +70,7 @@ class Ruling(NamedTuple):
     figures: Bounded
 
 
-def decide(first: Look, second: Look, stakes: Stakes | None = None) -> Ruling:
+def decide(first: Look, second: Look, stakes: Stakes | None = None) -> RowStates:
     """The second look holds the first's wordings too, and counts only for a row that the first did not clear."""
     stakes = stakes or Stakes()
     tail = WORSE_TAIL / first.changes.shape[-2]
@@ -87,7 +87,7 @@ def decide(first: Look, second: Look, stakes: Stakes | None = None) -> Ruling:
     noise = _gross_errors(units, tail, stakes) * np.where(goes_on, second.sampling_error, first.sampling_error)
     is_large = (last.change >= GROSS * as_floats(stakes.tightness)) & (last.change - noise > worse_above)
     is_worse = (is_shown | is_large) & stakes.can_be_worse
-    return Ruling(is_cleared & ~is_worse, is_worse, is_worse & ~is_shown, goes_on, worse_above, last)
+    return RowStates(is_cleared & ~is_worse, is_worse, is_worse & ~is_shown, goes_on, worse_above, last)
 
 
 def cleared_at(look: Look, stakes: Stakes | None = None) -> Flags:
