@@ -74,7 +74,7 @@ class CheapVllm(ScoringServer):
     async def other_route(self, request):
         if request.path not in self._handlers:
             return HttpFault(404, raw="Not Found")
-        body = msgspec.json.decode(await request.read())
+        body = msgspec.json.decode(await request.content.read())  # of any size
         self._counts["requests"] += 1
         response = self._handlers[request.path](body)
         if not isinstance(response, dict):
