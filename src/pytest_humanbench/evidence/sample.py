@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from math import isfinite
+from math import fsum, isfinite
 from random import Random
 from statistics import fmean
 from typing import Any, TypeAlias
@@ -41,6 +41,7 @@ class Sample:
     game: Game  # as played, with the perturbation's parameters
     played: Sequence[Unit]  # sampled, or exact and weighted
     prompts: Sequence[str] = ()  # each wording's fingerprint
+    measured: dict[object, Measure] = dataclasses.field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "played", sorted(self.played, key=lambda unit: unit.wording))
@@ -229,11 +230,14 @@ def _values(chosen: Chosen, value: Callable[[Decision], float]) -> list[UnitValu
 
 def _allowed_mass(decisions: Sequence[Decision] | None) -> float | None:
     masses = [each.allowed_mass for each in decisions or () if each.allowed_mass is not None]
-    return round(fmean(masses), 4) if masses else None
+    return round(fsum(masses) / len(masses), 4) if masses else None
 
 
 def _weakest_mass(units: Sequence[Unit], chosen: Chosen) -> float | None:
     """The least of the questions' mean allowed masses; None unless several were scored."""
+    scored = {each.question for made in chosen for each in made or () if each.allowed_mass is not None}
+    if len(scored) < 2:
+        return None
     masses: dict[str, list[float]] = {}
     weights: dict[str, list[float]] = {}
     for unit, decisions in zip(units, chosen, strict=True):
@@ -242,8 +246,8 @@ def _weakest_mass(units: Sequence[Unit], chosen: Chosen) -> float | None:
             if each.allowed_mass is not None:
                 by_question.setdefault(each.question, []).append(each.allowed_mass)
         for question, own in by_question.items():
-            masses.setdefault(question, []).append(fmean(own))
+            masses.setdefault(question, []).append(fsum(own) / len(own))
             weights.setdefault(question, []).append(unit.weight)
     least_weight = _RARELY_MET * sum(unit.weight for unit in units)
     common = [fmean(masses[question], met) for question, met in weights.items() if sum(met) > least_weight]
-    return round(min(common), 4) if common and len(masses) > 1 else None
+    return round(min(common), 4) if common else None

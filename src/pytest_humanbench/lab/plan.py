@@ -31,6 +31,8 @@ from pytest_humanbench.subjects.players import CannotPlay
 from pytest_humanbench.subjects.prompted import Prompter
 from pytest_humanbench.subjects.style import Style
 
+_FEW_TURNS = 8
+
 
 class NotApplicable(Exception):
     """A cell is not played; the message says why."""
@@ -174,9 +176,16 @@ class Planner:
         return Fingerprint(planned.rehearsal.fingerprint, b"".join(digests[:units]), planned.wordings)
 
     def in_order(self, cells: Iterable[PlannedCell]) -> list[PlannedCell]:
-        """The cells by model, so that each is loaded once; then longest first, since a unit's turns are serial."""
+        """The cells by model, so that each is loaded once; then longest first, since a unit's turns are serial.
+
+        Short ones stay in the order of their findings, which can then be judged while the rest is played.
+        """
         models = list(self.roster.models)
-        return sorted(cells, key=lambda each: (models.index(each.cell.model), -each.rehearsal.serial_turns))
+
+        def place(planned: PlannedCell) -> tuple[int, float]:
+            return models.index(planned.cell.model), -max(planned.rehearsal.serial_turns, _FEW_TURNS)
+
+        return sorted(cells, key=place)
 
     async def _rehearsal(self, cell: Cell) -> Rehearsal:
         model = self.roster.models[cell.model]

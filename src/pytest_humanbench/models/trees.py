@@ -96,7 +96,9 @@ class NumberTree(Tree):
 
     def _build(self, text: str) -> Node:
         """The node of every path that spells `text`."""
-        children = tuple(token for token, piece in self._pieces if self._begins(text + piece))
+        # A tokenizer can have a thousand numbers, and most are ruled out by their first digit.
+        firsts = {first for first in " -.0123456789" if self._begins(text + first)}
+        children = tuple(token for token, piece in self._pieces if piece[0] in firsts and self._begins(text + piece))
         number = text[len(self._space) :]
         return Node(children, number if self._numerals.spells(number) else None)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -112,7 +112,11 @@ def _register_tests(config: pytest.Config, collection: "Collection", address: "A
     from pytest_humanbench.findings.declaration import Kind
     from pytest_humanbench.plugin.execution import Execution
     from pytest_humanbench.plugin.remote import Visitor
+    from pytest_humanbench.runner.garbage import rarely_collected
 
+    meanwhile = ExitStack()
+    meanwhile.enter_context(rarely_collected())
+    config.add_cleanup(meanwhile.close)
     execution = Execution(collection.design.settings, collection.anchors, Visitor(address))
     config.pluginmanager.register(collection, "humanbench-collection")
     config.pluginmanager.register(execution, "humanbench-execution")

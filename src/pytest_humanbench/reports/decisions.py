@@ -1,15 +1,18 @@
 """decisions.csv and probabilities.csv: a row for each decision of a run, and for each on an exact path."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from pytest_humanbench.evidence.sample import drawn_units
 from pytest_humanbench.files import replacing
 from pytest_humanbench.formats import damaged
-from pytest_humanbench.games.records import Decision, Unit
+from pytest_humanbench.games.records import Unit
 from pytest_humanbench.lab.store import read_units
 from pytest_humanbench.reports.text import spreadsheet
 from pytest_humanbench.results.runs import CellRecord, Run
@@ -22,6 +25,7 @@ PROBABILITIES = "probabilities.csv"
 _OF_PATHS = ("probability", "allowed_mass")
 _TEXT = ("game", "condition", "perturbation", "question", "status", "value")
 COLUMNS = ("game", "condition", "perturbation", "unit", "seat", "round", "question", "status", "value", "wording")
+_as_text = lru_cache(maxsize=1024)(spreadsheet)
 
 
 def write_decisions(run: Run) -> None:
@@ -34,34 +38,56 @@ def write_decisions(run: Run) -> None:
     def stored(cell: CellRecord) -> Sequence[Unit]:
         return read_units(run.folder, cell.id, cell.stored_units)
 
-    _write(run.folder / DECISIONS, COLUMNS, cells, lambda cell: drawn_units(stored(cell), cell.units, cell.id, seed))
-    if exact := [cell for cell in cells if cell.paths]:
-        _write(run.folder / PROBABILITIES, (*COLUMNS, *_OF_PATHS), exact, stored)
+    # Two passes over the store, with one cell in memory at a time. The first finds the games' columns.
+    own = {cell.id: _columns_in(stored(cell)) for cell in cells}
+    exact = [cell for cell in cells if cell.paths]
+    with ExitStack() as files:
+
+        def table(name: str, columns: Sequence[str], held: Iterable[CellRecord]) -> _Table:
+            draft = files.enter_context(replacing(run.folder / name))
+            file = files.enter_context(draft.open("w", newline="", encoding="utf-8"))
+            return _Table(file, columns, chain.from_iterable(own[cell.id] for cell in held))
+
+        decisions = table(DECISIONS, COLUMNS, cells)
+        paths = table(PROBABILITIES, (*COLUMNS, *_OF_PATHS), exact) if exact else None
+        for cell in cells:
+            units = stored(cell)
+            decisions.add(cell, drawn_units(units, cell.units, cell.id, seed))
+            if paths and cell.paths:
+                paths.add(cell, units)
 
 
-def _write(
-    path: Path, columns: Sequence[str], cells: Sequence[CellRecord], units: Callable[[CellRecord], Sequence[Unit]]
-) -> None:
-    """Write a file in two passes over the store, one cell in memory at a time. The first finds the games' columns."""
-
-    def decisions() -> Iterator[tuple[CellRecord, Unit, Decision]]:
-        return ((cell, unit, decision) for cell in cells for unit in units(cell) for decision in unit.decisions)
-
-    own = list(dict.fromkeys(name for _, _, decision in decisions() for name in decision.columns))
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow([*columns, *(_cell(f"game_{name}" if name in columns else name) for name in own)])
-        for cell, unit, decision in decisions():
-            place = (cell.game, cell.condition, cell.perturbation, unit.number, decision.seat, decision.round)
-            answer = (decision.question, decision.status, decision.value, unit.wording)
-            # Each wording is equally likely, so that all of a cell's paths add up to 1.
-            of_path = () if unit.probability is None else (unit.probability / cell.wordings, decision.allowed_mass)
-            row = (*place, *answer, *of_path, *map(decision.columns.get, own))
-            writer.writerow([_cell(value) if isinstance(value, str | list) else value for value in row])
+def _columns_in(units: Iterable[Unit]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(each.columns for unit in units for each in unit.decisions)))
 
 
-def _cell(value: str | list[Any]) -> str:
-    return spreadsheet(value if isinstance(value, str) else " ".join(map(str, value)))
+class _Table:
+    """Our columns, and then the games' own."""
+
+    def __init__(self, file: TextIO, columns: Sequence[str], own: Iterable[str]) -> None:
+        self._places = {name: place for place, name in enumerate(dict.fromkeys(own), len(columns))}
+        self._writer = csv.writer(file)
+        headings = (f"game_{name}" if name in columns else name for name in self._places)
+        self._writer.writerow([*columns, *map(_cell, headings)])
+
+    def add(self, cell: CellRecord, units: Iterable[Unit]) -> None:
+        names = [_cell(name) for name in (cell.game, cell.condition, cell.perturbation)]
+        blanks = [None] * len(self._places)
+        for unit in units:
+            for each in unit.decisions:
+                answer = (_cell(each.question), each.status, _cell(each.value), unit.wording)
+                # Each wording is equally likely, so that all of a cell's paths add up to 1.
+                of_path = () if unit.probability is None else (unit.probability / cell.wordings, each.allowed_mass)
+                row = [*names, unit.number, each.seat, each.round, *answer, *of_path, *blanks]
+                for name, value in each.columns.items():
+                    row[self._places[name]] = _cell(value)
+                self._writer.writerow(row)
+
+
+def _cell(value: Any) -> Any:
+    if type(value) is list:
+        value = " ".join(map(str, value))
+    return _as_text(value) if type(value) is str else value
 
 
 def decisions_frame(content: bytes, path: Path) -> "DataFrame":

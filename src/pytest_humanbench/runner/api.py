@@ -24,6 +24,7 @@ from pytest_humanbench.options import OPTIONS, REMOVED
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.terminal.gate import gate_lines
 from pytest_humanbench.results.runs import case_name, read_runs
+from pytest_humanbench.runner.garbage import rarely_collected
 from pytest_humanbench.runner.outcome import RunOutcome
 from pytest_humanbench.runner.result import Result, ResultsByModel
 from pytest_humanbench.runner.resuming import run_settings
@@ -50,7 +51,8 @@ def run(*studies: StudySource, **options: Any) -> Any:
     Wherever the command would not exit 0, this raises a HumanbenchError, whose `result` is what was stored.
     """
     try:
-        return _run(studies, _as_options(options))
+        with rarely_collected():
+            return _run(studies, _as_options(options))
     except KeyboardInterrupt as interruption:
         if isinstance(interruption, RunInterrupted):
             raise

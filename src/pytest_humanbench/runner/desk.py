@@ -19,6 +19,14 @@ CellKey: TypeAlias = tuple[str, str]
 STOPPED = "the run stopped first"
 
 
+_KEPT_UNITS = 60_000  # about 80 MB
+
+
+def _room_for(sample: Sample) -> int:
+    """However large they are, six samples are kept, and however small, no more than 60."""
+    return min(max(len(sample.played), _KEPT_UNITS // 60), _KEPT_UNITS // 6)
+
+
 class PlayedCell(NamedTuple):
     folder: str
     units: int
@@ -75,7 +83,7 @@ class DeskCells:
 
     def __init__(self, check: Callable[[CellKey], None], play: Callable[[CellKey], PlayedCell]) -> None:
         self._check, self._play = check, play
-        self._samples: LRUCache[CellKey, Sample] = LRUCache(maxsize=6)
+        self._samples: LRUCache[CellKey, Sample] = LRUCache(_KEPT_UNITS, getsizeof=_room_for)
 
     def check(self, cell: Cell) -> None:
         self._check(cell.key)

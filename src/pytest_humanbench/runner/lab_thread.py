@@ -13,7 +13,6 @@ T = TypeVar("T")
 
 # On Windows, Ctrl-C does not end a wait.
 _WAKE_SECONDS = 0.25
-_RARE_COLLECTIONS = (20_000, 10, 10)
 
 
 class LabThread:
@@ -50,13 +49,10 @@ class LabThread:
     def _run(self) -> None:
         # Collecting the host's long-lived objects again and again would stall every request.
         gc.freeze()
-        usual = gc.get_threshold()
-        gc.set_threshold(*_RARE_COLLECTIONS)
         try:
             self._loop.run_until_complete(self._serve())
             self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         finally:
-            gc.set_threshold(*usual)
             gc.unfreeze()
             self._closed.set()
 

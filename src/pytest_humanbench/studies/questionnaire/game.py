@@ -1,10 +1,11 @@
 """One condition of a study, as a game."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import starmap
 from math import ceil, prod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.records import Decision, MissingAnswer, Unit
@@ -15,7 +16,7 @@ from pytest_humanbench.studies.questionnaire.design import Condition
 from pytest_humanbench.studies.questionnaire.items import CheckKind, Item
 from pytest_humanbench.studies.questionnaire.materials import Materials, Occasion, in_balanced_order
 from pytest_humanbench.studies.questionnaire.names import PARTICIPANT_ROW, PASSED, POSITION
-from pytest_humanbench.studies.questionnaire.pages import page
+from pytest_humanbench.studies.questionnaire.pages import Page, page
 from pytest_humanbench.studies.questionnaire.swaps import unswapped
 from pytest_humanbench.studies.questionnaire.trials import DrawnTrials, ListedTrials, Problem
 from pytest_humanbench.subjects.published import Literature
@@ -67,26 +68,18 @@ class Questionnaire(Game):
         return len(self.questions)
 
     async def play(self, table: Table) -> None:
-        materials = self.materials
-        trial_set, level_order, item_order, option_order, participant = self._arrangement(table)
-        throughout = Occasion(self.group, participant=participant)
-        trials = self._trials(table, trial_set)
-        rounds = [
-            Occasion(self.group, within, trial, participant)
-            for within in in_balanced_order(materials.design.within, level_order)
-            for trial in trials
-        ]
-        names = self._item_order(item_order)
-        sitting = _Sitting(self, table.seat(), option_order)
-        sitting.begin(throughout)
-        await sitting.ask(throughout, (item for item in self.items.values() if item.once == "before"))
-        for number, occasion in enumerate(rounds, 1):
-            table.round = number if len(rounds) > 1 else None
-            asked = materials.items.asked(self.group, occasion.within)
-            sitting.show(occasion)
-            await sitting.ask(occasion, (asked[name] for name in names if name in asked))
-        table.round = None
-        await sitting.ask(throughout, (item for item in self.items.values() if item.once == "after"))
+        arrangement, trials = tuple(self._arrangement(table)), self.materials.trials
+        if isinstance(trials, DrawnTrials):
+            course = self._course(arrangement, [trials.drawn(table.rng) for _ in range(trials.each)])
+        else:
+            course = _fixed_course(self, arrangement)
+        sitting = _Sitting(self, table.seat(), course.intro, [course.intro])
+        sitting.seat.system, sitting.seat.persona = course.system, course.persona
+        for table.round, text, questions in course.scenes:
+            if text is not None:
+                sitting.show(text)
+            for question in questions:
+                await sitting.ask(question)
         if not sitting.answered:
             raise MissingAnswer
 
@@ -114,13 +107,50 @@ class Questionnaire(Game):
             return [*places, table.apportion(people.counts)]
         return [*places[:-1], shuffled(len(people), PARTICIPANT_ROW)[places[-1]]] if people else places
 
-    def _trials(self, table: Table, arrangement: int) -> list[Problem]:
+    def _course(self, arrangement: Sequence[int], drawn: Sequence[Problem] = ()) -> "_Course":
+        materials = self.materials
+        trial_set, level_order, item_order, option_order, participant = arrangement
+        throughout = Occasion(self.group, participant=participant)
+        rounds = [
+            Occasion(self.group, within, trial, participant)
+            for within in in_balanced_order(materials.design.within, level_order)
+            for trial in drawn or self._trials(trial_set)
+        ]
+        names = self._item_order(item_order)
+
+        def questions(occasion: Occasion, items: Iterable[Item]) -> list[_Question]:
+            values, columns = materials.values(occasion), materials.columns(occasion)
+            mark = self.language.sentences.decimal_mark
+            return [(item, page(item, values, option_order, mark, self.keeps_letters), columns) for item in items]
+
+        def once(when: str) -> _Scene:
+            return None, None, questions(throughout, (item for item in self.items.values() if item.once == when))
+
+        def in_round(number: int, occasion: Occasion) -> _Scene:
+            asked, values = materials.items.asked(self.group, occasion.within), materials.values(occasion)
+            text = "\n\n".join(filter(None, (words.filled(values) for words in (materials.text, self.group.text))))
+            items = (asked[name] for name in names if name in asked)
+            return number if len(rounds) > 1 else None, text, questions(occasion, items)
+
+        scenes = [once("before"), *starmap(in_round, enumerate(rounds, 1)), once("after")]
+        values = materials.values(throughout)
+        return _Course(*self._introduction(values), materials.intro.filled(values), scenes)
+
+    def _introduction(self, values: Mapping[str, str]) -> tuple[str | None, Introduction | None]:
+        """The seat's system prompt, or else its persona."""
+        materials = self.materials
+        persona = materials.persona.filled(values)
+        if materials.system:
+            return "\n\n".join(filter(None, [materials.system.filled(values), persona])), None
+        if materials.paid:
+            return None, None
+        return None, Introduction(pool("introduction", *self.language.ways("opening")), persona)
+
+    def _trials(self, arrangement: int) -> list[Problem]:
         trials = self.materials.trials
-        if self.variants and isinstance(trials, ListedTrials):
-            return [trials.trial(arrangement)]
-        if isinstance(trials, DrawnTrials):
-            return [trials.drawn(table.rng) for _ in range(trials.each)]
-        return trials.met(arrangement) if trials else [Problem()]
+        if not isinstance(trials, ListedTrials):
+            return [Problem()]
+        return [trials.trial(arrangement)] if self.variants else trials.met(arrangement)
 
     def _item_order(self, index: int) -> list[str]:
         rotated = self.materials.rotated(self.group)
@@ -133,57 +163,61 @@ def marks(item: Item, answer: Any) -> dict[str, bool]:
     return {PASSED: answer in item.correct} if item.correct else {}
 
 
+# An item, its page, and the columns that are stored with its answer.
+_Question: TypeAlias = tuple[Item, Page, Mapping[str, Any]]
+# A round, its text, and its questions. Those that are asked once have neither round nor text.
+_Scene: TypeAlias = tuple[int | None, str | None, list[_Question]]
+
+
+class _Course(NamedTuple):
+    """All that a participant is shown, whatever they answer."""
+
+    system: str | None
+    persona: Introduction | None
+    intro: str
+    scenes: list[_Scene]
+
+
+@lru_cache(maxsize=256)  # each path of an exact cell takes the same one
+def _fixed_course(game: Questionnaire, arrangement: tuple[int, ...]) -> _Course:
+    return game._course(arrangement)
+
+
 @dataclass
 class _Sitting:
     """What one participant has read and answered. It only grows, so that each prompt extends the last."""
 
     game: Questionnaire
     seat: Seat
-    option_order: int
-    paragraphs: list[str] = field(default_factory=list)
-    intro: str = ""
+    intro: str
+    paragraphs: list[str]
     text: str = ""
     asked: int = 0
     answered: int = 0
 
-    def begin(self, occasion: Occasion) -> None:
-        materials = self.game.materials
-        values = materials.values(occasion)
-        persona = materials.persona.filled(values)
-        if materials.system:
-            self.seat.system = "\n\n".join(filter(None, [materials.system.filled(values), persona]))
-        elif not materials.paid:
-            self.seat.persona = Introduction(pool("introduction", *self.game.language.ways("opening")), persona)
-        self.intro = materials.intro.filled(values)
-        self.paragraphs = [self.intro]
-
-    def show(self, occasion: Occasion) -> None:
+    def show(self, text: str) -> None:
         """Add the round's text, unless it is the one that was just read."""
-        materials = self.game.materials
-        values = materials.values(occasion)
-        text = "\n\n".join(filter(None, (words.filled(values) for words in (materials.text, occasion.condition.text))))
-        if not materials.earlier_answers:
+        if not self.game.materials.earlier_answers:
             self.paragraphs = [self.intro, text]
         elif text != self.text:
             self.paragraphs.append(text)
         self.text = text
 
-    async def ask(self, occasion: Occasion, items: Iterable[Item]) -> None:
-        materials, sentences, seat = self.game.materials, self.game.language.sentences, self.seat
-        values, columns = materials.values(occasion), materials.columns(occasion)
-        for item in items:
-            shown = page(item, values, self.option_order, sentences.decimal_mark, self.game.keeps_letters)
-            seat.rules = "\n\n".join(filter(None, self.paragraphs))
-            self.asked += 1
-            position = {POSITION: self.asked} if len(self.game.questions) > 1 else {}
-            try:
-                answer = await seat.ask(item.name, shown.text, shown.answer)
-            except MissingAnswer:
-                seat.note(**columns, **position)
-                said = sentences.no_answer
-            else:
-                seat.note(**columns, **position, **marks(item, answer))
-                said = sentences.earlier_answer.format(answer=shown.said(answer))
-                self.answered += 1
-            if materials.earlier_answers:
-                self.paragraphs.append(f"{shown.text}\n{said}")
+    async def ask(self, question: _Question) -> None:
+        game, seat = self.game, self.seat
+        item, shown, columns = question
+        seat.rules = "\n\n".join(filter(None, self.paragraphs))
+        self.asked += 1
+        position = {POSITION: self.asked} if len(game.questions) > 1 else {}
+        is_recalled = game.materials.earlier_answers and self.asked < len(game.questions)
+        try:
+            answer = await seat.ask(item.name, shown.text, shown.answer)
+        except MissingAnswer:
+            seat.note(**columns, **position)
+            said = game.language.sentences.no_answer
+        else:
+            seat.note(**columns, **position, **marks(item, answer))
+            said = game.language.sentences.earlier_answer.format(answer=shown.said(answer)) if is_recalled else ""
+            self.answered += 1
+        if is_recalled:
+            self.paragraphs.append(f"{shown.text}\n{said}")

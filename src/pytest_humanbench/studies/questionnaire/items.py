@@ -41,7 +41,7 @@ _TRANSFORMS: Mapping[Transform, Callable[[float], float]] = {"sqrt": sqrt, "log"
 _INVERSES: Mapping[Transform, Callable[[float], float]] = {"sqrt": lambda root: root**2, "log": exp}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Item:
     name: str
     question: Words

@@ -90,21 +90,29 @@ class Outcome:
 
         A unit is unusable if one of those answers is invalid, or if it did not pass a comprehension check.
         """
+        # A study's findings and contrasts ask for the same few measures, of thousands of paths.
+        asked = (self.key(where), self.score is None, repr(where))
+        if asked not in sample.measured:
+            sample.measured[asked] = self._measure(sample, where)
+        return sample.measured[asked]
+
+    def _measure(self, sample: Sample, where: Where) -> Measure:
         game = sample.game
         assert isinstance(game, Questionnaire)
         checks = [name for name, item in game.items.items() if item.check == "comprehension" and name != self.name]
         varying = {column: where[column] for column in where if column in varying_columns(game.materials)}
+        answered = [name for name in varying if name in answer_columns(game.materials)]
 
         def values(unit: Unit) -> list[float]:
             for name in checks:
                 unit.select(name)
-            for failed in game.failed_checks(unit, "comprehension"):
+            for failed in game.failed_checks(unit, "comprehension") if checks else ():
                 if failed in checks:
                     raise Excluded(f"failed the comprehension check {failed}")
             return self.values(game, unit, where)
 
         def is_concerned(unit: Unit) -> bool:
-            if not all(unit.select(name) for name in varying if name in answer_columns(game.materials)):
+            if not all(map(unit.select, answered)):
                 raise MissingAnswer
             return any(self._picked(game, unit, each, varying) for each in unit.decisions)
 
@@ -149,6 +157,8 @@ class Outcome:
 
     def _picked(self, game: Questionnaire, unit: Unit, decision: Decision, where: Where) -> list[str]:
         """The decision's profiles that `where` picks. One that is not about profiles has a nameless one."""
+        if not (where or self.of_profiles):
+            return [""]
         trials = game.materials.trials
         known = decision.columns
         if picking := where.keys() & answer_columns(game.materials):

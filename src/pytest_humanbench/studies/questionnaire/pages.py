@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 from pytest_humanbench.games.answers import Choice, Number, Option, Scale, Single, Text, digits
 from pytest_humanbench.games.wording import by_order, pool, question_wording, verbatim
@@ -20,6 +20,11 @@ class Page:
     answer: Single
     decimal_mark: str
 
+    @cached_property
+    def _both_ways(self) -> tuple[Scale, Scale]:
+        assert isinstance(self.answer, Scale)
+        return self.answer, self.answer.swapped()
+
     def said(self, value: Number | str) -> str:
         """An answer, in the terms of this page."""
         if isinstance(value, Option):
@@ -27,19 +32,13 @@ class Page:
         if isinstance(value, str):
             return verbatim(value)
         if isinstance(self.answer, Scale):
-            ways = (self.answer, self.answer.swapped())
-            return by_order(*(digits(scale.shown(value), self.decimal_mark) for scale in ways))
+            return by_order(*(digits(scale.shown(value), self.decimal_mark) for scale in self._both_ways))
         return digits(value, self.decimal_mark)
 
 
 def page(item: Item, values: Mapping[str, str], order: int, decimal_mark: str, keeps_letters: bool = True) -> Page:
     """`order` counts the arrangements of options, for an item that counterbalances them."""
-    return _page(item, tuple(values.items()), order if item.counterbalanced else 0, decimal_mark, keeps_letters)
-
-
-@lru_cache(maxsize=1024)  # each path of an exact cell reads the same pages
-def _page(item: Item, filling: tuple[tuple[str, str], ...], order: int, decimal_mark: str, keeps_letters: bool) -> Page:
-    values = dict(filling)
+    order = order if item.counterbalanced else 0
     answer: Single = Text()
     if isinstance(item.shape, Options):
         answer = _choice(item.shape, values, order, keeps_letters)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from operator import contains
 from typing import Any, TypeAlias
 
 from pytest_humanbench.errors import UsageError, unknown_name
@@ -26,7 +27,7 @@ def typed(value: Value) -> Value:
 
 
 def matches(where: Where, columns: Mapping[str, Any]) -> bool:
-    return all(columns.get(name) in values for name, values in where.items())
+    return all(map(contains, where.values(), map(columns.get, where)))
 
 
 @dataclass(frozen=True)
