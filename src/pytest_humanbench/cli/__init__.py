@@ -17,6 +17,7 @@ COMMANDS = {
     "list": "list games, findings, anchors, perturbations and models",
     "preview": "print a game's exact prompts",
     "report": "make one leaderboard and site from stored runs",
+    "export": "write a stored run as figures, tables, data and methods for a paper",
     "merge": "join the parts of a run that was split by game or by domain",
     "gate": "compare a stored run with a baseline, or with another run",
     "accept": "write a stored run as the new baseline",

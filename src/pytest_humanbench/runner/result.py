@@ -1,12 +1,13 @@
 """A stored run, as `run` and `load` give it."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from hashlib import sha256
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -23,6 +24,9 @@ from pytest_humanbench.results.runs import RESULTS, Run
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from pytest_humanbench.reports.paper.tables import StudyTables
+    from pytest_humanbench.studies.recorded.recording import Told
 
 _FIRST_COLUMNS = ("id", "game", "perturbation", "kind", "verdict")
 _SHOWN = ("id", "perturbation", "verdict", "message")
@@ -69,6 +73,38 @@ class Result:
         if not any(cell.paths for cell in self._run.results.cells):
             raise UsageError(f"The run of {self.model} has no exact cell. Its answers are in `decisions`.")
         return self._frame(PROBABILITIES)
+
+    def tables(self, study: str | None = None, people: Any = None, **options: Any) -> "StudyTables":
+        """A study's tables for a paper, the model beside people. Most have a figure.
+
+        study: its id, if the run has several.
+        people: a file or a data frame of their answers, in place of the study's anchors.
+        options: those of `humanbench judge` for reading that table, such as `column=["fair=Q1"]`.
+        """
+        from pytest_humanbench.reports.paper.tables import StudyTables
+
+        with _rows_of(people, options) as told:
+            return StudyTables(self._played(study), told)
+
+    def export(
+        self,
+        out: str | os.PathLike[str] = "paper",
+        study: str | Sequence[str] = (),
+        domain: str | Sequence[str] = (),
+        people: Any = None,
+        also: Any = (),
+        **options: Any,
+    ) -> list[Path]:
+        """Do what `humanbench export` does, and return the files' paths.
+
+        study, domain: only these; by default all.
+        people, options: as for `tables`.
+        also: further analyses, such as what `combine` and `plan` return.
+        """
+        from pytest_humanbench.reports.paper.export import export
+
+        with _rows_of(people, options) as told:
+            return export(self._stored, Path(out).expanduser(), _listed(study), _listed(domain), told, _listed(also))
 
     @property
     def _stored(self) -> Run:
@@ -142,6 +178,18 @@ class ResultsByModel(Mapping[str, Result]):
 
     def _repr_html_(self) -> str:
         return "".join(result._repr_html_() for result in self.values())
+
+
+def _rows_of(people: Any, options: Mapping[str, Any]) -> "AbstractContextManager[Told | None]":
+    from pytest_humanbench.pilot.inputs import table_of
+
+    if people is None and options:
+        raise UsageError(f"{next(iter(options))} is no argument, unless it says how to read a table given as `people`.")
+    return nullcontext() if people is None else table_of(people, options)
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | set) else [] if given is None else [given]
 
 
 def _mark_of(folder: Path) -> bytes | None:

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -41,10 +41,10 @@ _ONE_AT_A_TIME = RLock()  # the settings are global: a second thread would put b
 
 
 @contextmanager
-def our_settings() -> Iterator[None]:
-    """Use matplotlib with our settings, then put the user's back. Also a decorator."""
+def our_settings(ours: Mapping[str, Any] = _SETTINGS) -> Iterator[None]:
+    """Use matplotlib with its defaults and `ours`, then put the user's settings back. Also a decorator."""
     with _ONE_AT_A_TIME:
-        settings = _settings()
+        settings = {**_defaults(), **ours}
         import matplotlib
 
         # Setting a value validates it, and there are hundreds.
@@ -56,14 +56,14 @@ def our_settings() -> Iterator[None]:
 
 
 @cache
-def _settings() -> dict[Any, Any]:
-    """Ours over matplotlib's defaults, so that a user's matplotlibrc or style does not reach a report."""
+def _defaults() -> dict[Any, Any]:
+    """matplotlib's, so that a user's matplotlibrc or style does not reach a report."""
     _import_quietly()
     import matplotlib
 
     defaults = matplotlib.rcParamsDefault
     # Reading "backend" would choose one, and import pyplot.
-    return {name: defaults[name] for name in defaults if name != "backend"} | _SETTINGS
+    return {name: defaults[name] for name in defaults if name != "backend"}
 
 
 def _import_quietly() -> None:

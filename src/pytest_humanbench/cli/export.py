@@ -1,0 +1,34 @@
+"""humanbench export: a stored run as figures, tables, data and a methods text for a paper."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_humanbench.cli import table_options
+from pytest_humanbench.errors import counted
+from pytest_humanbench.pilot.inputs import stored_run
+from pytest_humanbench.reports.paper.export import export
+
+
+@table_options.errors_as_text()
+def main(arguments: Sequence[str]) -> int:
+    parser = table_options.table_parser("export")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a model's folder, or a folder that holds one run")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: paper")
+    for name, metavar, what in (("--study", "ID", "only this study"), ("--domain", "NAME", "only this domain's")):
+        parser.add_argument(name, metavar=metavar, action="append", default=[], help=f"{what} (repeatable)")
+    people = f"{table_options.TABLE_FILE} of people's answers to one study, in place of its anchors"
+    parser.add_argument("--people", dest="table", type=Path, metavar="TABLE", help=people)
+    table_options.add_reading_options(parser)
+    chosen = parser.parse_args(arguments)
+
+    given = (name for name, value in vars(chosen).items() if value and name not in ("folder", "out", "study", "domain"))
+    for name in () if chosen.table else given:
+        parser.error(f"--{name.replace('_', '-')} says how to read people's answers. Name their table with --people")
+    told = table_options.told(chosen) if chosen.table else None
+    out = chosen.out or Path("paper")
+    paths = export(stored_run(chosen.folder), out, chosen.study, chosen.domain, told)
+    kinds = {"figure": "figures/*.pdf", "table": "tables/*.tex", "data file": "data/*.csv"}
+    counts = ", ".join(counted(sum(path.match(pattern) for path in paths), kind) for kind, pattern in kinds.items())
+    print(f"Written to {out}: {counts}, codebook.csv and methods.md.")
+    print(f"To see them all, run `pdflatex main` twice in {out}.")
+    return 0

@@ -1,0 +1,1 @@
+"""A stored run for a paper: its tables, figures, data and methods."""

@@ -1,0 +1,254 @@
+"""The methods text: what was run and how it was judged, from the stored run alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from pytest_humanbench.errors import counted, listed
+from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.findings.records import FindingResult
+from pytest_humanbench.games.populations import POPULATIONS, population
+from pytest_humanbench.lab.journal import read_lines
+from pytest_humanbench.lab.store import Call, transcript_path
+from pytest_humanbench.people.anchors import Anchor, HumanStudy
+from pytest_humanbench.people.margins import ORIGINS
+from pytest_humanbench.reports.paper.data import plain_wording
+from pytest_humanbench.reports.paper.latex import latex_text
+from pytest_humanbench.reports.paper.sources import StudySources
+from pytest_humanbench.reports.text import markdown, one_line
+from pytest_humanbench.results.played import PlayedStudy
+from pytest_humanbench.results.ranking import short_name, without_places
+from pytest_humanbench.results.runs import CellRecord, Results
+
+_CALLS_READ = 500
+_MOST_PROMPTS = 4  # of one condition
+_ANSWERS = {
+    "marker": "Answers were sampled as free text, and read from a closing marker.",
+    "json": "Answers were sampled as JSON objects under a schema.",
+    "scored": "Answers were drawn from the model's probabilities of the allowed answers.",
+    "exact": "Where a study's paths could be listed, the model's probability of every allowed answer was read, so "
+    "those cells have no participants and no sampling error. In other cells, answers were drawn.",
+}
+_INVALID = (
+    "A reply that was refused, unreadable, cut off or out of range was asked for at most three times, and then "
+    "counted as missing. It was never replaced. A finding needs 80% of its units to be usable."
+)
+_JUDGING = (
+    "A mean, a distribution or an effect's size is equivalent to people's if the 90% interval of the gap lies within "
+    "its margin, different if it lies wholly outside, and otherwise inconclusive (two one-sided tests; Schuirmann "
+    "1987). Where a study was played in several wordings, the wording is the unit of evidence for the model. The "
+    "first wording is the plain one; the others vary the phrasing and layout, and no fact. Each table's note says "
+    "what its intervals cover."
+)
+_DIRECTIONS = (
+    "An effect is replicated if it points people's way at a one-sided 1%, and at 5% exceeds its least size: half of "
+    "people's effect where that is known."
+)
+# By the table that uses each.
+METHOD_SOURCES = {
+    "findings": [
+        "Schuirmann, D. J. (1987). A comparison of the two one-sided tests procedure and the power approach for "
+        "assessing the equivalence of average bioavailability. Journal of Pharmacokinetics and Biopharmaceutics, 15, "
+        "657–680."
+    ],
+    "effects": ["Cohen, J. (1988). Statistical power analysis for the behavioral sciences (2nd ed.). Erlbaum."],
+    "anova": [
+        "Greenhouse, S. W., and Geisser, S. (1959). On methods in the analysis of profile data. Psychometrika, 24, "
+        "95–112."
+    ],
+    "amce": [
+        "Hainmueller, J., Hopkins, D. J., and Yamamoto, T. (2014). Causal inference in conjoint analysis. Political "
+        "Analysis, 22, 1–30."
+    ],
+    "reliability": [
+        "Cronbach, L. J. (1951). Coefficient alpha and the internal structure of tests. Psychometrika, 16, 297–334.",
+        "Feldt, L. S. (1965). The approximate sampling distribution of Kuder-Richardson reliability coefficient "
+        "twenty. Psychometrika, 30, 357–370.",
+    ],
+}
+
+
+class MethodsPart(NamedTuple):
+    kind: Literal["title", "heading", "text", "item", "prompt"]
+    text: str
+
+
+def methods(
+    results: Results, studies: Sequence[StudySources], further: Sequence[str], cited: Sequence[str]
+) -> list[MethodsPart]:
+    """`further` are the methods of analyses made after the run, and `cited` the sources of the tables' methods."""
+    people = {anchor.study for each in studies for anchor in _anchors(each)}
+    drawn_from = {each for study in studies for each in _populations(study.played)}
+    sources = sorted(
+        {*map(_cited, people), *(f"{each.source} Licence: {each.licence}" for each in map(population, drawn_from))}
+    )
+    has_least_sizes = results.tier_rules > 1 and results.profile != "paper"
+    return [
+        MethodsPart("title", "Methods"),
+        MethodsPart("heading", "Model and sampling"),
+        *(MethodsPart("text", text) for text in _model(results)),
+        MethodsPart("heading", "Analysis"),
+        *(MethodsPart("text", text) for text in (_INVALID, _JUDGING, *[_DIRECTIONS] * has_least_sizes, *further)),
+        *(passage for each in studies for passage in _study(each)),
+        MethodsPart("heading", "Sources"),
+        *(MethodsPart("item", text) for text in (*sources, *sorted(set(cited)))),
+    ]
+
+
+def methods_markdown(passages: Sequence[MethodsPart]) -> str:
+    def written(kind: str, text: str) -> str:
+        if kind != "prompt":
+            # A name that opens a paragraph must not start a list.
+            text = re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", markdown(text).strip())
+            return {"title": "# ", "heading": "## ", "item": "- "}.get(kind, "") + text
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return "\n".join([f"{fence}text", *map(one_line, text.splitlines()), fence])
+
+    return "\n\n".join(written(*each) for each in passages) + "\n"
+
+
+def methods_latex(passages: Sequence[MethodsPart]) -> str:
+    """Without the prompts, which may be in any script and run to many pages."""
+    forms = {"title": "\\section*{%s}", "heading": "\\subsection*{%s}", "text": "%s", "item": "\\hangindent=1em %s"}
+    shown = (forms[each.kind] % latex_text(each.text) for each in passages if each.kind != "prompt")
+    return "\n\n".join([*shown, "Examples of the prompts are in methods.md."]) + "\n"
+
+
+def _cited(study: HumanStudy) -> str:
+    short = "" if study.source.startswith(study.citation.split()[0]) else f"{study.citation}. "
+    return f"{short}{study.source.rstrip('.')}. Licence: {study.licence.rstrip('.')}."
+
+
+def _model(results: Results) -> Iterator[str]:
+    name, server = short_name(results.model), results.server
+    if results.reference:
+        yield f"The answers are those of {name}, a rule-based player and no language model."
+    else:
+        weights = (
+            f"the weights {without_places(results.weights)}" if results.weights else "weights that were not identified"
+        )
+        served = {key: server[key] for key in ("service", "engine", "dtype") if server.get(key)}
+        yield f"The answers are those of the language model {name}, with {weights} ({_settings(served)})."
+        yield f"{_ANSWERS[results.answers]} The sampling settings, as they were sent: {_settings(results.sampling)}."
+    named = {each.model for each in results.answered_by if each.model and not each.judge} - {results.model}
+    if answerers := sorted(map(without_places, named)):
+        yield f"The responses named their model as {listed(answerers)}."
+    if results.judges:
+        yield f"Free text was judged by {listed(list(map(short_name, results.judges)))}."
+    if results.tuned_on:
+        yield f"The sampling settings were tuned on {listed(results.tuned_on)}."
+    yield (
+        f"The run began at {results.started}, with the profile {results.profile} and the seed {results.seed}. "
+        f"Software: {', '.join(f'{name} {version}' for name, version in results.versions.items())}."
+    )
+    if results.status == "stopped" or results.sequential:
+        yield "The run, or some of its cells, stopped early, so the sizes are not those that were planned."
+    if results.errors:
+        yield f"These findings gave no verdict: {listed(results.errors)}."
+
+
+def _study(sources: StudySources) -> Iterator[MethodsPart]:
+    played = sources.played
+    findings = [each for each in played.run.results.judged if each.game == played.id]
+    yield MethodsPart("heading", f"Study {played.id}")
+    yield from (MethodsPart("text", text) for text in _design(played, findings) if text)
+    yield from (MethodsPart("item", text) for text in _exclusions(findings))
+    yield from (MethodsPart("item", text) for text in _people(sources))
+    for cell in played.cells.values():
+        yield from _prompts(played, cell)
+
+
+def _design(played: PlayedStudy, findings: Sequence[FindingResult]) -> Iterator[str]:
+    if study := played.study:
+        factors = (
+            f"{name} ({', '.join(each.levels)}; {'within' if each.within else 'between'} participants)"
+            for name, each in study.factors.items()
+        )
+        yield f"{study.description} {f'Factors: {listed(list(factors))}.' if study.factors else ''}".strip()
+    if study and (people := study.materials.participants):
+        kinds = (
+            f"the population {people.path.name} (see the sources)"
+            if people.counts
+            else f"the {len(people):,} rows of a table"
+        )
+        yield f"Its personas came from {kinds}, as: {plain_wording(study.materials.persona)}"
+    sizes: dict[str, list[str]] = {}
+    for name, cell in played.cells.items():
+        size = "exact probabilities" if cell.paths else f"{counted(cell.units, 'sampled unit')} a condition"
+        sampling = f", at {_settings(cell.sampling)}" if cell.sampling not in ({}, played.run.results.sampling) else ""
+        sizes.setdefault(f"{size}, in {counted(cell.wordings, 'wording')}{sampling}", []).append(name)
+    yield " ".join(
+        f"{'Conditions' if names[1:] else 'Condition'} {listed(names)}: {size}." for size, names in sizes.items()
+    )
+    if perturbations := sorted({each.perturbation for each in findings} - {"baseline"}):
+        shifted = sorted({each.perturbation for each in findings if each.verdict == "shifted"})
+        moved = f"Answers shifted under {listed(shifted)}." if shifted else "No shift was shown."
+        is_tested = any(each.kind == "robustness" for each in findings)
+        yield f"It was also played under {listed(perturbations)}. {moved * is_tested}".strip()
+
+
+def _populations(played: PlayedStudy) -> set[str]:
+    """Those of the study's participants, and of the perturbations that are named for one."""
+    people = played.study and played.study.materials.participants
+    names = {cell.perturbation for cell in played.run.results.cells if cell.game == played.id}
+    return {*names, people.path.name if people and people.counts else ""}.intersection(POPULATIONS)
+
+
+def _exclusions(findings: Sequence[FindingResult]) -> Iterator[str]:
+    at_baseline = [each for each in findings if each.at_baseline]
+    shares = [each.valid_share for each in at_baseline if each.valid_share is not None]
+    left_out = {
+        f"Left out of {each.measure} in {each.condition}: {each.share:.1%}"
+        f"{'' if each.units is None else f' ({each.units:,})'}, since {each.reason}.": None
+        for finding in at_baseline
+        for each in finding.exclusions
+    }
+    if shares:
+        least = "all" if min(shares) > 1 - 1e-9 else f"at least {int(min(shares) * 1000) / 10:g}%"
+        yield f"Exclusions: of the units that a finding concerned, {least} were usable."
+    yield from left_out
+
+
+def _people(sources: StudySources) -> Iterator[str]:
+    if rows := sources.rows:
+        sizes = [f"{name} {len(units):,}" for name, units in rows.units.items()]
+        yield f"Except in the findings and distributions, people are the rows of a table: {listed(sizes)}."
+        yield f"That table was read as follows. {without_places('; '.join([*rows.matches, *rows.notes]))}."
+    for study in dict.fromkeys(anchor.study for anchor in _anchors(sources)):
+        same = "" if study.same_protocol else " The model did not play this very protocol."
+        yield f"The findings' people: {study.citation}. {study.protocol}{same}"
+    for origin, margins in _margins(sources).items():
+        yield f"Margins in the answers' own units{origin}: {'; '.join(margins)}."
+
+
+def _margins(sources: StudySources) -> dict[str, list[str]]:
+    """Each finding's, by where they come from."""
+    found: dict[str, list[str]] = {}
+    for case in sources.cases:
+        result = case.result
+        if sizes := dict.fromkeys(f"±{number(each.margin)}" for each in case.evidence.comparisons if each.margin):
+            origin = f", {ORIGINS[result.margin_from]}" if result.margin_from else ""
+            found.setdefault(origin, []).append(f"{result.id.partition('.')[2]} {', '.join(sizes)}")
+    return found
+
+
+def _anchors(sources: StudySources) -> list[Anchor]:
+    ids = sorted({id for case in sources.cases for id in case.evidence.anchors})
+    return [sources.anchors[id] for id in ids if id in sources.anchors]
+
+
+def _prompts(played: PlayedStudy, cell: CellRecord) -> Iterator[MethodsPart]:
+    """The first time that an early unit was asked each question."""
+    calls = islice(read_lines(transcript_path(played.run.folder, cell.id), Call), _CALLS_READ)
+    first: dict[str, Call] = {}
+    for call in sorted((each for each in calls if not each.judge), key=lambda each: each.key):
+        first.setdefault(call.question, call)
+    for question, call in list(first.items())[:_MOST_PROMPTS]:
+        said = (f"[{each.get('role')}]\n{each.get('content')}" for each in call.request.get("messages", ()))
+        title = f"Example prompt: condition {cell.condition}, question {question}"
+        yield MethodsPart("prompt", "\n\n".join([title, *said]))
+
+
+def _settings(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in values.items())

@@ -1,0 +1,50 @@
+"""The tables of what the findings decided, and of what they described."""
+
+from collections.abc import Collection, Iterator
+
+from pytest_humanbench.findings.records import Diagnostic
+from pytest_humanbench.reports.paper.sources import StudySources
+from pytest_humanbench.reports.paper.table import PaperTable, Plot
+
+_NOTE = (
+    "The findings at baseline, as they were judged. Where the answers have a range, figures are shares of it. A level "
+    "or an effect's size is held against people's, and a direction against the other condition or a number; a "
+    "distribution's estimate is its distance from people's. The interval is 90%, and is that of the gap. A finding "
+    "that chance passes is not counted."
+)
+
+
+def findings_table(sources: StudySources) -> PaperTable:
+    rows = [
+        {
+            "finding": result.id.removeprefix(f"{result.game}."),
+            "verdict": result.verdict.replace("_", " "),
+            "counted": result.counted,
+            "estimate": result.estimate,
+            "against": result.anchor,
+            **dict(zip(("low", "high"), result.interval or (None, None), strict=True)),
+            "margin": result.margin,
+        }
+        for result in (case.result for case in sources.cases)
+    ]
+    return PaperTable.of("Findings", rows, _NOTE, why_empty="none was judged at baseline")
+
+
+def described_tables(sources: StudySources) -> Iterator[tuple[str, PaperTable]]:
+    """Those that findings attached, such as subgroups and regressions, by a name for each."""
+    seen: list[Diagnostic] = []
+    for result in (case.result for case in sources.cases):
+        for number, table in enumerate(result.tables, 1):
+            if table.rows and table not in seen:
+                seen.append(table)
+                name = result.id.removeprefix(f"{result.game}.")
+                title, plot = f"{table.title} ({name})", estimates_plot(table.rows[0])
+                yield f"{name}_{number}", PaperTable.of(title, table.rows, table.note, plot=plot)
+
+
+def estimates_plot(columns: Collection[str]) -> Plot | None:
+    """That of a table whose first column names estimates with their intervals."""
+    if not {"estimate", "low", "high"} <= set(columns):
+        return None
+    panel = "kind" if "kind" in columns else None
+    return Plot("intervals", next(iter(columns)), "estimate", "Estimate, with its interval", panel)
