@@ -55,6 +55,8 @@ def test_a_cleared_row_stays_cleared_and_another_gets_a_second_look():
         ([0] * 12, {"units": 60}, "undecided"),
         ([0] * 12, {"units": 80}, "cleared"),
         ([0] * 12, {"has_gross_part": True}, "undecided"),
+        ([0.16] * 4, {}, "worse"),
+        ([0.16] * 4, {"units": 100, "sampling_error": 0.07}, "undecided"),
         ([0.04], {}, "undecided"),
         ([0.06], {}, "worse"),
         ([0.06], {"units": 1}, "undecided"),

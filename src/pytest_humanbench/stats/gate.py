@@ -142,9 +142,12 @@ def fewest_units(tightness: float) -> int:
 def _bounded(look: Look, tail: float) -> Bounded:
     found = bounds(look.changes, tail, look.people_variance)
     reach = np.maximum(student(CLEARED_TAIL, found.known - 1) * found.error, UNSEEN_UNITS / as_floats(look.units))
+    # A few wordings of whole answers often agree by chance, which must not pass for certainty.
+    least_error = np.where(found.known < GREEN_WORDINGS, look.sampling_error / 2, 0)
+    low = found.change - student(tail, found.known - 1) * np.maximum(found.error, least_error)
     # One sampled unit tells nothing of its error.
     is_lone = (found.known == 1) & np.isfinite(look.units)
-    return found._replace(low=np.where(is_lone, -inf, found.low), high=found.change + reach)
+    return found._replace(low=np.where(is_lone, -inf, low), high=found.change + reach)
 
 
 def _is_cleared(look: Look, figures: Bounded, stakes: Stakes) -> Flags:
