@@ -1,5 +1,6 @@
 """A model's answers beside people's, as the plain numbers from which any figure is drawn."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from math import inf
@@ -126,9 +127,13 @@ def _weighted_answers(total: Combination) -> list[tuple[float, float]]:
     """Each cell has the weight of its term, whatever its size."""
     answers = []
     for term in total.terms:
-        units = [unit for unit in term.measure.valued if unit.weight]
-        whole = sum(unit.weight for unit in units)
-        answers += [(value, term.weight * unit.weight / whole) for unit in units for value in unit.values]
+        weights, whole = defaultdict[float, float](float), 0.0
+        for block in term.measure.blocks:
+            for values, weight in zip(block.units, block.weights, strict=True):
+                whole += weight if values else 0
+                for value in values or ():
+                    weights[value] += weight
+        answers += [(value, term.weight * weight / whole) for value, weight in weights.items() if weight]
     return answers
 
 

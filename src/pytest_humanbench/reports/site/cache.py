@@ -22,29 +22,33 @@ class DigestCache:
 
     def __init__(self, out: Path) -> None:
         self._folder = out / _FOLDER
-        self._used: dict[str, RunDigest] = {}
-        self._new: set[str] = set()
+        self._used: dict[Path, tuple[str, RunDigest]] = {}
+        self._new: dict[str, RunDigest] = {}
 
     def digest(self, run: Run) -> RunDigest:
-        name = _file_name(run)
-        with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-            if name not in self._used:
-                self._used[name] = msgspec.msgpack.decode((self._folder / name).read_bytes(), type=RunDigest)
-        if name not in self._used:
-            self._used[name] = digest_of(run)
-            self._new.add(name)
-        return self._used[name]
+        if run.folder not in self._used:
+            name = _file_name(run)
+            if (digest := self._stored(name)) is None:
+                digest = self._new[name] = digest_of(run)
+            self._used[run.folder] = name, digest
+        return self._used[run.folder][1]
 
     def save(self) -> None:
         """Keep the digests that were used, and no others."""
         if self._new:
             write_file(self._folder / ".gitignore", "*\n")
-        for name in self._new:
-            write_file(self._folder / name, msgspec.msgpack.encode(self._used[name]))
+        for name, digest in self._new.items():
+            write_file(self._folder / name, msgspec.msgpack.encode(digest))
+        kept = {name for name, _ in self._used.values()}
         with writing(self._folder):
             for path in self._folder.glob("*"):
-                if _OURS.fullmatch(path.name) and path.name not in self._used:
+                if _OURS.fullmatch(path.name) and path.name not in kept:
                     path.unlink(missing_ok=True)
+
+    def _stored(self, name: str) -> RunDigest | None:
+        with suppress(OSError, ValueError):
+            return msgspec.msgpack.decode((self._folder / name).read_bytes(), type=RunDigest)
+        return None
 
 
 def _file_name(run: Run) -> str:

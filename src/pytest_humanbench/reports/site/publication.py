@@ -50,6 +50,9 @@ class League:
 
 class Publication:
     def __init__(self, runs: Sequence[Run], cache: DigestCache, archive: Archive) -> None:
+        for run in (run for run in runs if run.results.status == "complete"):
+            # Ranking needs it, and would read the whole evidence for it.
+            run.head = cache.digest(run).head
         self.board = rank(runs)
         self.digests = {entry.name: cache.digest(entry.run) for entry in self.board.entries}
         self.gates: dict[str, GateReport] = {}

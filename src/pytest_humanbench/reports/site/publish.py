@@ -41,7 +41,8 @@ def publish_folder(out: Path) -> list[str]:
         for folder in run_folders(out):
             try:
                 run = read_run(folder)
-                cache.digest(run)
+                if run.results.status == "complete":
+                    cache.digest(run)
                 runs.append(run)
             except UsageError as error:
                 notes.append(one_line(f"Left off the leaderboard: {error}"))
