@@ -35,7 +35,7 @@ def released(folder, model, label, month, player=uniform, **more):
 def series(out):
     """Each series' releases, as label and model, the newest first."""
     found = tables(read(out / "leaderboard.md"))
-    return [[f"{row[0]} {row[1]}" for row in body] for head, *body in found if head[:2] == ["Release", "Model"]]
+    return [[f"{row[0]} {row[-2]}" for row in body] for head, *body in found if head[0] == "Release"]
 
 
 def test_a_rerun_keeps_the_earlier_release_and_a_resumed_run_its_label(tmp_path):
@@ -94,9 +94,7 @@ def test_each_model_of_several_releases_has_its_own_line_and_a_retry_takes_its_p
         )
         publish([Run(run.folder, results)], tmp_path)
     assert series(tmp_path) == [["v2 7b", "v1 7b"], ["v2 70b", "v1 70b"]]
-    assert (
-        "| v1 | 7b | 2026-01-05 |" in read(tmp_path / "leaderboard.md") and len(list(tmp_path.glob("releases/*"))) == 5
-    )
+    assert "| 7b | 2026-01-05 |" in read(tmp_path / "leaderboard.md") and len(list(tmp_path.glob("releases/*"))) == 5
 
 
 def test_a_record_keeps_its_light_and_one_that_cannot_be_read_is_named_and_left(tmp_path):

@@ -15,8 +15,8 @@ from pytest_humanbench.reports.site.tier_tables import blockers
 from pytest_humanbench.reports.text import markdown, markdown_table, one_line
 
 _MOST_MODELS, _MOST_EARLIER = 10, 3  # on the first screen
-# With more studies than this, the tables of each would be longer than GitHub shows.
-_MOST_STUDIES = 20
+# Studies times runs. The tables of more would be longer than GitHub shows.
+_MOST_TABULATED = 200
 _LAMPS = {"holds": "🟢", "unsure": "🟡", "misses": "🔴"}
 
 
@@ -61,8 +61,13 @@ def _details(publication: Publication) -> Iterator[Element]:
     for entry in (each for each in board.entries if each.name in publication.outcomes):
         yield Fold(f"Release gate: {entry.label}", list(gate_blocks(publication, entry, in_full=False)))
     yield Fold("Releases", list(release_sections(publication.releases)))
-    if len(publication.domains) > _MOST_STUDIES or not board.entries:
-        return
+    is_selection = not any(group.by_likeness for group in board.groups)
+    if is_selection and 0 < len(publication.domains) * len(board.entries) <= _MOST_TABULATED:
+        yield from _every_table(publication)
+
+
+def _every_table(publication: Publication) -> Iterator[Element]:
+    board = publication.board
     for place, group in enumerate(board.groups, 1):
         suffix = f" (group {place})" if board.groups[1:] else ""
         yield from (Fold(title + suffix, list(build(publication, group))) for title, build in ACROSS_STUDIES.items())

@@ -82,9 +82,9 @@ def _figures(series: Series, id: str) -> Grid:
             figures += [points_or_nothing(getattr(each.likeness, part, None)) for part in PARTS]
         model = each.model + f" (tuned on {', '.join(each.tuned_on)})" * bool(each.tuned_on)
         rest = each.tier_text, each.held_text, share_or_nothing(each.valid_share)
-        rows.append(Row([each.release, model, each.finished[:10], lamp(each.gate), *figures, *rest]))
+        rows.append(Row([each.release, lamp(each.gate), *figures, *rest, model, each.finished[:10]]))
     headers = ["Likeness [90%]", *map(str.title, PARTS)] if by_likeness else ["Distance [90%]"]
-    return Grid(["Release", "Model", "Finished", "Gate", *headers, "Tier", "Findings held", "Valid"], rows, id)
+    return Grid(["Release", "Gate", *headers, "Tier", "Findings held", "Valid", "Model", "Finished"], rows, id)
 
 
 def _domains(series: Series, id: str) -> Iterator[Element]:
