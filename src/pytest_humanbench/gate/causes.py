@@ -14,7 +14,7 @@ _MOST_EXAMPLES = 5
 # What tells a change best comes first: lost answers explain the rest, and a level says more than what rests on it.
 _TELLING: tuple[Loss, ...] = (
     *("invalid", "allowed_mass"),
-    *("distance", "mean", "spread", "effect", "size", "tracking", "sensitivity", "drift"),
+    *("distance", "mean", "spread", "tracking", "effect", "size", "sensitivity", "drift"),
 )
 
 

@@ -21,6 +21,7 @@ from pytest_humanbench.gate.report import (
     Light,
     WaiverUse,
 )
+from pytest_humanbench.gate.waivers import change_of
 from pytest_humanbench.reports.text import shorten
 
 _ANSWERS_SHOWN = 2
@@ -61,7 +62,8 @@ def cause_title(cause: GateCause) -> str:
     """What happened to its study, and how far that reaches."""
     if cause.missing:
         return f"{cause.study} is missing {counted(len(cause.findings), 'finding')}"
-    what = COMPARED[cause.parts[0].loss][1]
+    leading = (next(part for part in cause.parts if change_of(part) == kind) for kind in cause.kinds)
+    what = " and ".join(COMPARED[part.loss][1] for part in leading)
     cells = f" in {len(cause.cells)} cells" if cause.cells[1:] else ""
     others = [study for study in cause.studies if study != cause.study]
     reach = f" ({listed(others, _FEW)} too)" if others else ""

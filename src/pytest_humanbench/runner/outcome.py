@@ -9,7 +9,7 @@ from pytest_humanbench.gate.report import GateReport
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.reports.terminal.gate import gate_blocks, gate_closing_line
 from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen
-from pytest_humanbench.reports.terminal.summary import closing_line, summary_blocks, tier_text
+from pytest_humanbench.reports.terminal.summary import closing_line, is_small, summary_blocks, tier_text
 from pytest_humanbench.results.runs import Results, Run
 from pytest_humanbench.settings import Settings
 
@@ -50,6 +50,8 @@ class RunOutcome:
 
     def summary_lines(self, verbose: bool, screen: Screen = ENDLESS) -> list[str]:
         """Each run, then each gate, as far as the screen has room beside the closing lines."""
+        if len(self.runs) > 1 or any(is_small(run.results) for run in self.runs.values()):
+            screen = Screen(screen.width)  # these pass one screen anyway, and a cause must not be cut for that
         parts = [summary_blocks(run, verbose, screen) for run in self.runs.values()]
         parts += [gate_blocks(report, self.runs[model].folder, verbose, screen) for model, report in self.gates.items()]
         blocks = [block for part in parts for block in (Ranked(Rank.ALWAYS, [""]), *part)][1:]

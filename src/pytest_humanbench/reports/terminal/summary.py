@@ -128,6 +128,11 @@ def is_wide(results: Results) -> bool:
     return bool(results.likeness) or len({result.game for result in results.judged}) > _MOST_STUDIES_LISTED
 
 
+def is_small(results: Results) -> bool:
+    """Whether its findings are shown one by one, however many lines that takes."""
+    return not results.likeness and len({result.game for result in results.judged}) <= _MOST_STUDIES_IN_FULL
+
+
 def _domain_table(results: Results, screen: Screen) -> list[str]:
     likeness, rows = results.likeness, []
     parts = ("levels", "effects", "variants") if likeness else ()
@@ -166,10 +171,9 @@ def summary_blocks(run: Run, verbose: bool, screen: Screen) -> list[Ranked]:
     foot = [*serving_notes(results), f"{'Results' if results.reference else spent}: {near(run.folder)}"]
     notes = [*_wording_notes(results), *_shift_notes(results)]
     notes += [f"Prompt tokens: {cache_text(results)}"] if cache_text(results) else []
-    is_few = len({result.game for result in results.judged}) <= _MOST_STUDIES_IN_FULL and not is_wide(results)
-    if verbose or is_few:
+    if verbose or is_small(results):
         body = _finding_lines(results.judged if verbose else telling_findings(results)) + _claim_lines(results)
-        if not is_few:
+        if not is_small(results):
             body += ["", *_domain_table(results, screen), *likeness_notes(results)]
         return [Ranked(Rank.ALWAYS, [*head, "", *body, "", *notes, *foot])]
     return [
