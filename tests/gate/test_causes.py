@@ -12,8 +12,9 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.blocks import Block
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.gate.baseline import make_baseline
-from pytest_humanbench.gate.report import GateReport
+from pytest_humanbench.gate.report import GatePart, GateReport
 from pytest_humanbench.gate.waiver_file import Waiver, read_waivers, waiver_lines
+from pytest_humanbench.gate.waivers import Waivers
 from pytest_humanbench.lab.journal import FORMAT, Header
 from pytest_humanbench.lab.store import Call, CellLog
 from pytest_humanbench.models.exchange import Reply
@@ -117,6 +118,17 @@ def test_a_larger_change_or_another_still_fails_and_what_is_proposed_accepts_it(
 
 def test_a_share_of_the_answers_is_not_waived_beyond_the_size_of_the_answers():
     assert "giving.keeps" in gated(WAIVER, usual=FAR).causes[0].findings
+
+
+def test_a_measure_that_rests_on_two_is_not_waived_with_one_of_them():
+    def part(key):
+        figures = {"scale": 100, "baseline": 0, "candidate": 10, "change": 0.1, "drift": 0.1, "findings": []}
+        place = {"game": "giving", "perturbation": "baseline", "cells": [CELL], "moved": CELL}
+        return GatePart(loss="effect", measure=key, key=key, **place, **figures)
+
+    difference = part("(gift) minus (tip)")
+    assert Waivers([WAIVER], [part("gift")]).covering(difference) == WAIVER.name
+    assert Waivers([WAIVER], [part("gift"), part("tip")]).covering(difference) is None
 
 
 def test_a_waiver_speaks_only_of_its_conditions():

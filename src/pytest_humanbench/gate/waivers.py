@@ -95,21 +95,17 @@ class Waivers:
             return None
         if waiver.change == "invalid" or part.key == waiver.measure:
             return size_of(part)
-        moves = [(each.drift or 0) * each.scale for each in self._sources(part) if each.key == waiver.measure]
-        return max(moves, default=None)
+        source = self._source(part)
+        return (source.drift or 0) * source.scale if source and source.key == waiver.measure else None
 
-    def _sources(self, part: GatePart) -> list[GatePart]:
-        """The parts in its cell on a measure that its own is made from. A key names those, by how keys are built."""
-        return [
-            each
-            for each in self._drifts[part.moved]
-            if each.drift and each.key != part.key and re.search(rf"(?<!\w){re.escape(each.key)}(?!\w)", part.key)
-        ]
+    def _source(self, part: GatePart) -> GatePart | None:
+        """The drift of the one measure that its own is made from. None if several of those moved, or none did."""
+        moved = (each for each in self._drifts[part.moved] if each.drift and each.key != part.key)
+        sources = [each for each in moved if _is_made_from(part.key, each.key)]
+        return next((root for root in sources if all(_is_made_from(each.key, root.key) for each in sources)), None)
 
     def _yardstick(self, part: GatePart) -> str:
-        if change_of(part) == "invalid":
-            return ""
-        return min((each.key for each in self._sources(part)), key=len, default=part.key)
+        return "" if change_of(part) == "invalid" else (self._source(part) or part).key
 
     def _use(self, waiver: Waiver, changed: Sequence[GatePart], missing: Sequence[GateCase]) -> WaiverUse:
         if waiver.change == "missing":
@@ -117,6 +113,11 @@ class Waivers:
         size = max((size for part in changed if (size := self._size_under(waiver, part)) is not None), default=None)
         state: WaiverState = "stale" if size is None else "used" if size <= (waiver.up_to or 0) + 1e-9 else "exceeded"
         return WaiverUse(waiver, state, size)
+
+
+def _is_made_from(key: str, other: str) -> bool:
+    """A derived measure's key holds those of its sources, as `share of gift = 0` does."""
+    return bool(re.search(rf"(?<!\w){re.escape(other)}(?!\w)", key))
 
 
 def _rounded_up(size: float) -> float:

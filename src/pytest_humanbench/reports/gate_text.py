@@ -67,7 +67,7 @@ def cause_title(cause: GateCause) -> str:
     cells = f" in {len(cause.cells)} cells" if cause.cells[1:] else ""
     others = [study for study in cause.studies if study != cause.study]
     reach = f" ({listed(others, _FEW)} too)" if others else ""
-    return f"{cause.study} {what}{cells}, failing {counted(len(cause.findings), 'finding')}{reach}"
+    return f"{cause.study} {what}{cells}, affecting {counted(len(cause.findings), 'finding')}{reach}"
 
 
 def cause_figures(cause: GateCause) -> list[str]:

@@ -121,7 +121,8 @@ class Progress:
         seconds = self._pace.seconds_left
         time_left = "estimating the time left" if seconds is None else f"about {duration(seconds)} left"
         done = f"{len(cells) - len(unfinished)}/{len(cells)} cells, {lab.budget.calls:,} calls"
-        return f"{'second look: ' if further else ''}{percent(self._pace.done)}, {time_left}; {done}; {unfinished[0]}"
+        share = percent(min(self._pace.done, 0.99))  # a cell is stored after its last answer
+        return f"{'second look: ' if further else ''}{share}, {time_left}; {done}; {unfinished[0]}"
 
 
 class _PlainScreen:

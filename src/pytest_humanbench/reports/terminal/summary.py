@@ -26,7 +26,6 @@ from pytest_humanbench.results.tiers import NAMES, Claim, tier_counts
 
 ONE_WORDING = "These verdicts speak of one wording of each study. Another wording may give others."
 NOT_COUNTED = "not counted: chance passes it"
-_MOST_STUDIES_LISTED = 30
 _MOST_STUDIES_IN_FULL = 3
 _FIRST_MISSES = 3
 
@@ -121,11 +120,6 @@ def cache_text(results: Results) -> str:
         return ""
     share = results.computed_tokens / results.prompt_tokens
     return f"{results.computed_tokens:,} computed ({share:.0%}), {results.cached_tokens:,} cached"
-
-
-def is_wide(results: Results) -> bool:
-    """Whether there is too much to show it all at once."""
-    return bool(results.likeness) or len({result.game for result in results.judged}) > _MOST_STUDIES_LISTED
 
 
 def is_small(results: Results) -> bool:
