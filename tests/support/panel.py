@@ -86,6 +86,12 @@ class Coverage:
     worth: float
     said_none: float
 
+    def __str__(self):
+        return (
+            f"covers {self.combined:.1%} (people alone {self.people:.1%}), width {self.width:.3f}, "
+            f"worth {self.worth:.0f}, none in {self.said_none:.0%}"
+        )
+
 
 def coverage(conditions, size, width, draws=1000, seed=0):
     """`conditions` are one or two pairs of answers and predictions, for everybody. Two are subtracted."""

@@ -93,7 +93,7 @@ class Pairs:
             )
 
     def _check_once_each(self, sample: Sample) -> None:
-        for name in self.cast.ids:
+        for name in () if self.cast.rows.counts else self.cast.ids:
             own = Counter(unit.decisions[0].columns.get(name) for unit in sample.played if unit.complete)
             for id in (id for id, times in own.items() if id is not None and times > 1):
                 raise UsageError(f"The {name} {str(id)[:60]!r} has answered twice. Keep one row, or add --unit {name}.")

@@ -86,4 +86,4 @@ class Cast:
         for name in filter(traits.__contains__, self.ids):
             return f"The person with the {name} {str(traits[name])[:60]!r} is not that of {self.rows.path.name}."
         ids = "" if self.rows.counts else f", or their {' or '.join(self.ids)} in {self.rows.path.name}"
-        return f"A person has no {listed(lacking)}. Give everybody's {listed(self.shown)}{ids}."
+        return f"A person has no {listed(lacking)}. Give everybody's {listed(self.shown)}{ids}, or exclude the row."

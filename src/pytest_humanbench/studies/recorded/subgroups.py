@@ -14,6 +14,7 @@ from pytest_humanbench.evidence.comparisons import Aspect, Subgroups
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.evidence.sample import Sample
 from pytest_humanbench.findings.checks.subgroups import check_subgroups
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID
 from pytest_humanbench.findings.recording import describe, record
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis
@@ -49,6 +50,7 @@ class SubgroupTest:
 @dataclass(frozen=True)
 class _Person:
     traits: Mapping[str, Value]
+    persona: str  # empty if it is none of the participants'
     answer: float
 
 
@@ -60,7 +62,8 @@ def subgroup_tests(hypothesis: Hypothesis, study: Study) -> Iterator[SubgroupTes
     if not columns:
         raise UsageError(f"by is empty. Name a column of the participants, as in by = {cast.shown[0]!r}.")
     people = _people(hypothesis, study, cast)
-    are_paired = _are_paired(cast, [person for each in people.values() for person in each])
+    paired = [bool(person.persona) for each in people.values() for person in each]
+    are_paired = sum(paired) >= FEWEST_VALID * len(paired)
     for column in columns:
         aspects: list[Aspect] = ["differences", "variety"]
         aspects += ["individuals"] if are_paired and list(cast.shown) != [column] else []
@@ -99,18 +102,19 @@ def _people(hypothesis: Hypothesis, study: Study, cast: Cast) -> dict[str, list[
     for game in quantity.games:
         sample = Sample(game.name, game, units[game.name])
         pairs = zip(sample.played, _measure(quantity, sample).units, strict=True)
-        people[game.name] = [_Person(cast.traits(unit), fmean(values)) for unit, values in pairs if values]
+        people[game.name] = [_person(cast, cast.traits(unit), fmean(values)) for unit, values in pairs if values]
     return people
 
 
-def _are_paired(cast: Cast, people: Sequence[_Person]) -> bool:
-    """Whether each of them has one of the participants' personas."""
+def _person(cast: Cast, traits: Mapping[str, Value], answer: float) -> _Person:
+    return _Person(traits, _persona(cast, traits), answer)
+
+
+def _persona(cast: Cast, traits: Mapping[str, Value]) -> str:
     try:
-        for person in people:
-            cast.persona(person.traits)
+        return str(cast.persona(traits))
     except Unpaired:
-        return False
-    return True
+        return ""
 
 
 def _rule(cast: Cast, column: str, aspect: Aspect, family: int, people: Sequence[_Person]) -> Subgroups:
@@ -119,12 +123,16 @@ def _rule(cast: Cast, column: str, aspect: Aspect, family: int, people: Sequence
         if (group := person.traits.get(column, "")) != "":
             cast.check_known(column, group)
             groups.setdefault(str(group), []).append(person)
-    if len(groups) < 2:
-        raise UsageError(f"People's answers need a column {column} with two values or more, or the participants' ids.")
+    if len(groups) < 2 or sum(map(len, groups.values())) < FEWEST_VALID * len(people):
+        raise UsageError(
+            f"People's answers need a column {column}, or the participants' ids, for {FEWEST_VALID:.0%} of the people "
+            "and in two groups or more. Add it, or name it as in answers = "
+            f'{{ file = "people.csv", column = ["{column}=Q9"] }}.'
+        )
     answers = {name: [person.answer for person in groups[name]] for name in sorted(groups)}
     if aspect != "individuals":
         return Subgroups(aspect, family, answers)
-    personas = {name: [str(cast.persona(person.traits)) for person in own] for name, own in groups.items()}
+    personas = {name: [person.persona for person in own] for name, own in groups.items()}
     return Subgroups(aspect, family, answers, personas)
 
 
@@ -151,10 +159,10 @@ def _labels(cast: Cast, column: str, rule: Subgroups, sample: Sample) -> list[li
     """Each unit's persona, or its group."""
     traits = list(map(cast.traits, sample.played))
     if rule.aspect == "individuals":
-        try:
-            return [[str(cast.persona(each))] if each else [] for each in traits]
-        except Unpaired:
-            raise NotApplicable("these answers are not all the participants' own") from None
+        personas = [_persona(cast, each) for each in traits]
+        if any(traits) and not any(personas):
+            raise NotApplicable("the table does not say which participant gave each answer")
+        return [[persona] if persona else [] for persona in personas]
     if any(traits) and not any(column in each for each in traits):
         raise NotApplicable(f"the table has no column {column}")
     return [[str(each[column])] if each.get(column, "") != "" else [] for each in traits]
