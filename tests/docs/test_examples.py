@@ -22,6 +22,7 @@ import pytest_humanbench
 from support.examples import Example, examples_in
 from support.fake_server import FakeServer, prompt_of
 from support.fake_vllm import FakeVllm
+from support.made_up_panel import made_up_people
 from support.reader import UNITS, Reader, answer, models_of, values_of
 from support.running import ROOT, start
 from support.scoring_server import ScoringServer
@@ -149,7 +150,17 @@ def check_traces(reader, words, finished):
     assert "averaging" in finished.output
 
 
+def check_plan(reader, words, finished):
+    assert re.search(r"People +[1-9]", finished.output)
+
+
+def check_combine(reader, words, finished):
+    assert "was worth" in finished.output
+
+
 CHECKS = {
+    "plan": check_plan,
+    "combine": check_combine,
     "run": check_run,
     "gate": check_gate,
     "accept": check_accept,
@@ -240,6 +251,13 @@ def play_questionnaire(reader, text):
     finished, study = run_command(reader, f"{command} --humanbench-answers json"), tomllib.loads(text)
     assert "example.robustness" in finished.verdicts("M", "order_swap")
     assert {row["question"] for row in finished.decisions("M")} == set(study["items"])
+
+
+def use_population(reader, text):
+    """The page goes on to run it, with enough units to meet every kind of person."""
+    reader.write("studies/levy.toml", text)
+    made_up_people(30).drop(columns="name").to_csv("studies/people.csv", index=False)
+    reader.units = 200
 
 
 def play_family(reader, text):
@@ -350,6 +368,7 @@ KINDS = [
     ("sh", r"python -m pytest_humanbench\.models\.local ", start_engine),
     ("json", r'"blanks"', send_form),
     ("text", r"\A%$", read_dictionary),
+    ("toml", r"^population = ", use_population),
     ("toml", r"^variants = true", play_family),
     ("toml", r"^\[items\.", play_questionnaire),
     ("toml", r"^\[findings\.", play_study),

@@ -40,7 +40,7 @@ def test_every_option_command_and_public_name_is_documented():
     assert set(FLAG.findall(text("running.md"))) == set(map(flag_of, OPTIONS))
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [command for command in COMMANDS if f"humanbench {command}" not in manual] == []
-    api = text("own-study.md") + text("python.md") + text("findings.md")
+    api = text("own-study.md") + text("python.md") + text("findings.md") + text("participants.md")
     names = (*pytest_humanbench.__all__, *Style.__struct_fields__)
     assert [name for name in names if not re.search(rf"\b{name}\b", api)] == []
     assert all(getattr(pytest_humanbench, name) for name in pytest_humanbench.__all__)

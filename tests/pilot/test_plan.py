@@ -1,6 +1,7 @@
 """Plans: their power through the findings themselves, and where their figures come from."""
 
 import json
+import re
 
 import pytest
 
@@ -10,10 +11,13 @@ from pytest_humanbench.stats.planning import Forecast, people_for_effect
 from support.planned_power import DESIGNS, planned, powers
 
 
-@pytest.mark.parametrize("name", ["a level within 0.6", "a paired difference within 0.8"])
+@pytest.mark.parametrize("name", ["a paired difference within 0.8", "a paired effect of 0.8"])
 def test_planned_sizes_give_their_stated_power(name, tmp_path):
     plan = planned(DESIGNS[name], tmp_path)
-    assert powers(DESIGNS[name], plan, 400) == pytest.approx([plan.power], abs=0.05) and 0.8 <= plan.power < 0.83
+    assert (
+        powers(DESIGNS[name], plan, 400, of_people=False) == pytest.approx([plan.power], abs=0.05)
+        and 0.8 <= plan.power < 0.83
+    )
 
 
 @pytest.mark.parametrize(("d", "people"), [(0.3, 226), (0.5, 82), (0.8, 33)])
@@ -47,7 +51,7 @@ def test_the_command_takes_peoples_sd_from_the_anchors_and_gives_the_cost(tmp_pa
     assert plan["people_cost"] == 2.5 * 2 * plan["people"] and plan["calls"] >= 2 * plan["units"]
     assert main(command) == 0
     shown = " ".join(capsys.readouterr().out.split())
-    assert f"{plan['calls']:,} calls" in shown and "cost: " in shown and "unknown" not in shown
+    assert f"{plan['calls']:,} decisions" in shown and re.search(r"cost: [1-9]", shown)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Participants who are drawn from a population, in a study and in a run."""
 
 import asyncio
+import os
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,7 @@ from pytest_humanbench.models.exchange import Reply, Sampling
 from pytest_humanbench.subjects.prompted import PromptedSubject, Prompter
 from support.exact_players import Exact
 from support.players import MODEL, play, uniform
+from support.running import ROOT
 from support.study_files import TICKETS, requests_of, study_of
 
 STUDY = """
@@ -27,6 +30,7 @@ question = "Do you agree?"
 options = ["yes", "no"]
 option_order = "counterbalanced"
 """
+PERTURBATIONS = load_perturbations()
 PANEL = population("us_adults")
 SHARES = {tuple(values): count / 2058 for values, count in PANEL.kinds}
 
@@ -39,6 +43,12 @@ def test_the_counts_are_the_whole_panel_and_none_is_a_row_in_disguise():
     assert sum(PANEL.counts) == 2058 and len(SHARES) == 2 * 4 * 2 * 3
     assert min(PANEL.counts) >= source.FEWEST >= 10
     assert "Twin-2K-500" in PANEL.source and "CC BY 4.0" in PANEL.licence
+
+
+@pytest.mark.skipif("HUMANBENCH_REFERENCE_DATA" not in os.environ, reason="needs other people's rows")
+def test_the_counts_are_those_of_the_panels_rows():
+    counted = source.files(Path(os.environ["HUMANBENCH_REFERENCE_DATA"]))[source.FILE]
+    assert (ROOT / source.FILE).read_text(encoding="utf-8") == counted
 
 
 def test_one_line_gives_each_participant_a_persona_whose_traits_are_stored(tmp_path):
@@ -74,7 +84,7 @@ def played_under(game, perturbation, seed):
         systems.append(request.system)
         return Reply("### 30")
 
-    subject = PromptedSubject(Prompter(load_perturbations()[perturbation].style, Sampling(), "marker"), call)
+    subject = PromptedSubject(Prompter(PERTURBATIONS[perturbation].style, Sampling(), "marker"), call)
     return asyncio.run(Table(game, 1, seed, subject, []).play()), systems[0]
 
 

@@ -59,13 +59,13 @@ def planned(design, folder):
     return hb.plan(path, sd=design.sd, wording_sd=design.wording_sd, **design.aim)
 
 
-def powers(design, plan, runs, seed=0):
+def powers(design, plan, runs, seed=0, of_people=True):
     """How often the model's verdict holds; and for an effect, how often people's own does."""
     rng = np.random.default_rng(seed)
-    return np.mean([_verdicts(design, plan, rng) for _ in range(runs)], axis=0).tolist()
+    return np.mean([_verdicts(design, plan, rng, of_people) for _ in range(runs)], axis=0).tolist()
 
 
-def _verdicts(design, plan, rng):
+def _verdicts(design, plan, rng, of_people):
     shifts = rng.normal(0, design.wording_sd, plan.wordings)
     each = plan.units // plan.wordings
     signs = (0.5, -0.5) if design.means[1:] else (1,)
@@ -78,8 +78,9 @@ def _verdicts(design, plan, rng):
     anchors = _anchors(design, people)
     if "effect" in design.aim:
         if people[0].mean() <= people[1].mean():  # the finding would be refused
-            return [False, False]
-        found = verdict(hb.assert_above, model, 0, people=anchors), verdict(hb.assert_above, theirs, 0)
+            return [False] * (1 + of_people)
+        found = [verdict(hb.assert_above, model, 0, people=anchors)]
+        found += [verdict(hb.assert_above, theirs, 0)] if of_people else []
         return [each == "replicated" for each in found]
     try:
         assertion = hb.assert_effect_size if design.means[1:] else hb.assert_equivalent

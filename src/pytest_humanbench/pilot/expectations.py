@@ -48,7 +48,7 @@ def expectation(
     sources = [f"People's SD{' of paired differences' * is_paired} is {sd:.3g}, {source}."]
     unit_sd, piloted = _piloted(estimand, pilot)
     sources.append(f"The model's is {'taken as the same' if unit_sd is None else f'{unit_sd:.3g}, from its run'}.")
-    source = "as given" if wording_sd is not None else "assumed" if piloted is None else "from its run"
+    source = "as given" if wording_sd is not None else "assumed" if piloted is None else "roughly, from its run"
     wording_sd = next(each for each in (wording_sd, piloted, WORDING_SD[estimand.kind] * width) if each is not None)
     sources.append(f"Its {estimand.kind} varies between wordings with an SD of {wording_sd:.3g}, {source}.")
     step = _step(study, quantity.outcome)
