@@ -7,7 +7,7 @@ import pytest
 
 import pytest_humanbench as hb
 from pytest_humanbench.cli import main
-from pytest_humanbench.stats.planning import Forecast, people_for_effect
+from pytest_humanbench.stats.planning import Assumed, people_for_effect
 from support.planned_power import DESIGNS, planned, powers
 
 
@@ -23,7 +23,7 @@ def test_planned_sizes_give_their_stated_power(name, tmp_path):
 @pytest.mark.parametrize(("d", "people"), [(0.3, 226), (0.5, 82), (0.8, 33)])
 def test_people_for_an_effect_are_those_of_cohens_table(d, people):
     """Cohen 1988, Table 2.4.1: one-sided 1%, with a power of 0.8."""
-    found = people_for_effect(Forecast([1, 1], 6, 1, 1, 0), d, 0, (0.01, 0.05), 0.8)
+    found = people_for_effect(Assumed([1, 1], 6, 1, 1, 0), d, 0, (0.01, 0.05), 0.8)
     assert found.people == pytest.approx(people, abs=2)
 
 

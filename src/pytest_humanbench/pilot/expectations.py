@@ -12,7 +12,7 @@ from pytest_humanbench.findings.checks.validity import why_unusable
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.pilot.estimands import Estimand
 from pytest_humanbench.results.played import PlayedStudy
-from pytest_humanbench.stats.planning import Forecast
+from pytest_humanbench.stats.planning import Assumed
 from pytest_humanbench.studies.questionnaire.finding_parts import hypotheses
 from pytest_humanbench.studies.questionnaire.items import Range
 from pytest_humanbench.studies.questionnaire.measures import Outcome
@@ -25,7 +25,7 @@ _FEWEST_WORDINGS = 4  # of a pilot whose spread between them is used
 
 @dataclass(frozen=True)
 class Expectation:
-    forecast: Forecast
+    assumed: Assumed
     sources: list[str]  # a sentence for each figure
 
 
@@ -52,8 +52,8 @@ def expectation(
     wording_sd = next(each for each in (wording_sd, piloted, WORDING_SD[estimand.kind] * width) if each is not None)
     sources.append(f"Its {estimand.kind} varies between wordings with an SD of {wording_sd:.3g}, {source}.")
     step = _step(study, quantity.outcome)
-    forecast = Forecast(list(weights.values()), width, sd, sd if unit_sd is None else unit_sd, wording_sd, step)
-    return Expectation(forecast, sources)
+    assumed = Assumed(list(weights.values()), width, sd, sd if unit_sd is None else unit_sd, wording_sd, step)
+    return Expectation(assumed, sources)
 
 
 def _step(study: Study, outcome: Outcome) -> float:

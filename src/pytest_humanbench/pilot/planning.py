@@ -24,8 +24,8 @@ from pytest_humanbench.results.played import played_study, study_ids
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.stats.planning import (
     WORDINGS,
-    Forecast,
-    PlannedSizes,
+    Assumed,
+    NeededSizes,
     model_for_effect,
     people_for_effect,
     sizes_for_margin,
@@ -138,12 +138,12 @@ def plan(
     pilot = played_study(stored, own.id) if stored and own.id in study_ids(stored) else None
     expected = expectation(own, estimand, Anchors(root), pilot, sd, wording_sd)
     choices = [int(wordings)] if wordings else WORDINGS
-    sizes: PlannedSizes | None
+    sizes: NeededSizes | None
     if margin:
-        people, sizes = None, _for_margin(expected.forecast, margin, power, choices)
+        people, sizes = None, _for_margin(expected.assumed, margin, power, choices)
     else:
-        people, sizes = _for_effect(expected.forecast, effect or 0, power, choices)
-    count, games = (people or sizes or PlannedSizes(0, 0, 0, 0)).people, list(own.games.values())
+        people, sizes = _for_effect(expected.assumed, effect or 0, power, choices)
+    count, games = (people or sizes or NeededSizes(0, 0, 0, 0)).people, list(own.games.values())
     return StudyPlan(
         study=own.id,
         quantity=estimand.name,
@@ -191,26 +191,26 @@ def _estimand(study: Study, finding: str | None) -> Estimand:
     return estimand
 
 
-def _for_margin(forecast: Forecast, margin: float, power: float, choices: Sequence[int]) -> PlannedSizes:
-    _check_within_range("--margin", margin, forecast)
-    if not (sizes := sizes_for_margin(forecast, margin, power, choices)):
+def _for_margin(assumed: Assumed, margin: float, power: float, choices: Sequence[int]) -> NeededSizes:
+    _check_within_range("--margin", margin, assumed)
+    if not (sizes := sizes_for_margin(assumed, margin, power, choices)):
         raise UsageError(
             f"No number of people can show ±{margin:g} in {choices[-1]} wordings, whose SD is "
-            f"{forecast.wording_sd:.3g}. Widen the margin, or measure that SD in a pilot and give it with --run."
+            f"{assumed.wording_sd:.3g}. Widen the margin, or measure that SD in a pilot and give it with --run."
         )
     return sizes
 
 
 def _for_effect(
-    forecast: Forecast, effect: float, power: float, choices: Sequence[int]
-) -> tuple[PlannedSizes, PlannedSizes | None]:
-    _check_within_range("--effect", effect, forecast)
-    least = LEAST_EFFECT * forecast.width
-    if not (people := people_for_effect(forecast, effect, least, (ALPHA, LEAST_ALPHA), power)):
+    assumed: Assumed, effect: float, power: float, choices: Sequence[int]
+) -> tuple[NeededSizes, NeededSizes | None]:
+    _check_within_range("--effect", effect, assumed)
+    least = LEAST_EFFECT * assumed.width
+    if not (people := people_for_effect(assumed, effect, least, (ALPHA, LEAST_ALPHA), power)):
         raise UsageError(f"A finding takes an effect under {least:.3g} for none. Plan for a larger one, or a --margin.")
-    return people, model_for_effect(forecast, effect, min(least, effect / 2), ALPHA, people.people, power, choices)
+    return people, model_for_effect(assumed, effect, min(least, effect / 2), ALPHA, people.people, power, choices)
 
 
-def _check_within_range(option: str, size: float, forecast: Forecast) -> None:
-    if size >= forecast.width:
+def _check_within_range(option: str, size: float, assumed: Assumed) -> None:
+    if size >= assumed.width:
         raise UsageError(f"{option} {size:g} is the answers' whole range or more. Give it in their own units.")

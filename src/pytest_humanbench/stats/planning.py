@@ -20,7 +20,7 @@ FEWEST_PEOPLE, MOST_PEOPLE = 10, 1_000_000  # in a condition
 _QUANTILES = (np.arange(60) + 0.5) / 60
 
 
-class PlannedSizes(NamedTuple):
+class NeededSizes(NamedTuple):
     """People and units are those of one condition."""
 
     people: int
@@ -30,7 +30,7 @@ class PlannedSizes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Assumed:
     """What is expected of a weighted sum of conditions' means, in the answer's own units."""
 
     weights: Sequence[float]
@@ -103,56 +103,56 @@ class Forecast:
         return as_floats(np.maximum(across, math.hypot(sampling, theirs)))
 
 
-def sizes_for_margin(forecast: Forecast, margin: float, power: float, choices: Sequence[int]) -> PlannedSizes | None:
+def sizes_for_margin(assumed: Assumed, margin: float, power: float, choices: Sequence[int]) -> NeededSizes | None:
     """With the fewest wordings that cost under a quarter more people than if wording did not matter."""
 
-    def sizes(forecast: Forecast, wordings: int) -> PlannedSizes | None:
-        def at(people: int) -> PlannedSizes:
+    def sizes(assumed: Assumed, wordings: int) -> NeededSizes | None:
+        def at(people: int) -> NeededSizes:
             units = wordings * max(2, math.ceil(UNITS_A_PERSON * people / wordings))
-            return PlannedSizes(people, units, wordings, forecast.equivalence(margin, people, units, wordings))
+            return NeededSizes(people, units, wordings, assumed.equivalence(margin, people, units, wordings))
 
         return _smallest(at, range(FEWEST_PEOPLE, MOST_PEOPLE), power)
 
-    return _with_few_wordings(sizes, forecast, choices, lambda found, ideal: found.people <= 1.25 * ideal.people)
+    return _with_few_wordings(sizes, assumed, choices, lambda found, ideal: found.people <= 1.25 * ideal.people)
 
 
 def people_for_effect(
-    forecast: Forecast, effect: float, least: float, alphas: tuple[float, float], power: float
-) -> PlannedSizes | None:
-    def at(people: int) -> PlannedSizes:
-        return PlannedSizes(people, 0, 0, forecast.effect_in_people(effect, least, people, alphas))
+    assumed: Assumed, effect: float, least: float, alphas: tuple[float, float], power: float
+) -> NeededSizes | None:
+    def at(people: int) -> NeededSizes:
+        return NeededSizes(people, 0, 0, assumed.effect_in_people(effect, least, people, alphas))
 
     return _smallest(at, range(FEWEST_PEOPLE, MOST_PEOPLE), power)
 
 
 def model_for_effect(
-    forecast: Forecast, effect: float, least: float, alpha: float, people: int, power: float, choices: Sequence[int]
-) -> PlannedSizes | None:
+    assumed: Assumed, effect: float, least: float, alpha: float, people: int, power: float, choices: Sequence[int]
+) -> NeededSizes | None:
     """With the fewest wordings that cost under three times the units."""
 
-    def sizes(forecast: Forecast, wordings: int) -> PlannedSizes | None:
-        def at(units: int) -> PlannedSizes:
-            chance = forecast.effect_in_model(effect, least, (people, units, wordings), alpha)
-            return PlannedSizes(people, units, wordings, chance)
+    def sizes(assumed: Assumed, wordings: int) -> NeededSizes | None:
+        def at(units: int) -> NeededSizes:
+            chance = assumed.effect_in_model(effect, least, (people, units, wordings), alpha)
+            return NeededSizes(people, units, wordings, chance)
 
         return _smallest(at, range(2 * wordings, MOST_PEOPLE, wordings), power)
 
-    return _with_few_wordings(sizes, forecast, choices, lambda found, ideal: found.units <= 3 * ideal.units)
+    return _with_few_wordings(sizes, assumed, choices, lambda found, ideal: found.units <= 3 * ideal.units)
 
 
-def _smallest(at: Callable[[int], PlannedSizes], sizes: range, power: float) -> PlannedSizes | None:
+def _smallest(at: Callable[[int], NeededSizes], sizes: range, power: float) -> NeededSizes | None:
     place = bisect_left(sizes, True, key=lambda size: at(size).power >= power)
     return at(sizes[place]) if place < len(sizes) else None
 
 
 def _with_few_wordings(
-    sizes: Callable[[Forecast, int], PlannedSizes | None],
-    forecast: Forecast,
+    sizes: Callable[[Assumed, int], NeededSizes | None],
+    assumed: Assumed,
     choices: Sequence[int],
-    is_near: Callable[[PlannedSizes, PlannedSizes], bool],
-) -> PlannedSizes | None:
-    ideal, found = sizes(replace(forecast, wording_sd=0), choices[0]), None
+    is_near: Callable[[NeededSizes, NeededSizes], bool],
+) -> NeededSizes | None:
+    ideal, found = sizes(replace(assumed, wording_sd=0), choices[0]), None
     for wordings in choices:
-        if (found := sizes(forecast, wordings)) and ideal and is_near(found, ideal):
+        if (found := sizes(assumed, wordings)) and ideal and is_near(found, ideal):
             break
     return found
