@@ -47,7 +47,8 @@ def stored(result):
 
 
 def figures(name, output):
-    return [float(each) for each in re.search(rf"  {name}: ([\d.]+)(?: to ([\d.]+))?", output).groups() if each]
+    found = re.search(rf"  {name}: ([\d.]+)(?: to ([\d.]+))?", output.replace(",", ""))
+    return [float(each) for each in found.groups() if each]
 
 
 @pytest.mark.parametrize("model", [terse, long_winded])
@@ -130,6 +131,18 @@ def test_the_dry_run_foresees_each_request_to_vllm(capsys):
 def test_a_tokenizer_with_groups_of_digits_has_more_ways_to_write_a_number():
     form = Form((Blank("### ", low="0", high="100"),))
     assert [tree_of(form, each) for each in TOKENIZERS] == [(1 + 10 + 2 * 90 + 4, 1), (102, 1)]
+
+
+def test_a_tokenizer_that_is_on_this_machine_narrows_the_dry_run(project, capsys):
+    def computed(name, vocabulary):
+        (project / name).mkdir()
+        if vocabulary:
+            (project / name / "tokenizer.json").write_text(json.dumps({"model": {"vocab": vocabulary}}))
+        (project / name / "config.json").write_text("{}")
+        hb.run(**GIFTS | {"model": f"vllm:{project / name}", "answers": "exact"}, dry_run=True)
+        return figures("computed tokens", capsys.readouterr().out)
+
+    assert computed("unknown", None) == computed("digits", {"4": 0}) + computed("groups", {"4": 0, "42": 1})
 
 
 def test_a_budget_stop_wastes_the_calls_of_one_prompt_at_most():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pytest_humanbench.models.exchange import Blank, Form
 from pytest_humanbench.models.forms import allowed_in
+from pytest_humanbench.models.managed.weights import read_config
 from pytest_humanbench.models.numerals import Numerals
 
 CACHE_BLOCK = 16  # tokens, as in a managed vLLM
@@ -58,6 +59,17 @@ class Tokenizer:
 
 # The first makes the shorter prompts, but it can spell a number in several ways, each of which is scored.
 TOKENIZERS = (Tokenizer(digits=3), Tokenizer(digits=1))
+
+
+@lru_cache(maxsize=16)
+def tokenizers_of(source: str, revision: str | None) -> tuple[Tokenizer, Tokenizer]:
+    """The two kinds; or the model's own twice, if its files are on this machine."""
+    described = read_config(source, revision, "tokenizer.json").get("model")
+    vocabulary = described.get("vocab") if isinstance(described, dict) else None
+    if not isinstance(vocabulary, dict):
+        return TOKENIZERS
+    own = TOKENIZERS[0] if "42" in vocabulary else TOKENIZERS[1]
+    return own, own
 
 
 class Tree(NamedTuple):

@@ -4,6 +4,7 @@ An exact cell's prompts are all written out, in a few of its wordings if the pla
 before them as a prefix cache would. A sampled cell is reckoned from its rehearsal, or from a pilot. The server is taken
 to be vLLM with blocks of 16 tokens, processed log-probabilities and a cache that evicts nothing, unless it is the local
 engine. Where each prompt ends within its block is not known, so a single short study can be off by a tenth.
+The preflight adds about 35 requests on vLLM.
 """
 
 from collections import defaultdict
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from pytest_humanbench.games.answers import Fields, digits
 from pytest_humanbench.games.table import Turn
-from pytest_humanbench.lab.demand import LAST_BLOCK, TOKENIZERS, Demand, Tokenizer, total, tree_of
+from pytest_humanbench.lab.demand import LAST_BLOCK, Demand, Tokenizer, tokenizers_of, total, tree_of
 from pytest_humanbench.lab.paths import exact_units
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.prefixes import SeenPrompts, prompt_tokens, tokens_in
@@ -73,13 +74,12 @@ class Forecast:
     def span(self, cells: Iterable[PlannedCell]) -> Span:
         """The least and the most of each figure, over the kinds of tokenizer and the lengths of games and replies."""
         asked = [each for each in cells if not self.roster.models[each.cell.model].player]
-        low, high = (
-            [total(self._demand(each, tokenizer, end) for each in asked) for tokenizer in TOKENIZERS] for end in (0, 1)
-        )
+        low, high = ([total(self._demand(each, kind, end) for each in asked) for kind in (0, 1)] for end in (0, 1))
         return Span(Demand(*map(min, *low)), Demand(*map(max, *high)))
 
-    def _demand(self, planned: PlannedCell, tokenizer: Tokenizer, end: int) -> Demand:
+    def _demand(self, planned: PlannedCell, kind: int, end: int) -> Demand:
         model, longest = self.roster.models[planned.cell.model], planned.rehearsal.longest
+        tokenizer = tokenizers_of(model.entry.source, model.entry.revision)[kind]
         text = longest.system + longest.user
         growth = tokenizer.growth(text, max(tokens_in(text), 1))
         if not planned.extent:

@@ -103,7 +103,7 @@ def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings, fore
     yield f"{model.name}, {model.mode} answers, {settings.profile}: {size}"
     yield f"  requests: {_requests(span)}"
     if not model.entry.hosted:  # which caches by rules of its own
-        yield f"  computed tokens: {_range(*map(_COMPUTED, span))}, with a prefix cache in blocks of {CACHE_BLOCK}"
+        yield f"  computed tokens: {_range(*map(_COMPUTED, span))}, if blocks of {CACHE_BLOCK} are cached"
     read, written = (_range(*map(attrgetter(name), span)) for name in ("prompt_tokens", "reply_tokens"))
     yield f"  tokens: {read} in, {written} out"
     yield f"  the longest prompt: {_range(*token_range(longest))} tokens"
