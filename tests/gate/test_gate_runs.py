@@ -64,8 +64,9 @@ def baseline(tmp_path_factory, server):
 def test_the_same_and_an_improved_model_pass(tmp_path, server, baseline):
     finished = run(tmp_path, server, ["same", "improved"], baseline=baseline, seed=1)
     assert finished.code == 0, finished.output
-    for words in ("same: AMBER, gate passed", "improved: AMBER, gate passed", "speaks of that wording alone"):
+    for words in ("same: AMBER, gate passed", "improved: AMBER, gate passed", "about 12 wordings would decide it"):
         assert words in finished.output
+    assert "speaks of that wording alone" in read_gate_report(finished.folder("same")).notes[0]
     assert main(["gate", str(baseline), str(finished.out)]) == 0
     assert main(["gate", str(baseline), str(finished.out), "--require-green"]) == 1
 

@@ -28,6 +28,15 @@ from support.running import options, run_pytest
 # Twelve wordings cannot clear the penny of this model, nor show that it is worse; 48 can.
 RETRAINED = {"wording_sd": 0.1}
 WORSE = {"shift": 0.08, "wording_sd": 0.1}
+ROBUSTNESS = """
+@hb.finding(Penny(), kind="robustness")
+def test_robustness(contrast):
+    hb.assert_robust(contrast, lambda sample: sample.answers("call"))
+"""
+
+
+def in_bullets(prompt):
+    return "\n- " in prompt
 
 
 def run(server, model="new", **chosen):
@@ -105,6 +114,19 @@ def test_sampled_units_are_spread_over_the_further_wordings_as_over_the_first():
     (case,) = read_run(Path("reports/new")).gated_cases()
     (measure,) = case.evidence.measures.values()
     assert [(block.wording, len(block.units)) for block in measure.blocks] == [(each, 2) for each in range(48)]
+
+
+def test_a_contrast_takes_a_second_look_at_its_own_cells_alone(tmp_path):
+    write_project(tmp_path, STUDY + ROBUSTNESS)
+    with caller() as server:
+        saved = run(server, "old", game="penny", save_baseline="old.json")
+    stored = read_run(saved.folder)
+    assert len(stored.results.further_cells) == len(stored.results.cells) > 2 and not stored.second_look.reasons
+    with caller(wording_sd=0.06, marked=in_bullets) as server, pytest.raises(hb.RequirementFailed):
+        gated(server, game="penny")
+    assert [(row.loss, row.wordings) for row in report_of().regressions] == [("sensitivity", 48)]
+    played = [cell.id for cell in read_run(Path("reports/new")).results.further_cells]
+    assert played == ["penny.standard.baseline.further", "penny.standard.persona_bullets.further"]
 
 
 def test_a_server_that_we_start_is_started_once_for_both_looks(tmp_path, monkeypatch):

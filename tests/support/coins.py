@@ -79,13 +79,13 @@ def toss_of(prompt):
     return int(prompt.partition("This is toss ")[2].partition(".")[0])
 
 
-def caller(shift=0.0, wording_sd=0.0):
-    """A server whose model calls heads half the time. On the penny it does so `shift` more, give or take."""
+def caller(shift=0.0, wording_sd=0.0, marked=lambda prompt: "penny" in prompt):
+    """A server whose model calls heads half the time. On `marked` prompts it does so `shift` more, give or take."""
 
     def chances(prompt):
         lap, place = divmod(toss_of(prompt), 12)
         score = random.Random(lap).sample(_SCORES, 12)[place]
-        heads = 0.5 + (shift + wording_sd * score if "penny" in prompt else 0)
+        heads = 0.5 + (shift + wording_sd * score if marked(prompt) else 0)
         return {"1": heads, "0": 1 - heads}
 
     return ScoringServer(chances, ignores_sampling=True)
