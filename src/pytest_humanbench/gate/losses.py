@@ -245,7 +245,8 @@ class Losses:
         for moved, usual in by_run:
             own = signs * (moved.own_means - usual.own_means)
             shifts.append(figure_rows(np.nan_to_num(own), as_floats(own == own), grouping.pooled))
-        return _Losses(list(map(np.abs, shifts)), shifts, self._scale(watched, by_run))
+        sizes = list(map(np.abs, shifts))
+        return _Losses(sizes, sizes, self._scale(watched, by_run))
 
     def _invalid(self, watched: Watched, by_run: ByRun) -> _Losses:
         shares = [tally.mean_of(tally.unusable) for (tally,) in by_run]
