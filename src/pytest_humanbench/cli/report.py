@@ -7,6 +7,7 @@ from pytest_humanbench.cli import Parser
 from pytest_humanbench.reports.site.publish import publish
 from pytest_humanbench.reports.site.releases import record_files
 from pytest_humanbench.results.runs import read_runs, run_folders
+from pytest_humanbench.runner.garbage import rarely_collected
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -16,5 +17,6 @@ def main(arguments: Sequence[str]) -> int:
     chosen = parser.parse_args(arguments)
     # A folder may hold nothing but the records of earlier releases.
     runs = read_runs([folder for folder in chosen.folders if run_folders(folder) or not record_files(folder)])
-    print(*publish(runs, chosen.out, chosen.folders), sep="\n")
+    with rarely_collected():
+        print(*publish(runs, chosen.out, chosen.folders), sep="\n")
     return 0

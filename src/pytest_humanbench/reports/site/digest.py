@@ -6,6 +6,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.records import FindingResult, Judged
 from pytest_humanbench.lab.store import transcript_path
 from pytest_humanbench.people.anchors import Anchor
@@ -89,7 +90,7 @@ def _of_study(
 
 def _allowed_masses(cases: Sequence[Judged]) -> Iterator[float]:
     """That of each measure that a finding is about."""
-    measures = {}
+    measures: dict[str, Measure] = {}
     for evidence in (case.evidence for case in cases):
         judged = [name for comparison in evidence.comparisons for name in comparison.measures[:1]]
         measures |= {name: evidence.measures[name] for name in (*judged, *(paths.measure for paths in evidence.paths))}
