@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -129,3 +130,13 @@ def test_sentencepiece_adds_no_space_and_no_byte_spelling_to_an_answer():
     assert spellings(numbers) == {"### ▁- 1", "### ▁ - 1", "### ▁ 0", "### ▁ 1"}
     assert spellings(OptionTree(vocabulary, "\n### ", ["a", "B"])) == {"<0x0A> ### ▁a", "<0x0A> ### ▁B"}
     assert [pieces[token] for token in vocabulary.starting_with(("\n",))] == ["<0x0A>"]
+
+
+@pytest.mark.parametrize(
+    ("weights", "free", "cache"), [(500, 20_000, 640), (6_800, 20_000, 3_400), (6_800, 3_000, 1_000)]
+)
+def test_a_cpus_cache_grows_with_the_model_while_memory_lasts(monkeypatch, weights, free, cache):
+    loading = pytest.importorskip("pytest_humanbench.models.local.loading")
+    monkeypatch.setattr(loading.psutil, "virtual_memory", lambda: SimpleNamespace(available=free * 2**20))
+    model = SimpleNamespace(device=SimpleNamespace(type="cpu"), get_memory_footprint=lambda: weights * 2**20)
+    assert loading._cache_bytes(model) == cache * 2**20

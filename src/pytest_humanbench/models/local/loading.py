@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
 import transformers
 from huggingface_hub import errors as hub_errors
@@ -98,8 +99,7 @@ def _engine(model: Any, tokenizer: Any, cache_bytes: int | None) -> Engine:
     config = model.config.get_text_config()
     context_length = getattr(config, "max_position_embeddings", None) or UNSTATED_CONTEXT_LENGTH
     if cache_bytes is None:
-        on_gpu = model.device.type == "cuda"
-        cache_bytes = torch.cuda.mem_get_info(model.device)[0] // 3 if on_gpu else CPU_CACHE_BYTES
+        cache_bytes = _cache_bytes(model)
     plain = PlainPasses(model)
     size = len(plain.logits(plain.open((0,)), ()))  # may differ from the tokenizer's
     packs = _attends_fully(config, context_length) and _switch_to_packed(model, size)
@@ -109,6 +109,13 @@ def _engine(model: Any, tokenizer: Any, cache_bytes: int | None) -> Engine:
     if not vocabulary.decode(vocabulary.encode("1")).strip():
         raise ValueError("its tokenizer files are missing")
     return Engine(passes, vocabulary, context_length)
+
+
+def _cache_bytes(model: Any) -> int:
+    """Memory for earlier prompts. A larger model takes more for each token, and a repeated game needs thousands."""
+    if model.device.type == "cuda":
+        return int(torch.cuda.mem_get_info(model.device)[0] // 3)
+    return int(max(CPU_CACHE_BYTES, min(model.get_memory_footprint() // 2, psutil.virtual_memory().available // 3)))
 
 
 def _stop_tokens(*owners: Any) -> set[int]:
