@@ -14,7 +14,7 @@ HEALTH_SECONDS = 20.0  # a server that is silent for this long counts as dead
 
 
 @dataclass(frozen=True, repr=False)
-class Address:
+class ServerAddress:
     port: int
     key: str
     served_name: str

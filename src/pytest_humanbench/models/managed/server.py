@@ -15,7 +15,7 @@ from pytest_humanbench.errors import HumanbenchError, RunFailure, UsageError
 from pytest_humanbench.files import file_name
 from pytest_humanbench.models.entry import ModelEntry
 from pytest_humanbench.models.managed import flags, hub, logs, weights, window
-from pytest_humanbench.models.managed.address import HEALTH_SECONDS, Address, free_port
+from pytest_humanbench.models.managed.address import HEALTH_SECONDS, ServerAddress, free_port
 from pytest_humanbench.models.managed.headway import Headway
 from pytest_humanbench.models.managed.launchers import check_entry, launcher_of
 from pytest_humanbench.models.managed.process import ServerProcess
@@ -56,7 +56,7 @@ class ManagedServer:
         self._notify = notify
         self._source = weights.locate(entry.source, "model")
         self._adapter = weights.locate(entry.lora, "adapter") if entry.lora else None
-        self._address = Address(free_port(), self.key, self.served_name)
+        self._address = ServerAddress(free_port(), self.key, self.served_name)
         self._command: list[str] = []
         self._process: ServerProcess | None = None
         self._revival: asyncio.Task[None] | None = None
