@@ -216,7 +216,9 @@ def test_a_released_run_has_tables_from_its_findings(project):
     )
     model, people = tables.means.frame.query("measure == 'gift'").itertuples()
     assert (model.mean, model.n, people.n) == (approx(gifts.value.mean()), len(gifts), 10_335)
-    assert result.tables("framing").effects.frame.difference.notna().any()
+    framing = result.tables("framing")
+    gain, loss = of(framing.means, "people")["mean"]
+    assert list(of(framing.effects, "people").difference) == approx([gain - loss])
     assert main(["export", "project/reports", "--study", "framing"]) == 0
     assert "[user]" in (project / "paper/methods.md").read_text()
     with pytest.raises(hb.UsageError, match="keeps none for dictator"):

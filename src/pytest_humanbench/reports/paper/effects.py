@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 
 from pytest_humanbench.evidence.measures import Measure
+from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.paper.sources import NO_ANCHOR, Samples, StudySources, part_name
 from pytest_humanbench.reports.paper.summaries import (
     INTERVALS,
@@ -54,8 +55,12 @@ def _of_design(sources: StudySources, study: Study) -> Iterator[tuple[str, str, 
 
 
 def _people(sources: StudySources, hypothesis: Hypothesis, null: float) -> Summary:
-    if sources.rows is None:
+    if sources.rows is None and hypothesis.needs:
         return _of_ids(sources, [need.id for need in hypothesis.needs], null)
+    if sources.rows is None:
+        outcome, sides = hypothesis.quantity.outcome, hypothesis.quantity.sides
+        cells = [game.name for side in sides for game in side.selection.games]
+        return _of_levels([sources.anchor_for(Quantity(outcome, [side])) for side in sides], cells, null)
     samples = sources.people_for(hypothesis.quantity)
     return Summary(remark=samples) if isinstance(samples, str) else _measured(hypothesis.quantity, samples, null)
 
@@ -67,6 +72,12 @@ def _measured(quantity: Quantity, samples: Samples, null: float) -> Summary:
 
 
 def _of_findings(sources: StudySources) -> Iterator[tuple[str, str, Summary, Summary]]:
+    levels = {
+        (arm.cell, arm.key): anchor
+        for evidence, each in sources.comparisons()
+        if each.weights == [1] and (anchor := sources.anchors.get(each.anchor or "")) and not anchor.constant
+        for arm in evidence.arms(each)
+    }
     for evidence, comparison in sources.comparisons():
         if comparison.method not in ("effect", "size"):
             continue
@@ -75,6 +86,9 @@ def _of_findings(sources: StudySources) -> Iterator[tuple[str, str, Summary, Sum
         if any(map(_is_paired, arms)):
             model = model._replace(spread=PooledSd(), remark=f"{model.remark} {_ONLY_DIFFERENCES}".strip())
         people = _of_ids(sources, comparison.people, comparison.null)
+        if not comparison.people and comparison.weights in ([1], [1, -1]):
+            own = [levels.get((arm.cell, arm.key)) for arm in arms]
+            people = _of_levels(own, [arm.cell for arm in arms], comparison.null)
         if len(arms) < len(comparison.people):
             people = people._replace(n=None, remark=f"{people.remark} {_UNPAIRED}".strip())
         labels = list(dict.fromkeys(arm.label for arm in arms))
@@ -90,6 +104,14 @@ def _is_paired(measure: Measure) -> bool:
 def _of_ids(sources: StudySources, ids: Sequence[str], null: float) -> Summary:
     is_known = ids and all(id in sources.anchors for id in ids)
     return of_anchors([sources.anchors[id] for id in ids], null) if is_known else Summary(remark=NO_ANCHOR)
+
+
+def _of_levels(anchors: Sequence[Anchor | None], cells: Sequence[str], null: float) -> Summary:
+    """An effect that names no anchors, from those of its sides: if they are separate groups of one human study."""
+    known = [anchor for anchor in anchors if anchor]
+    are_apart = len({anchor.id for anchor in known}) == len(anchors) and len(set(cells)) == len(cells)
+    is_one_study = len({anchor.study for anchor in known}) == 1
+    return of_anchors(known, null) if are_apart and is_one_study else Summary(remark=NO_ANCHOR)
 
 
 def _contrast(names: Sequence[str], null: float) -> str:

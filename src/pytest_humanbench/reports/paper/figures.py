@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
-from itertools import pairwise
+from itertools import compress, pairwise
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 WIDTH = 6.5  # inches
 _MOST_PANELS = 8
 _MOST_LABELS = 24
+_NO_INTERVAL = "No finite interval"
 # Shapes tell the series apart in grey, too.
 _LOOKS: dict[str, dict[str, Any]] = {MODEL: {"color": "C0", "marker": "o"}, PEOPLE: {"color": "C1", "marker": "s"}}
 
@@ -64,7 +65,7 @@ def draw(frame: "DataFrame", plot: Plot) -> Figure:
         figure.suptitle(f"Only {count:,} of the table's {len(rows):,} rows", fontsize="small")
     legend = {name: mark for axes in figure.axes for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)}
     if legend:
-        figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=2, frameon=False)
+        figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
@@ -102,9 +103,13 @@ def _intervals(axes: Axes, rows: Rows, plot: Plot) -> None:
         heights = [labels.index(str(row[plot.label])) + 0.3 * (place - (len(series) - 1) / 2) for row in own]
         look = _LOOKS.get(source, _LOOKS[MODEL])
         bars = [(at, row[f"{prefix}low"], row[f"{prefix}high"]) for at, row in zip(heights, own, strict=True)]
-        if bars := [bar for bar in bars if all(map(finite, bar))]:
-            axes.hlines(*zip(*bars, strict=True), color=look["color"])
+        is_bounded = [all(map(finite, bar)) for bar in bars]
+        if any(is_bounded):
+            axes.hlines(*zip(*compress(bars, is_bounded), strict=True), color=look["color"])
         _marks(axes, [row[plot.value] for row in own], heights, source, linestyle="none", markersize=4.5)
+        # A bare point would pass for a precise one.
+        if bare := [(row[plot.value], at) for row, at, has in zip(own, heights, is_bounded, strict=True) if not has]:
+            axes.plot(*zip(*bare, strict=True), "o", color="grey", fillstyle="none", markersize=9, label=_NO_INTERVAL)
     if plot.zero:
         axes.axvline(0, color="grey", linewidth=0.8, zorder=0)
     axes.set_yticks(range(len(labels)), list(map(_label, labels)))

@@ -71,7 +71,7 @@ def _escaped(word: str) -> str:
     escaped = (
         "".join(_latin(each) or "" for each in run) if is_latin else _foreign("".join(run)) for is_latin, run in runs
     )
-    return re.sub(r"([-,'])(?=\1)", r"\1{}", "".join(escaped))  # no ligatures
+    return re.sub(r"([-,'])(?=\1)", r"\1\\kern0pt{}", "".join(escaped))  # no ligatures
 
 
 def _latin(letter: str) -> str | None:

@@ -182,7 +182,7 @@ def _design(played: PlayedStudy, findings: Sequence[FindingResult]) -> Iterator[
         f"{'Conditions' if names[1:] else 'Condition'} {listed(names)}: {size}." for size, names in sizes.items()
     )
     if perturbations := sorted({each.perturbation for each in findings} - {"baseline"}):
-        shifted = sorted({each.perturbation for each in findings if each.verdict == "shifted"})
+        shifted = sorted({each.perturbation for each in findings if each.verdict == "shifted"} - {"baseline"})
         moved = f"Answers shifted under {listed(shifted)}." if shifted else "No shift was shown."
         is_tested = any(each.kind == "robustness" for each in findings)
         yield f"It was also played under {listed(perturbations)}. {moved * is_tested}".strip()
