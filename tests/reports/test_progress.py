@@ -39,7 +39,8 @@ class Lab:
     @property
     def runs(self):
         self.looks.release()
-        cell = Fields(played_units=0, decisions_left=5, planned=Fields(decisions=(10, 10), extent=None))
+        planned = Fields(decisions=(10, 10), extent=None, cell=Fields(first_look=None))
+        cell = Fields(played_units=0, decisions_left=5, planned=planned)
         return {"m": Fields(stopped=None, model=Fields(name="[b]m\\x1b:smile:"), cells={"c": cell})}
 
     def wait_until_shown(self):

@@ -12,7 +12,7 @@ from pytest_humanbench.reports.gate_summary import SUMMARY
 from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen, near
 from pytest_humanbench.reports.text import one_line
 
-_CAUSES_TOLD = 3  # with their figures; further ones are named
+_OTHERS_TOLD = 3  # causes beside the largest, with their figures
 _FEW = 4
 _WHOLE_PROMPT = 1_000
 
@@ -64,12 +64,10 @@ def gate_blocks(report: GateReport, folder: Path, verbose: bool, screen: Screen)
     in_full = report.causes if verbose else report.causes[:1]
     for cause in in_full:
         blocks += _cause_blocks(cause, folder, letters)
-    for cause in report.causes[len(in_full) : _CAUSES_TOLD]:
-        blocks += _each(Rank.HEADING, [words.cause_title(cause)]) + _each(
-            Rank.HIGH, words.cause_figures(cause)[:1], "  "
-        )
-    if others := [cause.study for cause in report.causes[max(len(in_full), _CAUSES_TOLD) :]]:
-        blocks += _each(Rank.HEADING, [f"Other causes: {listed(others, _FEW)}."])
+    if others := report.causes[len(in_full) :]:
+        blocks += _each(Rank.HEADING, [f"Other causes: {listed([cause.study for cause in others], _FEW)}."])
+    for cause in others[:_OTHERS_TOLD]:
+        blocks.append(Ranked(Rank.LOW, [words.cause_title(cause), f"  {words.cause_figures(cause)[0]}"]))
     blocks += _each(Rank.LOW if report.causes else Rank.ALWAYS, [words.battery_text(report)])
     undecided = words.undecided_lines(report, len(report.studies) if verbose else _FEW)
     blocks += _each(Rank.LOW if report.light == "red" else Rank.HEADING, undecided)
