@@ -74,6 +74,12 @@ def test_the_correction_for_sphericity_matches_pingouin():
     assert (term.f, term.epsilon, term.p) == approx((48.3404479024, 0.9567161987, 1.3020083014e-12), rel=1e-6, abs=0)
 
 
+def test_rounding_is_no_error_to_test_against():
+    """Each wording moves all six cells alike."""
+    cells = CellSummary.of([np.array([[3.0] * 6, [5.0] * 6])])
+    assert np.isnan([term.p for term in factorial_anova(cells, {}, {"owner": 2, "cause": 3})]).all()
+
+
 def test_unequal_cells_match_pingouin_from_rows_and_from_anchors(pilot, project):
     cells = [(owner, cause) for owner in ("person", "firm") for cause in ("costs", "demand")]
     levels = "".join(

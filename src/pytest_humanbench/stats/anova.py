@@ -14,8 +14,8 @@ import numpy as np
 
 from pytest_humanbench.stats.arrays import Floats, as_floats
 
-# Below this share of the means' squares, an error is only rounding.
-_NO_ERROR = 1e-20
+# Below this share of all the squares, an error is only rounding.
+_NO_ERROR = 1e-13
 
 
 class AnovaTerm(NamedTuple):
@@ -62,7 +62,7 @@ def _term(cells: CellSummary, factors: tuple[str, ...], rows: Floats, columns: F
         return term
     errors = columns @ cells.scatter @ columns.T
     error_squares, error_df = float(np.trace(errors)), float(np.sum(cells.sizes - 1)) * len(columns)
-    if not (error_df > 0 and error_squares > _NO_ERROR * float(np.sum(cells.means**2))):
+    if not (error_df > 0 and error_squares > _NO_ERROR * float(np.sum(cells.means**2) + np.trace(cells.scatter))):
         return term
     squares = float(np.trace(effects.T @ np.linalg.solve((rows / cells.sizes) @ rows.T, effects)))
     f = (squares / term.df) / (error_squares / error_df)

@@ -77,7 +77,7 @@ def _escaped(word: str) -> str:
 def _latin(letter: str) -> str | None:
     if letter.isascii() or letter in _SIGNS:
         return _SIGNS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return None
