@@ -25,7 +25,7 @@ def domain_matrix(league: League, with_pages: Collection[str], id: str = "") -> 
     by_likeness = league.by_likeness
     rows = [each.row(*(in_domain(each.figures, name, by_likeness) for name in names)) for each in league.standings]
     yield Grid(["Model", *headers], rows, id)
-    yield Paragraph(f"Likeness in each domain, with ticks at 0 and 100. {ROUGH}" if by_likeness else DISTANCE_KEY)
+    yield Paragraph(f"Likeness in each domain. {ROUGH}" if by_likeness else DISTANCE_KEY)
 
 
 def in_domain(figures: Headline, domain: str, by_likeness: bool) -> Value:

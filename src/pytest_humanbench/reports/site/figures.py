@@ -13,7 +13,7 @@ from pytest_humanbench.results.tiers import NAMES, Claim
 PARTS = ("levels", "effects", "variants")
 _POINTS = Axis(-100, 130)
 _DISTANCES = Axis(0, 0.6)
-DISTANCE_KEY = "A bar is the distance from people, as a share of the answer's range, and its tick that of uniform play."
+DISTANCE_KEY = "The distance from people is a share of the answer's range. On a bar, the tick is uniform play's."
 
 
 def share_or_nothing(share: float | None) -> str:
