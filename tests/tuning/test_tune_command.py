@@ -134,6 +134,7 @@ def test_a_dry_run_counts_the_calls_and_writes_nothing(tmp_path, capsys):
         ("", "No model"),
         ("--model=openai:a --model=openai:b", "one model at a time"),
         ("--model=classical:random", "follows a rule"),
+        ("--model=openai:a --humanbench-pilot", "Only a run takes"),
         ("--model=openai:o3 --search=grid", "nothing to tune"),
         ("--model=openai:a --humanbench-game=dictater", "Did you mean 'dictator'"),
         ("--model=openai:a --humanbench-strict", "belongs to `humanbench run`"),

@@ -69,7 +69,7 @@ def missing_budget(cells: Sequence[PlannedCell], roster: Roster, settings: Setti
         return None
     return (
         f"This run makes up to {calls:,} paid calls, and one of over {MOST_UNBUDGETED_CALLS:,} needs a budget. "
-        "Give --humanbench-max-calls or --humanbench-max-cost, or choose a smaller run."
+        "Give --humanbench-max-calls or --humanbench-max-cost, and --humanbench-fit-budget to finish inside it."
     )
 
 

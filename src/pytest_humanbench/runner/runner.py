@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_humanbench.errors import HumanbenchError, RunStopped, counted, listed
+from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.cases import Case, plan_cases
 from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.records import Judged
@@ -59,6 +60,7 @@ class Runner:
         self._cases: Sequence[Case] = ()
         self._plan: list[PlannedCell] = []
         self._judged: dict[tuple[str, str, str], Judged] = {}
+        self._measures: dict[tuple[str, str], Measure] = {}
         self._unrehearsed: Collection[Finding] = ()
         self._further: dict[str, list[FurtherCase]] = {}  # of each model whose second look has ended
         self._first_looks: dict[str, Run] = {}  # of the models that needed no second, to be graded only once
@@ -128,6 +130,11 @@ class Runner:
         return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key: wait(desk.play(key)))
 
     def add(self, judged: Judged) -> None:
+        # Two thirds of a release's measures are repeats, which need take no memory.
+        measures = judged.evidence.measures
+        for name, measure in measures.items():
+            if (known := self._measures.setdefault((measure.cell, measure.key), measure)) == measure:
+                measures[name] = known
         self._judged[judged.key] = judged
 
     def look_again(self) -> None:

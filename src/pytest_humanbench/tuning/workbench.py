@@ -176,6 +176,8 @@ def open_workbench(kind: str, settings: Settings, paths: Sequence[Path]) -> Iter
     """A workbench whose servers stop when it is left."""
     if len(settings.model) > 1:
         raise UsageError(f"This takes one model at a time, not {len(settings.model)}. Give --model once.")
+    if settings.pilot or "fit_budget" in settings.given:
+        raise UsageError("Only a run takes --humanbench-pilot and --humanbench-fit-budget. Use --humanbench-dry-run.")
     out = Path(settings.out) / kind
     if (out / MANIFEST).exists():
         raise UsageError(f"{out} holds a model's run. Choose another --humanbench-out.")

@@ -37,6 +37,7 @@ def design_text(league: League) -> str:
     facts = [
         f"Profile {results.profile}{caveat(results)}",
         *([f"{results.units:,} units a cell"] if results.units else []),
+        *(["sized by a budget"] if results.budget_share is not None else []),
         f"{results.answers} answers" if group.models else "classical players only",
         *([counted(results.wordings, "wording")] if group.models else []),
         f"{len(baseline_findings(results))} baseline findings in "
