@@ -72,7 +72,7 @@ def tokenizers_of(source: str, revision: str | None) -> tuple[Tokenizer, Tokeniz
     return own, own
 
 
-class Tree(NamedTuple):
+class TreeSize(NamedTuple):
     """The work of scoring every answer to a form on vLLM."""
 
     nodes: int
@@ -80,7 +80,7 @@ class Tree(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def tree_of(form: Form, tokenizer: Tokenizer) -> Tree:
+def tree_of(form: Form, tokenizer: Tokenizer) -> TreeSize:
     """Each answer to a blank is followed by the whole tree of the next."""
     nodes, requests, starts = 0, 0, 1
     for blank in form.blanks:
@@ -88,7 +88,7 @@ def tree_of(form: Form, tokenizer: Tokenizer) -> Tree:
         nodes += starts * own
         requests += starts * (math.ceil(own / _NODES_A_REQUEST) + (tokens + _ENDS - 1) // _IDS_A_REQUEST)
         starts *= answers
-    return Tree(nodes, requests)
+    return TreeSize(nodes, requests)
 
 
 def _nodes(blank: Blank, tokenizer: Tokenizer) -> tuple[int, int, int]:

@@ -54,7 +54,7 @@ class _Scored:
 
 
 @dataclass
-class Forecast:
+class DemandForecast:
     """`pilots` holds the lowest and the highest rates, by model."""
 
     roster: Roster

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import ceil, floor
+from time import monotonic
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
@@ -32,6 +33,8 @@ from pytest_humanbench.subjects.prompted import Prompter
 from pytest_humanbench.subjects.style import Style
 
 _FEW_TURNS = 8
+# At a stretch. With less, a busy loop would leave all fingerprints to the end, and no finding could be judged before.
+_DIGESTING_SECONDS = 0.02
 
 
 class NotApplicable(Exception):
@@ -167,11 +170,14 @@ class Planner:
         period = planned.extent.arrangements if planned.extent and is_periodic else units
         known: dict[tuple[int, int], bytes] = {}
         async with self._digesting:
+            began = monotonic()
             for unit in range(len(digests) + 1, units + 1):
                 wording = planned.wording_of(unit)
                 if (place := (unit % period, wording)) not in known:
                     known[place] = await unit_fingerprint(cell.played_game, prompter, unit, judges, wording, wordings)
+                if monotonic() - began > _DIGESTING_SECONDS:
                     await asyncio.sleep(0)
+                    began = monotonic()
                 digests.append(known[place])
         return Fingerprint(planned.rehearsal.fingerprint, b"".join(digests[:units]), planned.wordings)
 

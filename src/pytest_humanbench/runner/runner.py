@@ -13,7 +13,7 @@ from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.findings.rehearsing import rehearse_findings
 from pytest_humanbench.lab.calls import ModelRun
-from pytest_humanbench.lab.forecast import Forecast
+from pytest_humanbench.lab.forecast import DemandForecast
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.people.anchors import Anchors
@@ -55,7 +55,7 @@ class Runner:
                 anchor.check_precision()
             self._gating = Gating(self.session)
             on_error.pop_all()
-        self._sizing = Sizing(self.session, Forecast(self.session.roster))
+        self._sizing = Sizing(self.session, DemandForecast(self.session.roster))
         self._expected: list[Finding] = []
         self._cases: Sequence[Case] = ()
         self._plan: list[PlannedCell] = []

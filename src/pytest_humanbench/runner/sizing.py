@@ -7,7 +7,7 @@ from math import ceil
 
 from pytest_humanbench.errors import UsageError, counted
 from pytest_humanbench.findings.cases import Case, plan_cases
-from pytest_humanbench.lab.forecast import Forecast
+from pytest_humanbench.lab.forecast import DemandForecast
 from pytest_humanbench.lab.manifest import resumed_folder
 from pytest_humanbench.lab.pilot import UNSEEN, Pilot, pilot_size, take_pilot
 from pytest_humanbench.lab.plan import PlannedCell
@@ -23,7 +23,7 @@ class Sizing:
     """It works on the lab's loop. `notes` say what it found and chose."""
 
     session: Session
-    forecast: Forecast
+    forecast: DemandForecast
     notes: list[str] = field(default_factory=list)
 
     async def sized(self, cases: Sequence[Case], plan: list[PlannedCell], may_call: bool) -> list[PlannedCell]:

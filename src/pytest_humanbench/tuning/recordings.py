@@ -15,10 +15,10 @@ from pytest_humanbench.games.answers import Answer, Text
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.games.records import MissingAnswer
 from pytest_humanbench.games.table import JUDGE, Response, Table, Turn
-from pytest_humanbench.lab.calls import drawn
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.journal import read_lines
 from pytest_humanbench.lab.manifest import Manifest, read_manifest
+from pytest_humanbench.lab.paths import drawn
 from pytest_humanbench.lab.perturbations import Perturbation
 from pytest_humanbench.lab.places import MANIFEST
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell

@@ -10,7 +10,7 @@ from pytest_humanbench.errors import counted
 from pytest_humanbench.lab.budget import missing_budget
 from pytest_humanbench.lab.context import token_range
 from pytest_humanbench.lab.demand import CACHE_BLOCK, Demand
-from pytest_humanbench.lab.forecast import Forecast, Span, reply_limit
+from pytest_humanbench.lab.forecast import DemandForecast, Span, reply_limit
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.lab.roster import Model, Roster
 from pytest_humanbench.reports.terminal.tables import terminal_table
@@ -38,9 +38,9 @@ def dry_run_lines(
     roster: Roster,
     settings: Settings,
     verbose: bool = False,
-    forecast: Forecast | None = None,
+    forecast: DemandForecast | None = None,
 ) -> list[str]:
-    forecast = forecast or Forecast(roster)
+    forecast = forecast or DemandForecast(roster)
     with ThreadPoolExecutor(1) as pool:  # the caller may have a loop of its own
         pool.submit(asyncio.run, forecast.study(plan)).result()
     lines = []
@@ -76,7 +76,7 @@ def _by_cell(cells: Sequence[PlannedCell]) -> list[str]:
     return [*terminal_table(("game", "condition", "perturbation", "units", "wordings", "decisions"), rows)]
 
 
-def _by_domain(model: Model, cells: Sequence[PlannedCell], forecast: Forecast) -> list[str]:
+def _by_domain(model: Model, cells: Sequence[PlannedCell], forecast: DemandForecast) -> list[str]:
     columns: dict[str, Callable[[Demand], float]] = {"requests": _REQUESTS, "computed tokens": _COMPUTED}
     if model.entry.hosted:
         columns = {"tokens in": attrgetter("prompt_tokens"), "tokens out": attrgetter("reply_tokens")}
@@ -91,7 +91,7 @@ def _by_domain(model: Model, cells: Sequence[PlannedCell], forecast: Forecast) -
     return [*terminal_table(("domain", "studies", "cells", "decisions", *columns), rows), "-v lists every cell."]
 
 
-def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings, forecast: Forecast) -> Iterator[str]:
+def _totals(model: Model, cells: Sequence[PlannedCell], settings: Settings, forecast: DemandForecast) -> Iterator[str]:
     size = f"{counted(len(cells), 'cell')}, {_decisions(cells, _range)} decisions"
     if model.player:
         yield f"{model.name}: {size}, no calls"
