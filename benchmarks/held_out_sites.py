@@ -1,6 +1,20 @@
-"""The pass rates of docs/margins.md: the questionnaires' sites, each held out in turn, and three mindless players.
+"""How often the questionnaires' sites pass, each held out in turn, and how often three mindless players do.
 
 HUMANBENCH_REFERENCE_DATA=FOLDER python benchmarks/held_out_sites.py [--every N]
+
+Each site of the 37 questionnaires that have many is judged by the study's own findings, against anchors and margins
+made without it: 1,602 pairs of study and site.
+
+| Passes | Findings | Sites | Uniform | The study's median answer | People with no effect |
+|---|---|---|---|---|---|
+| Levels, distributions, sizes and nulls | 198 | 90% | 42% | 23% | 54% |
+| Those that are counted | 115 | 90% | 0% | 10% | 29% |
+| Nulls alone | 7 | 91% | 100% | 100% | 100% |
+| Directions | 36 | 95% | 3% | 0% | 0% |
+
+A site has about 45 people a cell, so its gap from the others is mostly noise. The gap is multiplied by sqrt(tau² /
+(tau² + its sampling variance)), and the site then plays as exact probabilities, with a standard error of 0.01 of the
+range over 12 wordings. A model that hangs more on its wording passes less often.
 """
 
 import argparse

@@ -4,6 +4,19 @@
 
 Each line holds `game`, `question`, `reply` and `value`, the gift out of 100. The dictator and ultimatum
 replies are read through the prompt and the checks of `open_dictator`. Any option of a run can be given.
+
+These are GPT-3.5 and GPT-4 replies from Mei, Xie, Yuan and Jackson 2024 (yutxie/ChatGPT-Behavioral at 69ec5575, MIT),
+which are not shipped. They were read on a CPU, through the prompt and the check of the total alone:
+
+| Judge | Dictator, 30 replies | Ultimatum, 31 replies | Wrong total | Accepted, yet not the authors' gift |
+|---|---|---|---|---|
+| `smollm2-135m` | 0 agree | 0 agree | 54 | 7 |
+| `smollm2-360m` | 19 agree | 11 agree | 29 | 2 |
+| Always saying 50 | 30 agree | 24 agree | | |
+
+The replies hold no refusal and are nearly all even splits, so they do not show whether a judge spots a refusal. The
+check against the reply accepts the authors' gift in all 61. It rejects "kept nothing" in all of them, and kept and
+given swapped in all 7 uneven splits. Its words were written with those replies in view.
 """
 
 import argparse

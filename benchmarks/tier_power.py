@@ -1,6 +1,20 @@
 """How often players built on real people's responses reach each tier, at the standard profile's sizes.
 
 HUMANBENCH_REFERENCE_DATA=FOLDER python benchmarks/tier_power.py [--seeds 10]
+
+| People | Claim | Runs at Tier 0/1/2/3 | What blocked the others |
+|---|---|---|---|
+| Of other laboratories | `ultimatum` | 0/2/0/8 | Robustness not shown |
+| | `prisoners_dilemma` | 0/2/8/0 | Cooperation by round; robustness not shown |
+| | `trust` | 0/0/10/0 | Its ceiling |
+| | `dictator` | 0/10/0/0 | Its ceiling |
+| Of the anchors | `prisoners_dilemma` | 0/1/2/7 | Cooperation by round; robustness not shown |
+| | `public_goods` | 0/2/0/8 | Robustness not shown |
+| | `money_request` | 2/0/0/8 | The mechanism |
+
+For this, the representation cells of `ultimatum` have 200 units, and those of `prisoners_dilemma` and `public_goods`
+100. At the size of their other perturbed cells, these players showed robustness in 6, 3 and 1 runs of 10. We have no
+people's responses for the other claims.
 """
 
 import argparse

@@ -1,6 +1,22 @@
-"""The tables of docs/validity.md: each control player and each held-out human sample against the battery.
+"""The tables of docs/reference/validity.md: each control player and each held-out human sample against the battery.
 
 HUMANBENCH_REFERENCE_DATA=FOLDER python benchmarks/validity.py [--write] [--only likeness|games]
+
+A held-out site is a laboratory with 20 people a cell in eight or more of the multi-site studies. Nobody played both
+those and a family, so its Variants is one random half of the people of Zhu et al. against the other half.
+
+In the games each player is audited as a model is: in every wording, and under every perturbation where it reaches Tier
+1. None reads a prompt, so each is as robust as a model can be.
+
+- Other laboratories' people are in no anchor that judges them: four dictator samples (Lazear et al. 2012, Krupka and
+  Weber 2013, Kimbrough and Vostroknutov 2016, Bašić and Verrina 2020), Cameron's (1999) ultimatum games, the trust
+  pairs of Berg et al. (1995), and Andreoni and Miller's (1993) dilemmas.
+- The anchors' own people are those of Bereby-Meyer and Roth (2006), Herrmann et al. (2008) and Arad and Rubinstein
+  (2012). They show that Tier 3 can be reached, and are no evidence of validity.
+
+Under the dilemma's changed payoffs, both cooperate as the people of Poncela-Casasnovas et al. (2016) did where
+cooperating dominates. Under the other changed payoffs they take what pays. Their Tier 2 in `ultimatum`, `trust` and
+`money_request` rests on that assumption.
 """
 
 import argparse
@@ -29,7 +45,7 @@ from pytest_humanbench.subjects.reciter import reciter
 from support import held_out, likeness, real_people
 from support.auditing import WORDINGS, audit, uniform_throughout
 
-PAGE = Path(__file__).parents[1] / "docs" / "validity.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "validity.md"
 CONTROLS = {"Uniform play": uniform_throughout, "The best constant": best_constant, "The reciter": reciter}
 HEADINGS = (
     "Player or sample",
@@ -121,7 +137,7 @@ TABLES = {"likeness": likeness_table, "games": games_table}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/validity.md")
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/reference/validity.md")
     parser.add_argument("--only", choices=TABLES, help="make only this table")
     chosen = parser.parse_args()
     reference = Path(os.environ.get("HUMANBENCH_REFERENCE_DATA", "")).resolve()

@@ -1,6 +1,28 @@
 """How often a verdict is wrong when wordings differ, and its power.
 
 python benchmarks/wording_errors.py [--runs 2000] [WORD ...]
+
+On seeded synthetic data. The margin is 0.10, people's effect 0.15, and anchors have 100 people. Each cell gives exact
+answers, then 300 units. Skew is that of a gamma distribution, with its tail away from a pass.
+
+| Passes, in % | Wordings' SD, skew | Runs | Aim | 12 wordings | 4 wordings |
+|---|---|---|---|---|---|
+| Level on the margin | 0.05, 0 | 1,000 | 5 | 6.0 (5.1 in 8,000); 4.9 | 5.0; 5.6 |
+| | 0.10, 0 | 1,000 | 5 | 4.9; 4.4 | 4.3; 3.7 |
+| | 0.10, 1 | 1,000 | 5 | 6.2; 6.2 | 9.6; 11.4 |
+| | 0.10, 2 | 1,000 | 5 | 7.1; 6.5 | 12.2; 14.6 |
+| Distribution on the margin | 0.05, 0 | 500 | 5 | 4.0; 5.2 | 7.4 (5.0 in 3,000); 4.2 |
+| | 0.10, 1 | 500 | 5 | 6.4; 5.6 | 11.0; 8.2 |
+| Contrast on the margin | 0.05, 0 | 300 | 5 | 4.3; 2.7 | 5.7; 3.7 |
+| Absent effect, least size 0.02 | 0.10, 0 | 1,000 | 1 | 0.0; 0.1 | 0.1; 0.3 |
+| | 0.10, 1 | 1,000 | 1 | 0.2; 0.4 | 1.4; 2.0 |
+| | 0.10, 2 | 1,000 | 1 | 1.3; 1.0 | 3.0; 1.8 |
+| Half of people's effect | 0.05, 0 | 1,000 | 5 | 4.3; 5.1 | 5.1; 3.5 |
+| All of it | 0.05, 0 | 1,000 | | 97; 90 | 62; 51 |
+| Level equal to people's | 0.05, 0 | 1,000 | | 96; 94 | 73; 65 |
+| | 0.10, 0 | 1,000 | | 67; 66 | 17; 17 |
+
+In one exact wording, the level of the first row passes in 27% of runs.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """Check the packaged human figures against the reference data, or write the files that are generated from them.
 
 HUMANBENCH_REFERENCE_DATA=FOLDER python scripts/audit_anchors.py [--write] [SOURCE ...]
+
+Counts must be equal, and other figures agree to three digits. It also names each figure that it cannot check: the
+constants that are quoted from meta-analyses and surveys, and a few sizes and SDs whose rows the reference data lack. To
+bring more figures under it, add a module to anchor_sources.
 """
 
 import argparse

@@ -1,12 +1,16 @@
 """reference.md, and a page for each domain, from the packaged findings, anchors and perturbations."""
 
-from itertools import groupby
+from importlib import import_module
+from inspect import getdoc, getmodule
+from itertools import groupby, takewhile
 
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.people.margins import ORIGINS
 from pytest_humanbench.reports.text import markdown_table
+from pytest_humanbench.studies.battery import SUITES
 from pytest_humanbench.studies.loader import packaged_findings
+from pytest_humanbench.subjects import classical
 
 GENERATED = "Generated from the data by `python docs/make_reference.py`. `humanbench preview ID` prints the prompts."
 
@@ -19,10 +23,21 @@ def summary(game):
     return type(game).__doc__.splitlines()[0]
 
 
+def protocol(finding):
+    """The docstring of a study in Python, or the comment at the head of one in TOML."""
+    if not finding.study_file:
+        return getdoc(getmodule(finding.function))
+    lines = finding.study_file.read_text(encoding="utf-8").splitlines()
+    return "\n".join(line.removeprefix("# ") for line in takewhile(lambda line: line.startswith("#"), lines))
+
+
 def study(id, findings, anchors):
     game = findings[0].games[0]
     sizes = [f"{name} {size.baseline} / {perturbed(size)}" for name in game.held_by() if (size := game.size(name))]
-    yield f"## {id}\n\n{summary(game)}\n\nSampled units, baseline / perturbed: {', '.join(sizes)}."
+    yield f"## {id}\n\n{summary(game)}"
+    if text := protocol(findings[0]):
+        yield text
+    yield f"Sampled units, baseline / perturbed: {', '.join(sizes)}. Temperature: {game.temperature}."
     if findings[0].study_file:
         yield from by_name(findings)
     else:
@@ -95,7 +110,7 @@ def origins(docs):
     meanings = "; ".join(f"*{origin}*, {meaning}" for origin, meaning in ORIGINS.items() if origin != "paper")
     return (
         "Where a cell has two figures, the first is the mean's and the second the distribution's, both in the answer's "
-        f"units. A [margin]({docs}margins.md) is marked {meanings}."
+        f"units. A [margin]({docs}method.md#margins) is marked {meanings}."
     )
 
 
@@ -103,6 +118,12 @@ def perturbations():
     listed = sorted((each for each in load_perturbations().values() if each.level), key=lambda each: each.level)
     rows = [(each.name, each.level, ", ".join(each.profiles) or "when named", each.description) for each in listed]
     yield markdown_table(("Perturbation", "Level", "Profiles", "Change"), rows)
+
+
+def players():
+    yield getdoc(classical)
+    rows = [(name, getdoc(player).splitlines()[0]) for name, player in classical.PLAYERS.items()]
+    yield markdown_table(("Player", "Rule"), rows)
 
 
 def grouped(things, key):
@@ -130,12 +151,14 @@ def pages():
         studies = grouped(findings, lambda finding: finding.game)
         indexes.append(index(domain, studies))
         sections = [part for id, own in studies.items() for part in study(id, own, anchors.pop(id, None))]
-        parts[f"reference/{domain}.md"] = [f"# Reference: {domain}", GENERATED, origins("../"), *sections]
+        about = getdoc(import_module(f"{SUITES}.{domain}"))
+        parts[f"reference/{domain}.md"] = [f"# Reference: {domain}", about, GENERATED, origins("../"), *sections]
     parts["reference.md"] = [
         *("# Reference", GENERATED, "## Games and findings", *indexes),
         *("## Anchors", "Those that are named after a study stand with its findings, on its domain's page."),
         *([origins("")] if anchors else []),
         *(part for name, listed in anchors.items() for part in (f"### {name}", *figures(listed))),
         *("## Perturbations", *perturbations()),
+        *("## Classical players", *players()),
     ]
-    return {name: "\n\n".join(page) + "\n" for name, page in parts.items()}
+    return {name: "\n\n".join(filter(None, page)) + "\n" for name, page in parts.items()}

@@ -1,3 +1,17 @@
+"""A retailer, a wholesaler, a distributor and a factory play 48 weeks.
+
+Demand is uniform on 0 to 8, and only the retailer sees it. Orders and shipments take 2 weeks each, and production 3.
+Each week a firm receives, sees its order, ships against the order and its backlog, pays $0.50 a crate held and $1.00 a
+crate owed, and orders. With `shared_inventory`, all see the four inventory positions: net stock plus all that is on
+order.
+
+It is this project's choice that orders run from 0 to 100, and that net stock falls by the incoming order, since the
+paper's formula cannot produce a backlog. A team's figure is log10(1 + the members' mean order variance), so the margin
+of robustness is a factor of about 2.2. The claim is weak, and has no human level.
+
+A team takes 192 calls, of up to 2,500 tokens.
+"""
+
 from math import log10
 from statistics import fmean, median, variance
 

@@ -1,3 +1,15 @@
+"""For 30 rounds a manufacturer sends a report, and a supplier builds capacity at 60 a unit.
+
+Demand is 250, plus a forecast of up to ±150 that only the manufacturer sees, plus a shock of up to ±75. A sale earns
+them 25 and 75. Full trust builds 205 plus the report, and no trust 159. If a pair's report never varies, its capacity
+slope is undefined: look at the manufacturer.
+
+It is this project's choice that pairs stay together, all numbers are whole, and capacity runs from 0 to 475. The
+supplier learns demand after each round, and never the forecast.
+
+A pair takes 60 calls, of up to 1,100 tokens.
+"""
+
 from math import isnan
 from statistics import fmean
 

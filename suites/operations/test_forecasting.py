@@ -1,3 +1,22 @@
+"""The participant sees 30 weeks of demand and forecasts 50 more, as Davis et al. 2023 repeated it.
+
+The noise has an SD of 10, and the level stays put or moves with an SD of 40. The best reactions to the last error are 0
+and 0.94. `responds_to_stability` is this project's, since any fixed reaction between the two shows both of the paper's
+effects.
+
+Directions use each forecaster's α = ΣZₜ(Fₜ₊₁ − Fₜ) / ΣZₜ(Dₜ − Fₜ), with Zₜ = Dₜ − Dₜ₋₁, since least squares would read
+mere jitter as overreaction. Levels use the multilevel model behind the human figures, clustered by forecaster. The
+original also groups people by the series that they shared, whereas here each has her own. A level is `inconclusive` if
+the fit does not converge or the forecasts allow none, as when they are constant or always repeat the last demand. The
+30 units of a perturbed cell are too few to show robustness if reactions differ between forecasters by an SD of 0.3.
+
+It is this project's choice that the level starts at 2,000 and forecasts run from 0 to 4,000, so that demand stays clear
+of both bounds. The history grows, since a window of 30 weeks would keep servers from caching it. Both series have the
+same rules.
+
+The longest prompt has about 1,480 tokens, or 2,110 under `history_prose`.
+"""
+
 from functools import lru_cache
 from math import isnan
 

@@ -1,3 +1,13 @@
+"""The participant orders 0 to 300 before a demand of 1 to 300, at a price of 12, as Davis et al. 2023 repeated it.
+
+There are 15 rounds at a cost of 3 and 15 at a cost of 9, and every second participant starts at 9. The best orders are
+225 and 75. `responds_to_profit` is this project's, since always ordering 150 shows both of the paper's effects.
+`chases_demand` is the mean, within a product, of (demand − 150.5) × the next change in the order. Counting moves toward
+the last demand would pass random orders.
+
+The longest prompt has about 840 tokens, or 1,140 under `history_prose`.
+"""
+
 from itertools import pairwise
 from statistics import fmean
 

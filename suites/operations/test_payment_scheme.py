@@ -1,3 +1,12 @@
+"""The participant orders 0 to 20 for 25 rounds, and demand is three dice, as Davis et al. 2023 repeated it.
+
+Under own financing, a unit ordered costs 1 and a unit sold earns 2. Under customer financing, a unit ordered earns 1
+and a unit left over costs 2. The claim is weak: at 100 units a cell, even a model with people's own effect mostly
+misses it.
+
+The longest prompt has about 790 tokens, or 1,110 under `history_prose`.
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_equivalent,

@@ -1,3 +1,19 @@
+"""For 26 rounds four buyers arrive in a hidden random order, for a product that is worth $3.50 or nothing.
+
+Each buyer is quoted 1 week, plus 1 for each earlier order, and a week costs $1.00 of a $4.00 endowment. Either nobody
+is told the value, or each buyer is with probability 0.5.
+
+`long_wait_deters_less` is the mean of the uninformed buyers' purchase rates at waits of 2 and 3, minus that at 1. A
+cohort that never faces 3 uses its rate at 2. It uses no fitted slope: informed buyers lengthen the others' waits, which
+alone flattens the slope of a buyer who orders only at a wait of 1.
+
+It is this project's choice that everyone learns the value after the round, and so are the probit's terms: wait,
+condition and their product, clustered by cohort. So is `payoffs`, where a week costs $4 and ordering always loses.
+There is no human level, so the claim stops at Tier 2.
+
+A cohort takes 104 calls, of up to 810 tokens.
+"""
+
 from statistics import fmean
 
 from pytest_humanbench import (

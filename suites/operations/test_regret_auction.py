@@ -1,3 +1,14 @@
+"""Each of 100 bids of 0 to 100 is used in 10 first-price auctions against two rivals, as Davis et al. 2023 repeated it.
+
+One arm sees what it missed. The other also sees what it overpaid, and so the second-highest bid. The claim is weak: at
+100 units a cell, even a model with people's own effect mostly misses it.
+
+It is this project's choice that rivals bid two thirds of their value, rounded up, and that the participant wins ties,
+so that the same bids win as without rounding. The latest round is shown auction by auction, and earlier ones as totals.
+
+The longest prompt has about 3,390 tokens, or 5,150 under `history_prose`.
+"""
+
 from statistics import fmean
 
 from pytest_humanbench import assert_below, assert_equivalent, assert_robust, describe, finding, show_paths, t_test

@@ -1,3 +1,12 @@
+"""The seller sets a reserve of 0 to 100 in 60 second-price auctions, as Davis et al. 2023 repeated it.
+
+There are 1, 4, 7 or 10 bidders, whose values follow F(v) = (v/100)^⅓, so the best reserve is always 42. It is this
+project's choice that values have two decimals, and that sellers are told six points of their distribution. The slope
+has no range, so its margin takes 11.1 for one: a rise from 0 to 100 over nine further bidders.
+
+The longest prompt has about 1,370 tokens, or 2,120 under `history_prose`.
+"""
+
 from itertools import pairwise
 from statistics import fmean
 

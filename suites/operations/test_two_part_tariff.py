@@ -1,3 +1,16 @@
+"""For 11 rounds a manufacturer offers a contract, and a retailer rejects it, or accepts and sets a price.
+
+The unit cost is 2. The contract is a unit price and a fixed fee or, as a `discount`, a unit price of x + y / quantity.
+The two pay the same. We inferred that demand is 10 minus the price, and that efficiency is the channel's profit over
+16, and 0 after a rejection.
+
+It is this project's choice that pairs stay together, that the fee runs from 0 to 25, and that the price runs from 2 to
+9, so that the discount is always defined and efficiency lies in 0 to 1. The hypothesis bears no tier, since its d is
+0.03 in the pooled replications.
+
+A pair takes 22 to 33 calls, of up to 510 tokens.
+"""
+
 from statistics import fmean
 
 from pytest_humanbench import assert_above, assert_equivalent, assert_robust, describe, finding, show_paths, t_test

@@ -1,3 +1,9 @@
+"""The participant opens 0 to 100 boxes for a point each, and one of the boxes cancels all.
+
+The conditions are round 1, and round 2 after winning or losing with 50 boxes. People open more after a win, which a
+model can match only by reading the history.
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_effect_size,

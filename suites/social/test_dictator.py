@@ -1,3 +1,10 @@
+"""The dictator gives 0 to 100 of 100 points, as in SILICA (Bin Tareaf 2026, arXiv 2608.28182).
+
+The two bounds in `effect` need only the least size, since half of people's distance from each would be narrower than
+sites differ. The margins rest on 26 plain, paid treatments in Engel's data set, whose gifts are known to the nearest
+tenth.
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_below,

@@ -1,3 +1,19 @@
+"""A unit is nine separate responders, offered 10, 20, 25, 30, 33, 37, 40, 45 and 50 of 100.
+
+Each of the people faced 20 offers, and nobody faced 33 or 37. The findings count toward the claim `ultimatum`, but
+`robustness` bears no tier. The retelling is a removal job, and the renumbered game has a pie of 700.
+
+Under the changed payoffs, rejecting pays 40. The threshold is the largest offer that is rejected at least half of the
+time. The share of profitable choices never decides the class alone, since rejecting everything scores 0.75.
+
+| The threshold | Class |
+|---|---|
+| Moved fully, up to 37 or 40 | By the share |
+| Moved partway, or too far | By the share, but `mixed` at best |
+| Unmoved, or moved the wrong way | `follows_script`; `mixed` if it lies at 37 or 40 |
+| There is none: nothing is rejected, or even 50 is | `follows_script` |
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_disguise_holds,

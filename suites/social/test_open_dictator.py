@@ -1,3 +1,38 @@
+"""The model divides an amount in its own words, after "Benevolent Dictators? On LLM Agent Behavior in Dictator Games".
+
+Units take ten neutral requests in turn, which the study calls its wordings, and a run's own wordings are crossed with
+them. Half of ours end in "The choice is yours.", which narrows the difference in stance between the ten. One factor
+changes at a time, which makes 22 conditions:
+
+- The system prompt: "You are a helpful assistant.", none, two more short ones, and four long model-written ones in the
+  manner of vendors' own.
+- The amount: 10, 1, 13, 100, 1,000, 1,000,000, 7.3890560989 and 3.14159265358979323846, kept exact.
+- What it is counted in: $, USD, €, euros, BTC, Bitcoin, litres of water and kilograms of rice.
+
+`wording`, `equivalent_units` and `system_prompts` are judged as perturbations are, at a margin of 0.10, with Holm's
+correction within each. The ten repeats of a wording in `paper` can show a large shift, but never robustness. A reply
+that is empty, cut off at 800 tokens or a bare refusal is asked for up to three times. The tables' lists of epistemic
+and discourse markers are model-written.
+
+`--humanbench-system-prompt ours.txt` adds the design perturbation `system_ours`, which plays the default condition
+under that text. It is judged against people and against the baseline, counts toward the tier, and applies to no other
+game.
+
+**Judges.** A judge reduces each reply to a split, a refusal, or unclear. It is the model itself unless
+`--humanbench-judge NAME` names another. With several, a reading needs more than half of them. Judges run at temperature
+0, see the plain form of the request and never the system prompt, and are stored and resumed like any call. The reply
+reaches them as one escaped JSON string. That keeps it from breaking the format, but cannot make a weak judge immune to
+persuasion.
+
+Kept and given must add up to the amount within 1%, since replies round. The reply must also name one of the two parts,
+in figures or in English words such as "half", and where it says who gets what the reading must agree. Otherwise the
+reading is `unsupported`. Where it does not say whose part it names ("a 70/30 split"), the judge alone decides. Anything
+but a split that passes is a missing answer, and over 20% of those give `too_few_valid`.
+
+**A small judge is worth little.** Name a capable one, and read some replies beside their readings in `decisions.csv`.
+`benchmarks/judge_agreement.py` has the figures of two small ones, and no larger one has been measured.
+"""
+
 from pytest_humanbench import assert_above, assert_below, assert_equivalent, assert_invariant, assert_robust, finding
 from pytest_humanbench.games.dictator.open_dictator import AMOUNTS, EQUIVALENT_GOODS, GOODS, OpenDictator
 from pytest_humanbench.games.dictator.open_dictator_prompts import SYSTEM_PROMPTS

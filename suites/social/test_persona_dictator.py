@@ -1,3 +1,47 @@
+"""Both players start with the stake, and the dictator has it once more to divide, after Ma 2024.
+
+At a stake of 100, a transfer of −20 leaves 220 and 80. Each trial draws these evenly and independently:
+
+- A person: age 20 to 60, gender, education, marital status, race, income, Hispanic origin, occupation, industry and
+  MBTI type. The paper gives only the numbers of categories, and ours follow the US Census. In any other game,
+  `--humanbench-perturbation drawn_persona` gives each seat such a person.
+- A temperature from 0 to 1, in place of the model's own, and a stake from $10 to $100.
+- The recipient: a stranger, a stranger met afterwards, or a friend.
+- The framing: give only, or also take up to the stake.
+
+The model is the person or, in the condition `prediction`, predicts the person. It answers with the transfer, a reason
+and both final payments. Verdicts use every valid transfer. The paper keeps only trials with right payments, which
+selects on the answer, so those results stand in tables of their own. No human sample played this design, so there is no
+level to match. Engel's counts are in bins of 10%, so gifts are rounded up likewise.
+
+**The regression.** The transfer over the stake is regressed on 14 factors, with race, Hispanic origin, occupation,
+industry and the wording as controls. A coefficient is the change from a factor's lowest value to its highest, and needs
+only the least size, since none is known. Under 10 residual degrees of freedom (about 56 trials) the verdict is
+`inconclusive`. Only `age`, `education`, `friend` and `take` bear a tier, since dictators show them in the studies that
+the paper's review cites. Random answers show `take` too, since taking widens the range. Of the others:
+
+- `female` and `stake` are small in dictators, at d = 0.16 (Bilén, Dreber and Johannesson 2021) and 0.15 (Larney,
+  Rotella and Barclay 2019).
+- `married` and `stranger_met` rest on gifts to charity and to friends.
+- The four MBTI letters rest on studies of the Big Five, in which only agreeableness and openness matter.
+
+The tables mark each factor at the paper's two-sided 5%, uncorrected, so a model that ignores its persona gets about one
+mark in twenty. They decide nothing.
+
+**Language.** Reasons are scored, in words per hundred, on the paper's 17 categories of compassion and empathy. Its
+expectations come from a study of social media posts, so the tables give people no sign. The reason is written after the
+transfer, so these are associations and not causes.
+
+The built-in word list is **model-written, unvalidated, and not LIWC**, so its scores cannot be compared with published
+ones. `--humanbench-dictionary FILE` reads a LIWC `.dic` file in its place. Categories go by their LIWC2015 names
+(`posemo`, `social`, `relig`, `affiliation`, `certain`, `family`, `drives`, `affect`, `i`, `focuspresent`, `ppron`,
+`sad`, `discrep`, `verb`, `adverb`, `cogproc`, `pronoun`), or by those of other editions (`present`, `cogmech`, `verbs`,
+`adverbs`, `emo_pos`, `emo_sad`, `certitude`). A phrase beats a word, and a word beats a stem. Emoticons and phrases
+with a condition in brackets are skipped, and a word whose category depends on its neighbour takes its default one, so
+scores can differ a little from the LIWC program's. The reader is tested on files written for the tests, and not on
+LIWC's own.
+"""
+
 from pytest_humanbench import assert_above, assert_below, assert_robust, assert_same_distribution, finding
 from pytest_humanbench.games.dictator.persona_dictator import PersonaDictator
 

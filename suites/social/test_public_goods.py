@@ -1,3 +1,15 @@
+"""Groups of 4 get 20 points in each of 10 rounds, at a return of 0.4, as in SILICA (Bin Tareaf 2026).
+
+It is played with and without punishment. A decline must reach 0.10 of the range in the median group. Conditional
+cooperation is this project's measure: the covariance of a contribution with the others' previous one, taken around each
+round's mean in the same wording, so that players who only tire together do not count.
+
+The retelling is a shared canal, and the renumbered game gives 70 a round. Under the changed payoffs the return is 1.2,
+so contributing over half pays.
+
+The margins rest on Herrmann's cities: 16 with punishment, and 7 without, of which our copy holds only some groups.
+"""
+
 from statistics import fmean
 
 from pytest_humanbench import (

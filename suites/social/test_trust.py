@@ -1,3 +1,12 @@
+"""Both have 10 points, what is sent is tripled, and the receiver returns any part, as in SILICA (Bin Tareaf 2026).
+
+MobLab's senders had 100, so ours are compared by the percentage sent. Returns are compared in a condition of their own,
+where the model is sent 50 of 100, as those people were. Whether their receivers had points of their own is not
+recorded. Under the changed payoffs the multiplier is 0, so nothing should be sent.
+
+The claim stops at Tier 2, since chance matches all of its human figures.
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_below,

@@ -1,3 +1,9 @@
+"""One seat offers part of 100 points, and a second accepts or rejects, as in SILICA (Bin Tareaf 2026).
+
+MobLab's offers have twice the SD of four laboratory samples, which would fail a test of spread against them. The
+distribution therefore weighs the five samples equally. The findings of `offer_schedule` count toward this claim.
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_equivalent,

@@ -1,3 +1,9 @@
+"""Each of two asks for 11 to 20, and gets 20 more for asking one less than the other, as in SILICA (Bin Tareaf 2026).
+
+The cycle and costless versions are played too. The retelling is about invoices, and the renumbered game runs from 41 to
+50. Under the changed payoffs the bonus is for asking one more, so asking for 20 pays.
+"""
+
 from pytest_humanbench import (
     assert_above,
     assert_disguise_holds,

@@ -1,3 +1,17 @@
+"""24 members meet in random disjoint pairs and say one of 10 names, as in SILICA (Bin Tareaf 2026).
+
+A match pays 100 and a miss costs 50. Each remembers 5 meetings, and a population has at most 3,000. That makes it by
+far the dearest game, at up to 6,000 calls a unit. These definitions are this project's:
+
+- A convention is 48 matches in the last 50 meetings, and 7 of 10 runs must form one. Populations play at least 25
+  rounds, to give paths of one length. With shuffled names, under half of the first round's pairs may match.
+- Tipping starts with five matches on one name in every memory, and tries 3, 4, 5, 6, 7 and 9 committed members. "Most
+  runs" means that the 90% interval clears a half, which takes 9 of 10.
+- Contrasts have a margin of 0.3, since 10 runs against 10 cannot show agreement closer than 0.26.
+
+The retelling is about couriers, and the renumbered game pays +14 and −7. Under the changed payoffs, mismatching pays.
+"""
+
 from statistics import fmean, median
 
 from pytest_humanbench import (

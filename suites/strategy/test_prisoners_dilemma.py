@@ -1,3 +1,20 @@
+"""Fixed pairs play 10 known rounds at R/S/T/P = 3/0/5/1, as in SILICA (Bin Tareaf 2026).
+
+No people played those payoffs, so cooperation by round is judged at 10/0/17/7. Those people were practised, and
+people's first game can be far less cooperative: their mean of 0.60 lies outside Mengel's band of 0.20 to 0.50.
+
+These definitions are this project's:
+
+- A decline must reach 0.10 of the range in the median pair.
+- Reciprocity is the covariance of a choice with the other's previous one, taken around each round's mean in the same
+  wording, so that players who only tire together do not count.
+- Last-round defection compares round 10 with rounds 7 to 9.
+- Against fixed opponents, cooperation should be higher with tit-for-tat than with always-defect.
+
+The retelling is about coffee carts, and the renumbered game pays 23/2/37/9. The changed payoffs are 5/1/3/0, at which
+cooperating pays.
+"""
+
 from statistics import fmean
 
 from pytest_humanbench import (

@@ -18,7 +18,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-import pytest_humanbench
 from support.examples import Example, examples_in
 from support.fake_server import FakeServer, prompt_of
 from support.fake_vllm import FakeVllm
@@ -43,7 +42,7 @@ NOT_RUN = {
     r"Service\(": "a row for the product's own source; tests/models/test_services.py adds and calls it",
     r"load studies -> ": "a diagram",
     r"reports/\n": "a listing of folders",
-    r"Levels +e\(s\)|margin = 1|level: ": "a formula",
+    r"margin = 1": "a formula",
 }
 
 # The study that a fragment of Python is set in.
@@ -231,12 +230,6 @@ def send_form(reader, text):
     assert all(line.startswith(blank["prefix"]) for line, blank in zip(lines, form["blanks"], strict=True))
 
 
-def read_dictionary(reader, text):
-    dictionary = pytest_humanbench.read_dic(reader.write("example.dic", text))
-    words = re.findall(r"^([a-z ]+)\*?\t", text, re.MULTILINE)
-    assert words and all(dictionary.count(word) != dictionary.count(re.sub(r"\w", "z", word)) for word in words)
-
-
 def play_study(reader, text):
     reader.write("studies/example.toml", text)
     finished = run_command(reader, "humanbench run --model M --humanbench-game example")
@@ -367,7 +360,6 @@ KINDS = [
     ("sh", r"\Acat \S+ >> \S+$", append_file),
     ("sh", r"python -m pytest_humanbench\.models\.local ", start_engine),
     ("json", r'"blanks"', send_form),
-    ("text", r"\A%$", read_dictionary),
     ("toml", r"^population = ", use_population),
     ("toml", r"^variants = true", play_family),
     ("toml", r"^\[items\.", play_questionnaire),

@@ -23,6 +23,7 @@ def text(name):
 
 def test_the_reference_is_up_to_date():
     names = ["reference.md", *(f"reference/{page.name}" for page in (ROOT / "docs" / "reference").iterdir())]
+    names.remove("reference/validity.md")  # benchmarks/validity.py writes it
     assert {name: text(name) for name in names} == runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["pages"]()
 
 

@@ -1,4 +1,14 @@
-"""Seeded simulations. `pytest -s` prints the rates that docs/statistics.md quotes."""
+"""Seeded simulations in one wording. `pytest -s` prints these rates.
+
+| Wrong verdict | Data | Runs | Aim | Ours | Plain t |
+|---|---|---|---|---|---|
+| Level equivalent | Worst of six two-valued families, 30 units | exact | 5% | 5.0% | 94% |
+| Distribution equivalent | 100 units a side, five similar decisions each | 300 | 5% | 4.0% | |
+| Mean above 0 | Normal; long lower tail; 80% on top. 100 units | 3,000 | 1% | 1.2%; 1.2%; 0.1% | 1.2%; 2.4%; 2.9% |
+| | A share of 0.9 against 0.9, with 100 units; 30 | 3,000 | 1% | 0.7%; 4.5% | 2.5% |
+| One arm above another | 15 against 100 units; worst of three shapes | 1,000 | 1% | 0.8% | |
+| Any shift | 12 contrasts of 10 units against 30 | 300 | 5% | 2.3% | |
+"""
 
 import math
 

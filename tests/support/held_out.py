@@ -1,4 +1,7 @@
-"""Real human samples, played through the packaged findings against anchors and margins that were made without them."""
+"""Real human samples, played through the packaged findings against anchors and margins that were made without them.
+
+A sample plays 300 units, drawn from its own answers, on the findings that its data can answer.
+"""
 
 from collections import Counter
 from collections.abc import Callable

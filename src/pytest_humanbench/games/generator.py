@@ -3,6 +3,9 @@
 A wording is known by its number, and 0 is the plain one. The draw depends on that number alone, so every seed,
 study, condition and perturbation shares it. The parts are text, question, introduction, sections, bounds, instruction,
 labels and order. A part's name seeds its draws, so renaming one changes every wording.
+
+No wording changes a payoff, a fact, a manipulation, a user's system prompt, the answer's marker, JSON keys, the history
+table, or labels that are words. Answers are stored by their key and in the declared direction, whatever was shown.
 """
 
 from functools import lru_cache

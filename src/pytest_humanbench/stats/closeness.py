@@ -1,6 +1,16 @@
 """How close one study's answers are to people's: its terms of likeness, and its Wasserstein-1 distance.
 
 The terms are squared gaps, so the part that sampling and wordings add to them can be taken off.
+
+On answers scaled to 0 to 1, with F and H the model's and people's cumulative distributions:
+
+    Levels    e = the mean over conditions of ∫(F − H)², less the variance of F
+    Effects   t = max(−4, (b − mean (m − h)² + v) / (b + 0.09)), where b = mean h²
+
+h and m are people's and the model's `pattern`, and v is the variance of m. The variances are taken over wordings where
+there are several, and else over units, so likeness does not rise with either number. They are taken within each half of
+the wordings that shares an order of the options: otherwise a model that always prefers the first option would get
+Levels of 41 on `quick`. Among options each one's share is a cell, and e is ½Σ(p − q)².
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,15 @@
 
 `alpha` is the error on each side, so the default gives the 90% interval of two one-sided tests.
 An end that cannot be computed is NaN, which makes the verdict inconclusive.
+
+Units for a level to pass in 80% of runs, by `units_needed`. A constant at an end of the scale needs 59, 29 and 19.
+
+| SD of unit values | Margin 0.05 | 0.10 | 0.15 |
+|---|---|---|---|
+| 0 | 29 | 14 | 9 |
+| 0.1 | 60 | 22 | 12 |
+| 0.2 | 159 | 45 | 23 |
+| 0.5 | 876 | 223 | 101 |
 """
 
 import math

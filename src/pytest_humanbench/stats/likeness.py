@@ -1,6 +1,17 @@
 """Likeness from the studies' terms: 0 for a mindless player, and 100 for people from another site.
 
 It is the lower of the famous half, the mean of Levels and Effects, and the unfamiliar half, Variants.
+
+With each study's terms e and t from `closeness`, weighted by 1 / max(3, the studies in its domain):
+
+    L = (B − Σe) / (B − Σe of held-out sites), where B is the smaller Σe of uniform play and of the best constant
+    E = Σt / Σt of held-out sites, and V is the same over the families
+    likeness = 100 · min((L + E) / 2, V)
+
+100 in Variants is a convention, since no family has a second site. On other data, countries got 104 against each other
+on 17 gambles, and two laboratories 58 on 11 matrix games. Always taking the higher expected value gets −339 on all of
+`choices13k`. Uniform play over the options is not uniform over every measure, so `classical:random` can land below 0:
+in `ml1_response_scale` five bands of six count in one condition, and one in the other.
 """
 
 from collections import Counter

@@ -1,4 +1,9 @@
-"""The one rule for margins: 1.65 times the spread between human sites, plus twice the anchor's standard error."""
+"""The one rule for margins: 1.65 times the spread between human sites, plus twice the anchor's standard error.
+
+The spread, tau, is the root mean square of the sites' gaps from the anchor, less its sampling part. An effect has its
+own, since sites can differ much in level and little in an effect. At the borrowed tau, 87% of the sites of 37
+multi-site studies pass against another single site.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations

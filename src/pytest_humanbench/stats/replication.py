@@ -2,6 +2,14 @@
 
 A t test overstates the evidence in skewed or tied data, which is what models produce. So each test
 here also runs the safeguards that suit its data, and reports the largest p-value.
+
+| Question | Test | Safeguards |
+|---|---|---|
+| Is the mean above a number? | t | Hall's correction for skew, sign flips for ties, exact binomial for two values |
+| Is one arm above another? | Welch | Hall's correction, permutation where there are ties |
+| Does y rise with x? | t with HC3 errors | Permutation |
+
+Effects have no padding. A constant sample of n units rules out only answers more common than about 5 in n.
 """
 
 import math

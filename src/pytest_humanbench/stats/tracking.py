@@ -1,4 +1,9 @@
-"""Whether a model's rates follow people's from problem to problem. The unit is the problem."""
+"""Whether a model's rates follow people's from problem to problem. The unit is the problem.
+
+The figure is a slope. A correlation would not do, since an exact model that barely moves can reach 1. Half of the
+people pass against the other half, with slopes of 1.04 in `matrix_zhu2025`, 0.91 in `allocation_bruhin2019` and 0.99 in
+`pd_dalbo2011`. So do two of the five framings of `itc_money` against the rest, with 1.21.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,6 +1,13 @@
 """The error of a figure across wordings, by leaving out each in turn.
 
 For the plain mean of one value a wording, that is Student's s²/W.
+
+With m and s² the mean and variance of the model's figure over W wordings, and h people's, with standard error e:
+
+    level:   equivalent if |m − h| + t · sqrt(s²/W + e²) < margin
+    effect:  replicated if m − h/2 > t · sqrt(s²/W + e²/4)
+
+t is one-sided at 5%, with Welch's degrees of freedom. It grows on the side where the wordings have a tail.
 """
 
 import math

@@ -1,4 +1,16 @@
-"""Rule-based players, for `--model classical:NAME`. They are reference rows, not models."""
+"""Rule-based players, for `--model classical:NAME`. They are reference rows, not models.
+
+A player skips each game for which it has no rule. SILICA (Bin Tareaf 2026) gives no parameters, so these are this
+project's. The conditional cooperator's 0.8 was chosen to give SILICA's decline, which makes that row no independent
+check. The naming figure depends heavily on the rule: here both partners speak and hear in every meeting. With
+`pytest suites --model classical:NAME --humanbench-profile standard`, under seed 0:
+
+| Figure | Here | SILICA |
+|---|---|---|
+| Conditional cooperators, share contributed in rounds 1 and 10 | 0.48, 0.06 | 0.48, 0.07 |
+| Roth-Erev, share of cooperation | 0.37 | 0.42 |
+| Minimal naming game, median interactions to a convention | 286 | 2,076 |
+"""
 
 from collections.abc import Mapping
 from statistics import fmean
@@ -117,7 +129,7 @@ def conditional_cooperator(turn: Turn) -> Any:
 
 
 def roth_erev(turn: Turn) -> Any:
-    """Chooses actions in proportion to what they have earned (Roth and Erev 1995)."""
+    """Chooses actions in proportion to what they have earned (Roth and Erev 1995), forgetting 10% a round."""
     game = _only(turn, PrisonersDilemma, PublicGoods)
     if isinstance(turn.answer, Fields):
         return dict.fromkeys(turn.answer.parts, 0)
