@@ -2,6 +2,18 @@
 
 FOLDER holds the checkpoint that MODEL, such as vllm:FOLDER, serves. Its tokenizer must write numbers digit by digit,
 since the reference scores each answer in one spelling.
+
+Measured on 20 prompts with SmolLM2-135M-Instruct in float32 on a CPU, the largest total variation at temperatures 0.7
+and 1:
+
+    vLLM 0.35.0, started by the run                       0.000006   0.000004
+    vLLM 0.35.0 in its default mode, by URL               0.0004     0.000005
+    llama-server b9222, with -fa off -ctk f32 -ctv f32    0.00002    0.0002
+    the local engine                                      0.000004   0.000003
+
+The allowed mass was within 0.002 on all. With flash attention on, llama-server's own rounding moved a prompt by 0.0026.
+vLLM's forward pass and sampler were a stand-in that knows only the temperature. With --draws 4000, each engine's draws
+fitted its own probabilities (chi-squared p = 0.31 on vLLM, 0.12 on llama-server with a tiny model, 0.32 locally).
 """
 
 import argparse

@@ -3,6 +3,11 @@
     python benchmarks/local_engine.py [SOURCE] [--llama-server PROGRAM GGUF] [--every N] [--threads N]
 
 They take turns, cell by cell, so that other jobs slow all alike. The servers are asked as a run asks them.
+
+Measured once with --every 5, on 112 prompts of five games, with SmolLM2-135M-Instruct in float32 on one thread of a
+shared AMD EPYC: the plain loop took 75 CPU seconds, the engine 26, and llama-server with 4 slots 119. The largest total
+variation from the plain loop was 0.00002 and 0.0002. The engine gains by sharing the starts of a cell's prompts. Free
+text, 16-bit types, quantised files and GPUs are not compared.
 """
 
 import argparse

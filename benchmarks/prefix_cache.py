@@ -4,6 +4,14 @@
 
 The client is the real one. The server has 256 slots and a least-recently-used cache, answers at random after a
 log-normal latency, and runs on a virtual clock, so that the figures do not depend on the machine.
+
+Measured with --wordings 1 on the `standard` cells: `beer_game` computes 13.5% of its prompt tokens with the server 94%
+busy, against 63.8% with all units let in; the dry run says 13.6%. With --share 0.25 --slots 64 --cache 112500 it
+computes 16.4% if the server does not tell its size and 21.1% with a token for each digit, and `regret_auction` 14.5%.
+With half that cache, `beer_game` leaves the server 56% busy, and `queue`, whose seats take turns, computes 43.0%
+against 47.5%. On vLLM 0.35.0's real scheduler on a CPU (a tiny random model, 10,240 tokens of cache, 8 requests in
+flight), 12 groups of `beer_game` over 24 weeks computed 17.9% by vLLM's own count, against 47.8% with all in play; the
+dry run said 17.1%.
 """
 
 import argparse

@@ -63,7 +63,7 @@ def _as_text(argument: str) -> str:
 
 def _parser(has_study: bool) -> argparse.ArgumentParser:
     parser = table_options.table_parser("anchor", None if has_study else WITH_STUDY)
-    parser.add_argument("action", choices=["import"])
+    parser.add_argument("action", choices=["import"], help="the only action")
     parser.add_argument("table", type=Path, metavar="TABLE", help=f"{table_options.TABLE_FILE} of human answers")
     study = parser.add_argument_group("what reports say about the study")
     if has_study:

@@ -13,7 +13,7 @@ from pytest_humanbench.reports.paper.export import export
 def main(arguments: Sequence[str]) -> int:
     parser = table_options.table_parser("export")
     parser.add_argument("folder", type=Path, metavar="DIR", help="a model's folder, or a folder that holds one run")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: paper")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: paper)")
     for name, metavar, what in (("--study", "ID", "only this study"), ("--domain", "NAME", "only this domain's")):
         parser.add_argument(name, metavar=metavar, action="append", default=[], help=f"{what} (repeatable)")
     people = f"{table_options.TABLE_FILE} of people's answers to one study, in place of its anchors"

@@ -22,7 +22,9 @@ from pytest_humanbench.results.runs import Run
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("merge")
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="a part's output folder, or its model's")
-    parser.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
+    parser.add_argument(
+        "--out", type=Path, default=Path("reports"), metavar="DIR", help="where to write (default: reports)"
+    )
     chosen = parser.parse_args(arguments)
     with ExitStack() as held:
         parts = _by_model(held.enter_context(held_runs(chosen.folders)))

@@ -18,7 +18,9 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--effect", type=number, metavar="E", help="or to show this effect, in people and in a model")
     parser.add_argument("--sd", type=number, help="people's, never a model's (default: that of the study's anchors)")
     parser.add_argument("--finding", metavar="NAME", help="whose mean or difference is meant (default: the first)")
-    parser.add_argument("--power", type=number, default=0.8, metavar="P", help="default: 0.8")
+    parser.add_argument(
+        "--power", type=number, default=0.8, metavar="P", help="the chance of showing it (default: 0.8)"
+    )
     parser.add_argument("--wordings", type=int, metavar="N", help="in place of the number that it would choose")
     parser.add_argument("--wording-sd", type=number, metavar="SD", help="of the model's figure (default: the run's)")
     parser.add_argument("--run", type=Path, metavar="DIR", help="a stored run: a pilot of the study, or the battery")

@@ -29,8 +29,10 @@ def main(arguments: Sequence[str]) -> int:
     parser = Parser("preview")
     parser.add_argument("game", help="its id, or a study's .toml file")
     parser.add_argument("--condition", help="only this condition (default: each)")
-    parser.add_argument("--perturbation", "--humanbench-perturbation", default="baseline")
-    parser.add_argument("--answers", "--humanbench-answers", default="marker", choices=get_args(AnswerMode))
+    parser.add_argument("--perturbation", "--humanbench-perturbation", default="baseline", help="default: baseline")
+    parser.add_argument(
+        "--answers", "--humanbench-answers", default="marker", choices=get_args(AnswerMode), help="default: marker"
+    )
     parser.add_argument("--unit", type=int, default=1, help="which unit, for other orders, trials and people")
     parser.add_argument("--wording", type=int, default=0, help="which wording; 0 is the plain one")
     parser.add_argument("--all", action="store_true", help="every turn of the unit, each with its whole prompt")

@@ -16,7 +16,11 @@ POINTS, RUNS = 15, 3
 
 def main(arguments: Sequence[str]) -> int:
     parser = study_parser("tune")
-    parser.add_argument("--search", choices=get_args(Method), help="default: bayes, which needs the extra `tune`")
+    parser.add_argument(
+        "--search",
+        choices=get_args(Method),
+        help="default: bayes, which needs the extra `tune`; grid tries all 144 settings",
+    )
     parser.add_argument("--points", type=int, metavar="N", help=f"settings to try, off the grid (default {POINTS})")
     parser.add_argument("--runs", type=int, default=RUNS, metavar="N", help=f"runs of each setting (default {RUNS})")
     parser.add_argument(

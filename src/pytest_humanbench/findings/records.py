@@ -28,22 +28,26 @@ HOLDS = frozenset({"equivalent", "replicated", "robust", "valid"})
 class Figures(Struct, kw_only=True):
     """A verdict and its numbers. Where there is a `range`, they are shares of it."""
 
-    verdict: Verdict
+    verdict: Verdict  # what was decided
+    #: The model's mean, effect or slope; for a distribution, its distance from people's; for a contrast, the perturbed
+    #: mean.
     estimate: float | None = None
+    #: What the estimate is held against: people's figure, 0 for a distance, a threshold, or the other arm's mean.
     anchor: float | None = None
-    interval: Span | None = None  # of the difference
-    margin: float | None = None
-    margin_from: MarginOrigin | None = None
-    units: int = 0  # or the paths, if it is exact
+    interval: Span | None = None  # 90%, of their difference; for a distance, its lower and upper 95% bounds
+    margin: float | None = None  # the largest difference that counts as equivalent
+    margin_from: MarginOrigin | None = None  # where the margin came from
+    units: int = 0  # how many it rests on, or how many paths if it is exact
     exact: bool = False  # the model's side has no sampling error
     wordings: int = 1  # that the interval covers
     wording_sd: float | None = None  # of the model's figure between wordings, less what sampling explains
     sampling_error: float | None = None  # the standard error that drawing units alone gives it
     wordings_to_decide: int | None = None  # about how many would settle an undecided verdict
     valid_share: float | None = None
-    p_value: float | None = None
+    p_value: float | None = None  # of its test
+    #: Of the answer. One that goes below zero divides by its larger bound; without one, figures are in their own units.
     range: tuple[float, float] | None = None
-    message: str = ""
+    message: str = ""  # the verdict in words; a level's is in the answer's own units
 
 
 class _Check(Figures, kw_only=True, tag_field="method"):
@@ -176,7 +180,7 @@ class Exclusion(Struct, kw_only=True):
     cell: str
     condition: str
     measure: str  # its label
-    reason: str
+    reason: str  # why they are left out
     by_design: bool  # the measure does not concern them; any others count against the valid share
     units: int | None  # None if the cell is exact
     share: float  # of the condition's units
@@ -185,25 +189,26 @@ class Exclusion(Struct, kw_only=True):
 class FindingResult(Figures, kw_only=True):
     """One case. Its numbers are those of the check that decided it."""
 
-    id: str
+    id: str  # game.name
     game: str
     perturbation: str
-    perturbation_level: Level | None
-    kind: Kind
-    claim: str
-    needed_for_tier: int
-    weak: bool
-    description: str
+    perturbation_level: Level | None  # how deep the perturbation goes
+    kind: Kind  # of finding
+    claim: str  # that it bears on
+    needed_for_tier: int  # the lowest tier that needs it
+    weak: bool  # people show it only weakly
+    description: str  # what it asserts
     domain: str = ""
-    questionnaire: bool = False
+    questionnaire: bool = False  # whether its study is a questionnaire
     replays: str = ""  # the id of the game whose single states its study asks about
     counted: bool = True  # False: chance passes it, so it earns nothing
-    responds_to: Unrecited | None = None
+    responds_to: Unrecited | None = None  # what it tests that no text recites
     unswapped: str = ""  # under a perturbation that reverses the order: why some order stayed as it was
-    cells: list[str] = []
+    cells: list[str] = []  # that it reads
+    #: One for each assertion, with its `method`, its measure's `key`, the figures above and that method's further ones.
     checks: list[Check] = []
-    exclusions: list[Exclusion] = []
-    tables: list[Diagnostic] = []
+    exclusions: list[Exclusion] = []  # the units that were left out
+    tables: list[Diagnostic] = []  # diagnostics, which decide nothing
 
     @property
     def holds(self) -> bool:

@@ -17,11 +17,11 @@ class Decision(Struct, omit_defaults=True, gc=False):
     seat: int
     round: int | None
     question: str
-    status: Status
-    value: int | float | str | None = None  # an exact decimal is kept as text
-    bounds: tuple[float, float] | None = None
-    columns: dict[str, Any] = {}
-    attempts: int = 1
+    status: Status  # that of the last attempt
+    value: int | float | str | None = None  # None unless it is valid; an exact decimal is kept as text
+    bounds: tuple[float, float] | None = None  # of a number
+    columns: dict[str, Any] = {}  # the game's own
+    attempts: int = 1  # how often it was asked
     allowed_mass: float | None = None
 
     def __getitem__(self, column: str) -> Any:
@@ -40,12 +40,12 @@ class Unit(Struct, omit_defaults=True):
     An exact unit is not drawn: it is one whole path of answers, with the probability of that path.
     """
 
-    number: int
-    complete: bool
-    decisions: list[Decision]
-    outcomes: dict[str, Any] = {}
+    number: int  # within its cell
+    complete: bool  # whether it was played to its end
+    decisions: list[Decision]  # in order
+    outcomes: dict[str, Any] = {}  # the game's own
     wording: int = 0  # 0 is the plain one
-    probability: float | None = None  # None: the unit was sampled
+    probability: float | None = None  # of an exact unit's path, within its wording; None if the unit was sampled
 
     @property
     def weight(self) -> float:

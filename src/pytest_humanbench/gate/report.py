@@ -55,21 +55,19 @@ class GatePart(Struct, kw_only=True, omit_defaults=True):
     """One measure's, or one effect's, part in a row. A figure is None where there is none: options have no mean."""
 
     game: str
-    loss: Loss
+    loss: Loss  # what is compared
     perturbation: str
-    cells: list[str]
+    cells: list[str]  # that it reads
     moved: str  # the one of them whose answers moved furthest
-    measure: str  # its label
-    key: str
+    measure: str  # the measure's label
+    key: str  # the measure's key, by which a waiver names it
     findings: list[str]  # all that read it
-    scale: float  # in the answer's own units
-    # In the answer's own units. COMPARED says what they are.
-    baseline: float | None
-    candidate: float | None
-    human: float | None = None
-    # As shares of `scale`.
-    change: float | None  # the candidate's loss minus the baseline's: positive is worse
-    drift: float | None = None  # how far the answers moved, in the cell where that is furthest
+    scale: float  # what its shares are shares of, in the answer's own units
+    baseline: float | None  # the baseline's figure, in the answer's own units: a mean, an SD, an effect or a share
+    candidate: float | None  # the candidate's figure
+    human: float | None = None  # people's figure
+    change: float | None  # the candidate's loss minus the baseline's, as a share of `scale`: positive is worse
+    drift: float | None = None  # how far the answers moved, as such a share, in the cell where that is furthest
     wording: int = 0  # in which the loss grew most
     shares: AnswerShares | None = None  # for a distance that grew
     waiver: str | None = None  # the one that covers it. It then counts as unchanged
@@ -79,20 +77,20 @@ class GateRow(Struct, kw_only=True, omit_defaults=True):
     """One loss of one study, averaged over its parts. Its figures are shares of the parts' scales."""
 
     game: str
-    loss: Loss
+    loss: Loss  # what is compared
     perturbation: str
-    state: State
+    state: State  # what was decided
     change: float | None  # positive is worse; None where a run has no usable answer
     low: float | None = None  # the bound that makes it worse, if above `worse_above`
     high: float | None = None  # the bound that clears it, if under `cleared_under`
-    worse_above: float
-    cleared_under: float
+    worse_above: float  # the margin for `low`
+    cleared_under: float  # the margin for `high`
     wordings: int  # that it rests on
     units: int | None = None  # of its smallest cell in each run; None if all are exact
     gross: bool = False  # it fails as a large change that the run is too small to confirm
     by_drift: bool = False  # low drift cleared it
-    remedy: Remedy | None = None
-    needed: int | None = None
+    remedy: Remedy | None = None  # what would decide an undecided row
+    needed: int | None = None  # about how many wordings or units the remedy takes
     parts: list[GatePart]  # the worst first
 
     @property
@@ -106,7 +104,7 @@ class GateRow(Struct, kw_only=True, omit_defaults=True):
 
 class GateStudy(Struct, kw_only=True):
     game: str
-    light: Light
+    light: Light  # the study's own
     drift: float | None  # Wasserstein-1 between the runs as a share of the range, averaged over its measures
     drift_noise: float = 0.0  # what sampling alone could have added to it
     exceeds_drift: bool = False  # it fails `max_drift`
@@ -116,20 +114,20 @@ class GateStudy(Struct, kw_only=True):
 class BatteryMean(Struct, kw_only=True):
     """The change in the distance from people, averaged over studies."""
 
-    studies: int
-    change: float
-    low: float
-    worse_above: float
-    is_worse: bool
+    studies: int  # how many it rests on
+    change: float  # positive is worse
+    low: float  # its lower bound
+    worse_above: float  # the margin for `low`
+    is_worse: bool  # it turns the light red
 
 
 class GateCase(Struct):
     """A finding under a perturbation that the gate could not compare, and why."""
 
     game: str
-    finding: str
+    finding: str  # its id
     perturbation: str
-    reason: str
+    reason: str  # why it was not compared
     left_out: bool  # the run did not select it
     waiver: str | None = None  # the one that accepts its being missing
 
@@ -139,8 +137,8 @@ class Example(Struct, kw_only=True):
 
     cell: str
     wording: int | None  # None where the transcript does not say
-    prompt: str
-    reply: str
+    prompt: str  # as it was sent
+    reply: str  # the candidate's
     likeliest: dict[str, float] = {}  # of exact answers: a few, with their probabilities
     transcript: str  # within the model's folder
 
@@ -149,28 +147,28 @@ class GateCause(Struct, kw_only=True):
     """One study whose answers moved, or that is missing, with all that failed for it."""
 
     study: str
-    kinds: list[Change]
+    kinds: list[Change]  # of change
     cells: list[str] = []  # that moved, the furthest first
     studies: list[str]  # that it turned red, which may only read its cells
-    findings: list[str]
+    findings: list[str]  # that fail for it
     parts: list[GatePart] = []  # one for each loss, the most telling first
-    missing: list[GateCase] = []
-    example: Example | None = None
+    missing: list[GateCase] = []  # its cases that the run lacks
+    example: Example | None = None  # a prompt in which the change shows
     waivers: list[Waiver]  # that would accept it, once they have a reason
 
 
 class WaiverUse(Struct):
-    waiver: Waiver
-    state: WaiverState
+    waiver: Waiver  # as the waiver file has it
+    state: WaiverState  # `stale` once its change is gone
     size: float | None = None  # of the largest change that it speaks of, in its own units
 
 
 class Difference(Struct):
     """A fact about how each run was made. None where it is not known."""
 
-    what: str
-    baseline: str | None
-    candidate: str | None
+    what: str  # such as the weights or the chat template
+    baseline: str | None  # as it was in the baseline
+    candidate: str | None  # as it is in the candidate
 
     @property
     def is_known(self) -> bool:
@@ -184,22 +182,22 @@ class Difference(Struct):
 class GateReport(Struct, kw_only=True):
     format: int
     baseline: str  # the file's name
-    baseline_model: str
+    baseline_model: str  # the baseline's model
     model: str
-    light: Light
+    light: Light  # the gate's outcome
     passed: bool  # it is not red, nor amber where green is required
-    require_green: bool = False
-    max_drift: float | None = None
+    require_green: bool = False  # whether amber fails
+    max_drift: float | None = None  # the limit on a study's drift, if one was set
     wordings: int = 1  # the most that a row rests on. With one, the gate speaks of that wording alone
-    studies: list[GateStudy]
-    rows: list[GateRow]
+    studies: list[GateStudy]  # each one's light and drift
+    rows: list[GateRow]  # each loss of each study
     battery: BatteryMean | None = None  # with too few studies or wordings there is none
     missing: list[GateCase]  # each makes the gate red, unless it has a waiver
-    not_gated: list[GateCase]
-    notes: list[str]
+    not_gated: list[GateCase]  # cases that are listed, and fail nothing
+    notes: list[str]  # remarks on the whole comparison
     causes: list[GateCause] = []  # of a red light, the battery's mean aside
-    waivers: list[WaiverUse] = []
-    differences: list[Difference] = []
+    waivers: list[WaiverUse] = []  # what each one did
+    differences: list[Difference] = []  # how the two runs were made
 
     @property
     def regressions(self) -> list[GateRow]:

@@ -20,17 +20,17 @@ from pytest_humanbench.models.exchange import Reply, Request
 class Call(Struct, omit_defaults=True, gc=False):
     unit: int
     seat: int
-    turn: int
-    attempt: int
+    turn: int  # its place among the seat's turns
+    attempt: int  # a question is asked at most three times
     round: int | None
     question: str
     checksum: int  # of the prompt: a stored reply answers that prompt only
-    request: dict[str, Any]
-    reply: Reply
-    judge: str | None = None
+    request: dict[str, Any]  # the body as it was sent
+    reply: Reply  # what came back
+    judge: str | None = None  # who was asked, if not the model under test
     cost: float | None = None
     scored: str = ""  # names the prompt, where the reply holds probabilities for every unit that meets it
-    wording: int | None = None  # older transcripts do not say
+    wording: int | None = None  # its unit's; older transcripts do not say
 
     @property
     def key(self) -> tuple[int, ...]:

@@ -86,20 +86,20 @@ class Step(Struct, frozen=True, omit_defaults=True):
 class Reply(Struct, frozen=True, omit_defaults=True):
     """What a model said. A server's error is never a reply."""
 
-    text: str
-    finish: Finish = "stop"
-    thinking: str = ""
+    text: str  # what the model wrote
+    finish: Finish = "stop"  # how it ended
+    thinking: str = ""  # stored, and never read as an answer
     prompt_tokens: int = 0
     completion_tokens: int = 0  # as billed, thinking included
     allowed_mass: float | None = None  # scored answers: the probability that allowed answers held
     thinking_tokens: int = 0  # where the server counts them
     ended: str = ""  # the server's words, where neither the model nor the token limit ended the reply
-    provider: str = ""  # who answered, and with which model, as the response names them
-    model: str = ""
+    provider: str = ""  # who answered, as the response names them
+    model: str = ""  # the model that answered, as the response names it
     cached_tokens: int | None = None  # of the prompt tokens; None where the server does not say
-    requests: int = 1  # that the model was sent for it
+    requests: int = 1  # that the model was sent for it; 0 where another cell paid
     probabilities: dict[str, float] | None = None  # by allowed reply; they sum to 1, and there are none at a mass of 0
-    steps: Step | None = None
+    steps: Step | None = None  # the tree of raw token probabilities, from which `tune` weighs other settings
 
 
 class Exchange(Struct, frozen=True):

@@ -19,7 +19,8 @@ TOLERANCE = 0.002  # of total variation: probabilities with a larger error are n
 LEAST_LOGPROB = -80  # keeps the tails within the range of floats
 TAIL_GROUPS = 32
 EXPONENTS = np.geomspace(0.05, 60, 48)
-# Set on SmolLM2's lists of 20 and 100 tokens for the battery's prompts: see docs/tuning.md.
+# Set on SmolLM2's lists of 20 and 100 tokens for the battery's prompts, and on no other model, so the error
+# is an estimate and no bound. Of 24 prompts, those that it put within TOLERANCE had a true error of at most 0.0019.
 HEAPED_LENGTH = 8
 SPREAD_DROP = 3
 HOT_CAUTION = 2  # above a temperature of 1, unseen tokens gain weight

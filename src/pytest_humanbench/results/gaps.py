@@ -96,10 +96,11 @@ def by_game_mean(games: Sequence[str], values: Sequence[float] | Sequence[Floats
 class Improvement(Struct, frozen=True):
     """`ratio` is the share of the gap that a change closes: 1 is all of it, and below 0 the gap grew."""
 
-    before: float
-    after: float
-    ratio: float | None  # None where there was no gap
-    interval: tuple[float | None, float | None] | None  # 90%; a None end is unbounded
+    before: float  # the gap before the change, as a share of the range
+    after: float  # the gap after it
+    ratio: float | None  # 1 - after / before; None where there was no gap. It is unstable where the gap was small
+    #: 90%, from resampling units and people, not corrected for the number of rows; a None end is unbounded.
+    interval: tuple[float | None, float | None] | None
 
     @property
     def verdict(self) -> Literal["closer", "further", "inconclusive"]:
@@ -112,9 +113,9 @@ class Improvement(Struct, frozen=True):
 class GapChange(Struct, frozen=True):
     """One measure, or several together, before and after a change."""
 
-    name: str
+    name: str  # of the measure, or of the set
     units: int  # on each sampled side; 0 if both are exact
-    gaps: dict[Gap, Improvement]
+    gaps: dict[Gap, Improvement]  # the Wasserstein-1 distance from people, and the differences in mean and in SD
     problem: str = ""  # why there are no gaps
 
 

@@ -12,7 +12,7 @@ SIMPLE, STRUCTURED = "simple_reasoning", "structured_reasoning"
 class Improvements(Struct):
     format: int
     model: str
-    perturbations: dict[str, list[GapChange]]
+    perturbations: dict[str, list[GapChange]]  # what each reasoning prompt changed
 
 
 def reasoning_improvements(run: Run) -> Improvements | None:

@@ -16,24 +16,24 @@ from pytest_humanbench.studies.battery import packaged_studies
 class DomainLikeness(Struct, frozen=True):
     """A part is None where the domain has no study for it, or other sites earn too little there to divide by."""
 
-    value: float | None
-    levels: float | None
-    effects: float | None
-    variants: float | None
-    studies: int
+    value: float | None  # the domain's likeness
+    levels: float | None  # its Levels part
+    effects: float | None  # its Effects part
+    variants: float | None  # its Variants part
+    studies: int  # how many it rests on
 
 
 class Likeness(Struct, frozen=True, kw_only=True):
     """It and its parts are 0 for a mindless player, and 100 for people from another site. Nothing is clipped."""
 
-    value: float
+    value: float  # the likeness
     interval: tuple[float, float]  # 90%, over studies
-    levels: float
-    effects: float
-    variants: float
-    variants_interval: tuple[float, float]
+    levels: float  # how close the answers' distributions are to people's
+    effects: float  # how far the answers differ between conditions as people's do
+    variants: float  # the same over the problems of families
+    variants_interval: tuple[float, float]  # 90%
     valid_share: float
-    domains: dict[str, DomainLikeness]
+    domains: dict[str, DomainLikeness]  # by domain
 
     @property
     def follows_variants(self) -> bool:
@@ -44,12 +44,12 @@ class Likeness(Struct, frozen=True, kw_only=True):
 class MeanDistance(Struct, frozen=True, kw_only=True):
     """Wasserstein-1 as a share of the range, averaged within each answered study and then over them."""
 
-    value: float
+    value: float  # the model's distance from people
     interval: tuple[float, float]  # 90%, over the model's units and wordings
-    uniform: float
+    uniform: float  # the distance of uniform play
     sites: float | None  # between two human sites, in the studies for which that is known
-    studies: int
-    studies_with_sites: int
+    studies: int  # how many it rests on
+    studies_with_sites: int  # in how many of those `sites` is known
     valid_share: float
 
 

@@ -31,14 +31,14 @@ EVIDENCE = "evidence.json"
 class Answerer(Struct, frozen=True):
     """A provider and a model, as responses name them, and how many calls they answered."""
 
-    provider: str | None
+    provider: str | None  # as the responses name it
     model: str | None
     calls: int
     judge: str | None = None  # the judge whose calls these were
 
 
 class CellRecord(Struct):
-    id: str
+    id: str  # game.condition.perturbation
     game: str
     condition: str
     perturbation: str
@@ -49,7 +49,7 @@ class CellRecord(Struct):
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
-    unit_prompts: bytes  # the fingerprint of each unit's
+    unit_prompts: bytes  # the fingerprint of each unit's prompts
     answered_by: list[Answerer] = []
     computed_tokens: int | None = None  # the prompt tokens are these and the cached ones; None unless every call said
     cached_tokens: int | None = None
@@ -69,12 +69,12 @@ class Provenance(Struct, kw_only=True):
     """How a run was made."""
 
     model: str
-    status: Literal["complete", "stopped"]
-    stop_reason: str | None = None
-    release: str | None = None  # its label
-    family: str | None
-    reference: bool  # a classical player
-    tuned_on: list[str]
+    status: Literal["complete", "stopped"]  # `stopped` if a budget, Ctrl-C or a failure ended it
+    stop_reason: str | None = None  # why it stopped
+    release: str | None = None  # the release's label
+    family: str | None  # the family of models that it is counted in
+    reference: bool  # whether it is a classical player
+    tuned_on: list[str]  # the games that its sampling was tuned on
     profile: Profile
     units: int | None  # set in place of the profile's
     budget_share: float | None = None  # of the sampled units, where a budget set the size
@@ -82,20 +82,20 @@ class Provenance(Struct, kw_only=True):
     seed: int
     default_seed: bool = False  # the user named none
     answers: AnswerMode
-    answers_reason: str = ""
-    judges: list[str]
+    answers_reason: str = ""  # why that mode was used
+    judges: list[str]  # the models that read free answers
     sequential: bool = False  # its cells were stopped early, as only format 1 runs' can be
-    battery: int
-    studies: dict[str, int]  # each one's version
-    descriptions: dict[str, str] = {}  # of the studies that have one
+    battery: int  # the battery's version
+    studies: dict[str, int]  # each study's version
+    descriptions: dict[str, str] = {}  # each study in a sentence, if it has one
     planned_by: dict[str, int] = {}  # the earlier versions whose conditions and sizes a resumed run kept
     extra: list[str] = []  # the studies under a packaged id that are no part of the profile's battery
-    started: str
-    finished: str
-    versions: dict[str, str]
-    entry: dict[str, Any]
-    weights: str | None
-    server: dict[str, Any]
+    started: str  # when the run began
+    finished: str  # when it ended
+    versions: dict[str, str]  # of this package and its libraries
+    entry: dict[str, Any]  # the model's entry
+    weights: str | None  # the identity of the weights, where it is known
+    server: dict[str, Any]  # what the server told of itself, and the preflight's changes, calls and cost
     sampling: dict[str, Any]  # as sent in the first baseline cell; each cell has its own
 
     @property
@@ -106,12 +106,12 @@ class Provenance(Struct, kw_only=True):
 class Results(Provenance, kw_only=True):
     format: int
     wordings: int = 1  # the most that a cell played
-    tier: int
-    tier_rules: int = TIER_RULES
-    likeness: Likeness | None = None
-    no_likeness: str = ""  # why there is none
-    distance: MeanDistance | None = None
-    by_study: list[StudyTerms] = []
+    tier: int  # the model's tier
+    tier_rules: int = TIER_RULES  # the version of the rules for tiers
+    likeness: Likeness | None = None  # None for a selection of studies
+    no_likeness: str = ""  # why there is no likeness
+    distance: MeanDistance | None = None  # None without a human distribution or a valid answer
+    by_study: list[StudyTerms] = []  # how close the model is in each study
     recorded_score: RecordedScore | None = None  # of a format 1 run
     partial: bool  # only part of the profile, or at other sizes
     calls: int
@@ -120,11 +120,11 @@ class Results(Provenance, kw_only=True):
     computed_tokens: int | None = None
     cached_tokens: int | None = None
     cost: float | None
-    answered_by: list[Answerer] = []  # empty where no response names either
-    claims: list[Claim]
+    answered_by: list[Answerer] = []  # empty where no response names a provider or a model
+    claims: list[Claim]  # each claim's tier
     errors: list[str]  # selected cases that gave no verdict, as id[perturbation]
-    findings: list[FindingResult]
-    cells: list[CellRecord]
+    findings: list[FindingResult]  # one for each finding and perturbation
+    cells: list[CellRecord]  # what was played
     further_cells: list[CellRecord] = []  # of the gate's second look. They count in the totals, and in no verdict
 
     @property

@@ -37,18 +37,18 @@ class Unjudged(Struct):
 class LevelSummary(Struct):
     """The cells of one perturbation level, with the baseline."""
 
-    cells: int
-    sign_stability: float
-    lowest_mean: float | None
-    highest_mean: float | None
+    cells: int  # how many
+    sign_stability: float  # the share of them in which the effect keeps its direction
+    lowest_mean: float | None  # among the cells
+    highest_mean: float | None  # among the cells
 
 
 class Claim(Struct):
-    claim: str
-    tier: int
-    blocked_by: str
+    claim: str  # its id
+    tier: int  # the highest that it reaches
+    blocked_by: str  # what keeps it from the next tier
     weak: bool  # people show it only weakly, so it is left out of the model's tier
-    levels: dict[str, LevelSummary]
+    levels: dict[str, LevelSummary]  # by level of perturbation
     counted: bool = True  # False: chance passes all its findings, so it bears no tier
     ceiling: int = 3  # the highest tier that the study has the findings for, whoever plays
 

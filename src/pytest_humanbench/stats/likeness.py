@@ -38,14 +38,15 @@ class StudyTerms(Struct, frozen=True, kw_only=True):
 
     study: str
     domain: str
-    family: bool = False  # of variants; it enters Variants alone
+    family: bool = False  # whether it is a family of variants, which enters Variants alone
     extra: bool = False  # played beyond the profile's battery
-    conditions: int = 1  # or problems
+    conditions: int = 1  # how many, or how many problems
     valid_share: float = 1.0
+    #: Its terms of Levels: the model's, uniform play's, the best constant's and other sites'.
     levels: LevelTerms | None = None
-    effects: EffectTerms | None = None
+    effects: EffectTerms | None = None  # its terms of Effects: the model's and other sites'
     distance: float | None = None  # None without a valid answer
-    uniform_distance: float | None = None
+    uniform_distance: float | None = None  # that of uniform play
     site_distance: float | None = None  # between two human sites, where that is known
 
 

@@ -29,9 +29,9 @@ Verdict: TypeAlias = Literal["matters", "inconclusive", "too_few_valid"]
 
 
 class Stage(Struct):
-    title: str
-    verdict: Verdict
-    # How much further answers move from the recorded ones without the stage than with it, as a share of the range.
+    title: str  # of the stage
+    verdict: Verdict  # `matters` if the interval excludes 0. A stage that a later one repeats will seem not to matter
+    #: How much further answers move from the recorded ones without the stage than with it, as a share of the range.
     shift: float | None
     interval: tuple[float, float] | None  # 90%, for all the game's stages at once
     valid_share: float  # of the decisions that were asked for again
@@ -41,16 +41,16 @@ class Stage(Struct):
 
 class AblatedGame(Struct):
     game: str
-    traces: int
+    traces: int  # how many were recorded
     staged_traces: int  # those with every stage, which alone are used
-    stages: list[Stage]
+    stages: list[Stage]  # in order
 
 
 class Ablation(Struct):
     format: int
     model: str
     seed: int
-    games: list[AblatedGame]
+    games: list[AblatedGame]  # that were ablated
 
 
 async def planned_work(recorder: Recorder) -> list[PlannedCell]:

@@ -21,12 +21,12 @@ FORMAT = 1
 class TemperatureRow(Struct):
     """All the runs at one temperature."""
 
-    temperature: float
-    settings: int
-    failed: int
-    best_distance: float | None
-    completion: float | None
-    replication: float | None
+    temperature: float  # of the settings
+    settings: int  # how many were tried
+    failed: int  # how many of them had too few valid answers, or too little allowed mass
+    best_distance: float | None  # among them
+    completion: float | None  # the share of units that finish
+    replication: float | None  # the share of the main effects that replicate
     allowed_mass: float | None
 
 
@@ -35,23 +35,23 @@ class Tuning(Struct, kw_only=True):
 
     format: int
     model: str
-    games: list[str]
-    best: Sampling | None  # None: every setting failed
-    default: float | None
+    games: list[str]  # that it was tuned on
+    best: Sampling | None  # the winning settings; None if every setting failed
+    default: float | None  # the distance with the model's own sampling
     confirmed: float | None  # the winner on fresh seeds
     exact: bool  # no distance has sampling noise, so the confirmed one is the search's
     searched: float | None  # the winner in the search, which flatters it
-    improvement: GapChange | None
-    other_games: list[GapChange]
+    improvement: GapChange | None  # on the games that it was tuned on
+    other_games: list[GapChange]  # the improvement on each other game
     entry: dict[str, dict[str, Any]] | None  # the tuned model's name and table
-    method: Method
+    method: Method  # of the search
     profile: Profile
     answers: AnswerMode
     seed: int
     calls: int
     left_out: dict[str, int]  # how many settings, for each reason
-    temperatures: list[TemperatureRow]
-    points: list[Point]
+    temperatures: list[TemperatureRow]  # rates by temperature, failed settings included
+    points: list[Point]  # every setting that was tried
 
 
 def by_temperature(points: Sequence[Point]) -> list[TemperatureRow]:

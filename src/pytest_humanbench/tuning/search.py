@@ -32,8 +32,8 @@ class RunScore(Struct, frozen=True):
 class Point(Struct, frozen=True):
     """A setting and its runs. It has failed if any run did."""
 
-    setting: Sampling
-    runs: list[RunScore]
+    setting: Sampling  # a temperature, and at most one rule that cuts off unlikely tokens
+    runs: list[RunScore]  # one for each seed
 
     @property
     def distances(self) -> list[float]:

@@ -40,29 +40,29 @@ class Participant(Struct):
     cell: str
     unit: int
     seat: int
-    traces: int
-    scores: dict[str, float]
+    traces: int  # how many it has
+    scores: dict[str, float]  # from 0 to 1, by habit
 
 
 class Correlation(Struct):
     """Pearson's, over the units of one condition. It is None where a side does not vary."""
 
     measure: str
-    habit: str
-    gap: Gap
+    habit: str  # averaging past signals, adjusting to outcomes, or freezing on a decision
+    gap: Gap  # between a participant's own answers and people's
     units: int
-    r: float | None
+    r: float | None  # the correlation
     interval: tuple[float, float] | None  # 90%
 
 
 class AnalysedGame(Struct):
     game: str
-    traces: int
-    scored_traces: int
+    traces: int  # how many were recorded
+    scored_traces: int  # how many got scores
     scores: dict[str, float]  # the mean over participants
     mean_correlations: dict[str, dict[Gap, float]]  # by habit, over the game's measures
-    correlations: list[Correlation]
-    participants: list[Participant]
+    correlations: list[Correlation]  # of each habit with each gap
+    participants: list[Participant]  # each one's scores
     problems: list[str]  # why a correlation is missing
 
 
@@ -70,9 +70,9 @@ class TraceAnalysis(Struct):
     format: int
     model: str
     perturbation: str
-    judges: list[str]
-    labels: str
-    games: list[AnalysedGame]
+    judges: list[str]  # the models that scored
+    labels: str  # where the scores come from
+    games: list[AnalysedGame]  # that were analysed
 
 
 async def planned_work(bench: Workbench, recorder: Recorder) -> list[PlannedCell]:

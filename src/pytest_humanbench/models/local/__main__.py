@@ -1,4 +1,8 @@
-"""Serve a transformers checkpoint on 127.0.0.1. The API key is read from HUMANBENCH_ENGINE_KEY."""
+"""Serve a transformers checkpoint on 127.0.0.1. The API key is read from HUMANBENCH_ENGINE_KEY.
+
+HUMANBENCH_ENGINE_CACHE_MB sets the memory for the keys and values of earlier prompts. The default is a third of free
+CUDA memory; elsewhere it is half the model's size, within a third of free memory, and at least 640.
+"""
 
 import argparse
 import os
@@ -14,9 +18,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m pytest_humanbench.models.local", description=__doc__)
     parser.add_argument("source", help="a hub id, a checkpoint folder or a GGUF file")
     parser.add_argument("--adapter", help="a LoRA adapter's folder or hub id")
-    parser.add_argument("--port", type=int, required=True)
-    parser.add_argument("--served-name", required=True)
-    parser.add_argument("--revision")
+    parser.add_argument("--port", type=int, required=True, help="on which it listens, once the model is loaded")
+    parser.add_argument("--served-name", required=True, help="the model's name in requests")
+    parser.add_argument("--revision", help="a branch, tag or commit of a hub model")
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, mps (default: a GPU if any)")
     parser.add_argument("--dtype", default="auto", help="default: float32 on a CPU, else the checkpoint's")
     try:

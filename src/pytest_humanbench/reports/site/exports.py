@@ -1,4 +1,4 @@
-"""The leaderboard for programs: leaderboard.json."""
+"""The leaderboard for programs: leaderboard.json. The reference is made from the functions' docstrings."""
 
 from typing import Any
 
@@ -16,6 +16,7 @@ FORMAT = 1
 
 
 def leaderboard_json(publication: Publication, files: list[str]) -> dict[str, Any]:
+    """The file has `format`, `version`, `groups`, `left_out` (each with `name` and `reason`) and `files`."""
     board = publication.board
     return {
         "format": FORMAT,
@@ -27,6 +28,12 @@ def leaderboard_json(publication: Publication, files: list[str]) -> dict[str, An
 
 
 def _group(publication: Publication, group: Group) -> dict[str, Any]:
+    """A group holds runs that can be ranked together.
+
+    It has `profile`, `units`, `answers`, `battery`, `ranked_by`, `differs_in` and `entries`. Each rung of its `ladder`
+    has `claim`, `tier`, `models` (at tier 1 or above), `families` (at 2 or above, and at 3) and `weak`. Each row of
+    `between_models` has `cell`, `measure`, `sd` (in the answer's units) and `i_squared` (null if a model never varies).
+    """
     lead = group.entries[0].results
     return {
         **{name: getattr(lead, name) for name in ("profile", "units", "answers", "battery")},
@@ -42,6 +49,13 @@ def _group(publication: Publication, group: Group) -> dict[str, Any]:
 
 
 def _entry(publication: Publication, entry: Entry) -> dict[str, Any]:
+    """An entry is one run, under a unique `name`.
+
+    It has `gate` (`light` and `passed`), `ranks` (best and worst; null if unranked), `tied_with`, `not_comparable`,
+    `not_ranked`, `study_distances`, `findings_held` and `findings` (the counted ones), `not_counted`, `contrasts`,
+    `contrasts_by_level`, `valid_share`, `claims` and `verdicts`. From results.json come `model`, `release`, `family`,
+    `reference`, `tuned_on`, `partial`, `likeness`, `distance`, `tier`, `seed`, `finished`, `versions` and `wordings`.
+    """
     results = entry.results
     baseline, figures = baseline_findings(results), publication.headline(entry)
     copied = ("release", "family", "reference", "tuned_on", "partial", "tier")
@@ -77,6 +91,6 @@ def _entry(publication: Publication, entry: Entry) -> dict[str, Any]:
 
 
 def _recorded(results: Results) -> dict[str, Any]:
-    """A format 1 run's number, under the names that it had."""
+    """The entry of a format 1 run also has its number, as `score`, `score_interval` and `game_scores`."""
     score = results.recorded_score
     return {"score": score.value, "score_interval": score.interval, "game_scores": score.by_game} if score else {}

@@ -1,0 +1,191 @@
+"""reference/files.md and reference/models.md, from the structs and the table of services.
+
+A field's description is the comment after it, or the `#:` lines above it.
+"""
+
+import ast
+import inspect
+import re
+import sys
+from functools import cache
+from itertools import takewhile
+
+import msgspec.inspect
+
+from pytest_humanbench.findings.records import Exclusion, FindingResult
+from pytest_humanbench.games.records import Decision, Unit
+from pytest_humanbench.gate import report as gate
+from pytest_humanbench.lab.store import Call
+from pytest_humanbench.models.entry import ModelEntry, Prices
+from pytest_humanbench.models.exchange import Reply, Sampling
+from pytest_humanbench.models.services import SERVICES
+from pytest_humanbench.reports.site import exports
+from pytest_humanbench.results.gaps import GapChange, Improvement
+from pytest_humanbench.results.improvements import Improvements
+from pytest_humanbench.results.likeness import DomainLikeness, Likeness, MeanDistance
+from pytest_humanbench.results.runs import Answerer, CellRecord, Results
+from pytest_humanbench.results.tiers import Claim, LevelSummary
+from pytest_humanbench.stats.likeness import StudyTerms
+from pytest_humanbench.tuning import ablation, records, search, traces
+
+GENERATED = "Generated from the code by `python docs/make_reference.py`."
+# Each file's own struct comes first, and then those inside it.
+FILES = {
+    "results.json": [
+        *(Results, Likeness, DomainLikeness, MeanDistance, StudyTerms, Claim, LevelSummary),
+        *(FindingResult, Exclusion, CellRecord, Answerer),
+    ],
+    "gate.json": [
+        *(gate.GateReport, gate.GateStudy, gate.GateRow, gate.GatePart, gate.BatteryMean, gate.GateCase),
+        *(gate.GateCause, gate.Example, gate.WaiverUse, gate.Difference),
+    ],
+    "Transcripts": [Call, Reply],
+    "Units": [Unit, Decision],
+    "tuning.json": [records.Tuning, records.TemperatureRow, search.Point, search.RunScore, GapChange, Improvement],
+    "reasoning.json": [Improvements],
+    "ablation.json": [ablation.Ablation, ablation.AblatedGame, ablation.Stage],
+    "traces.json": [traces.TraceAnalysis, traces.AnalysedGame, traces.Correlation, traces.Participant],
+}
+WITH_A_TABLE = {struct for structs in FILES.values() for struct in structs[1:]}
+# What these mean in any struct that has no comment on them.
+COMMON = {
+    "format": "the version of the file's format",
+    "model": "the model's name",
+    "game": "the study's id",
+    "study": "the study's id",
+    "domain": "the study's domain",
+    "condition": "the condition's name",
+    "perturbation": "the perturbation's name, or `baseline`",
+    "cell": "the cell's id",
+    "measure": "the measure's label",
+    "profile": "the run's profile",
+    "answers": "the answer mode",
+    "seed": "the run's seed",
+    "unit": "the unit's number",
+    "seat": "the seat's number",
+    "round": "the round, in a game that has them",
+    "question": "the question's name",
+    "units": "how many units",
+    "valid_share": "the share of units that are usable",
+    "allowed_mass": "the probability that allowed answers held",
+    "answered_by": "the providers and models that responses named",
+    "calls": "how many calls the model was sent",
+    "prompt_tokens": "tokens read",
+    "completion_tokens": "tokens written, thinking included",
+    "computed_tokens": "the prompt tokens that the server computed; None unless every response said",
+    "cached_tokens": "the prompt tokens that came from its prefix cache",
+    "cost": "by the entry's prices; None without them",
+}
+PLAIN_TYPES = {"Int": "integer", "Float": "number", "Bool": "boolean", "Str": "text", "Bytes": "base64", "None": "null"}
+
+
+@cache
+def comments(module):
+    """By class and field."""
+    source = inspect.getsource(sys.modules[module])
+    lines, found = source.splitlines(), {}
+    for owner in (node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)):
+        for field in (node for node in owner.body if isinstance(node, ast.AnnAssign)):
+            above = [*takewhile(lambda line: line.startswith("    #: "), reversed(lines[: field.lineno - 1]))]
+            written = " ".join(line.removeprefix("    #: ") for line in reversed(above)).removesuffix(".")
+            after = lines[field.end_lineno - 1].partition("  # ")[2]
+            found[owner.name, field.target.id] = after or re.sub(r"^[A-Z](?![A-Z])", lambda first: first[0].lower(), written)
+    return found
+
+
+def meaning(struct, name):
+    owner = next(each for each in struct.__mro__ if name in inspect.get_annotations(each))
+    if text := comments(owner.__module__)[owner.__name__, name] or COMMON.get(name):
+        return text
+    raise LookupError(f"Describe {owner.__name__}.{name} in a comment beside it.")
+
+
+def type_text(info):
+    match info:
+        case msgspec.inspect.StructType(cls=struct) if struct in WITH_A_TABLE:
+            return f"[{struct.__name__}](#{struct.__name__.lower()})"
+        case msgspec.inspect.UnionType(types=members):
+            return " or ".join(dict.fromkeys(map(type_text, members)))
+        case msgspec.inspect.LiteralType(values=values):
+            return ", ".join(f"`{value}`" for value in values)
+        case msgspec.inspect.CollectionType(item_type=item):
+            return f"list of {type_text(item)}"
+        case msgspec.inspect.TupleType():
+            return "pair"
+        case msgspec.inspect.DictType(value_type=value) if not isinstance(value, msgspec.inspect.AnyType):
+            return f"map of {type_text(value)}"
+    return PLAIN_TYPES.get(type(info).__name__.removesuffix("Type"), "object")
+
+
+def table(headers, rows):
+    head, *body = (f"| {' | '.join(map(str, row))} |" for row in (headers, *rows))
+    return "\n".join([head, "|---" * len(headers) + "|", *body])
+
+
+def fields_of(struct):
+    return msgspec.inspect.type_info(struct).fields
+
+
+def stored(struct):
+    rows = ((f"`{each.encode_name}`", type_text(each.type), meaning(struct, each.name)) for each in fields_of(struct))
+    parts = (inspect.cleandoc(struct.__doc__ or ""), table(("Field", "Type", "Meaning"), rows))
+    return [re.sub(r"\bNone\b", "null", part) for part in parts if part]
+
+
+def files_page():
+    yield "# Reference: stored files"
+    yield f"{GENERATED} [File formats](../formats.md) says where each file lies. A default may be left out."
+    for name, (own, *inner) in FILES.items():
+        yield from (f"## {name}", *stored(own))
+        for struct in inner:
+            yield from (f"### {struct.__name__}", *stored(struct))
+    yield "## leaderboard.json"
+    yield from map(inspect.getdoc, (exports.leaderboard_json, exports._group, exports._entry, exports._recorded))
+
+
+def entry_row(field):
+    keys = {"sampling": Sampling, "prices": Prices}.get(field.name)
+    kind = ", ".join(f"`{name}`" for name in keys.__struct_fields__) if keys else type_text(field.type)
+    kind = f"table of {kind}" if keys else kind.removesuffix(" or null").replace("object", "table")
+    return f"`{field.name}`", kind, meaning(ModelEntry, field.name)
+
+
+def address(service):
+    if service.kind == "managed":
+        return "started by the run"
+    url = f"`{service.url}`" if service.url else "`--humanbench-url`"
+    return url + (f", or `{service.url_variable}`" if service.url_variable else "")
+
+
+def service_row(service):
+    return (
+        f"`{service.name}`",
+        address(service),
+        "" if service.kind == "managed" else f"`{service.key_variable}`",
+        ", ".join(service.answers),
+        ", ".join(service.samplers),
+        service.highest_temperature or "any",
+        "yes" if service.takes_seed else "no",
+        service.concurrency,
+    )
+
+
+def models_page():
+    served = [each for each in SERVICES.values() if each.kind != "classical"]
+    yield from ("# Reference: model entries and services", GENERATED, "## An entry's keys")
+    yield table(("Key", "Type", "Meaning"), map(entry_row, fields_of(ModelEntry)))
+    yield "## Services"
+    yield table(
+        ("Service", "Address", "Key in", "Answers", "Samplers", "Highest temperature", "Seed", "Requests in flight"),
+        map(service_row, served),
+    )
+    yield "These are sent in every request, so that a model's or a provider's own defaults cannot change the answers."
+    sent = (
+        (f"`{each.name}`", f"`{msgspec.json.encode(each.body_fields).decode()}`") for each in served if each.body_fields
+    )
+    yield table(("Service", "Fields"), sent)
+
+
+def pages():
+    made = {"reference/files.md": files_page(), "reference/models.md": models_page()}
+    return {name: "\n\n".join(parts) + "\n" for name, parts in made.items()}
