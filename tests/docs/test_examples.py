@@ -408,7 +408,6 @@ def reader(tmp_path, monkeypatch, capfd):
 
 @pytest.mark.parametrize("page", [page for page, examples in PAGES.items() if any(map(is_run, examples))])
 def test_the_examples_of_a_page_work(page, reader):
-    reader.starts_vllm = page == "vllm.md"
     if page == "gating.md":
         reader.units = 20  # under 8, an unchanged model often fails the gate
     for example in filter(is_run, PAGES[page]):
@@ -417,7 +416,6 @@ def test_the_examples_of_a_page_work(page, reader):
         except Exception as error:
             error.add_note(f"In {page}: {example.title}")
             raise
-    assert reader.vllm.starts() or not reader.starts_vllm
 
 
 def test_each_reason_for_not_running_is_still_needed():

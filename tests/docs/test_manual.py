@@ -38,7 +38,7 @@ def test_the_batterys_page_counts_its_studies():
 
 
 def test_every_option_command_and_public_name_is_documented():
-    assert set(FLAG.findall(text("running.md"))) == set(map(flag_of, OPTIONS))
+    assert set(FLAG.findall(text("reference/commands.md"))) == set(map(flag_of, OPTIONS))
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [command for command in COMMANDS if f"humanbench {command}" not in manual] == []
     api = text("own-study.md") + text("python.md") + text("findings.md") + text("participants.md")
