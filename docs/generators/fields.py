@@ -89,7 +89,8 @@ def comments(module):
             above = [*takewhile(lambda line: line.startswith("    #: "), reversed(lines[: field.lineno - 1]))]
             written = " ".join(line.removeprefix("    #: ") for line in reversed(above)).removesuffix(".")
             after = lines[field.end_lineno - 1].partition("  # ")[2]
-            found[owner.name, field.target.id] = after or re.sub(r"^[A-Z](?![A-Z])", lambda first: first[0].lower(), written)
+            uncapitalised = re.sub(r"^[A-Z](?![A-Z])", lambda first: first[0].lower(), written)
+            found[owner.name, field.target.id] = after or uncapitalised
     return found
 
 
