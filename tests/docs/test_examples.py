@@ -36,6 +36,7 @@ PAGES = {
 # How an example begins, and why it is not run.
 NOT_RUN = {
     r"pip install ": "installs packages",
+    r"cp -r examples/survey ": "the scratch project gets the same copy, by a row of INPUTS",
     r"make (demo|test)\b": "installs packages, and then runs a real model or these tests",
     r"(HUMANBENCH_REFERENCE_DATA=FOLDER )?python benchmarks/": "a benchmark, which takes minutes",
     r"vllm serve ": "needs vLLM; tests/models/test_vllm_command.py holds a managed server to these flags",

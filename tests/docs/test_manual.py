@@ -10,7 +10,6 @@ import pytest_humanbench
 from pytest_humanbench.cli import COMMANDS
 from pytest_humanbench.options import OPTIONS, arguments, flag_of
 from pytest_humanbench.studies.loader import packaged_findings
-from pytest_humanbench.subjects.style import Style
 from support.running import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -41,10 +40,7 @@ def test_every_option_command_and_public_name_is_documented():
     assert set(FLAG.findall(text("reference/commands.md"))) == set(map(flag_of, OPTIONS))
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [command for command in COMMANDS if f"humanbench {command}" not in manual] == []
-    api = text("own-study.md") + text("python.md") + text("findings.md") + text("participants.md")
-    names = (*pytest_humanbench.__all__, *Style.__struct_fields__)
-    assert [name for name in names if not re.search(rf"\b{name}\b", api)] == []
-    assert all(getattr(pytest_humanbench, name) for name in pytest_humanbench.__all__)
+    assert set(re.findall(r"(?m)^### (\w+)$", text("reference/api.md"))) == set(pytest_humanbench.__all__)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

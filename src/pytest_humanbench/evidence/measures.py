@@ -42,6 +42,9 @@ class Measure(Struct, frozen=True, omit_defaults=True):
     """Values by unit, in a block for each wording. Measures add and subtract.
 
     The scale is nominal if there are `options`, and a value is then a place among them.
+
+    `a - b`, `a + b`, `a / 2` and `mean_of(a, b)` can be asserted on like one measure. Those of one condition are
+    joined unit by unit, unless `by_design` sets different units aside in each.
     """
 
     cell: str

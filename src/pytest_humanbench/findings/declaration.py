@@ -100,6 +100,12 @@ def finding(
         recites published results cannot. Tier 2 needs such a finding. The kind `payoffs` implies it.
     each: one finding for each key, named `<function>_<key>`, which receives the value as `each`.
     before_run: called with the run's options before any model is loaded, to raise a UsageError for a bad one.
+
+    With several assertions, it holds only if all do. Under pytest it may take fixtures too.
+
+    Before a run it is called on made-up answers, so keep side effects out of it. A wrong name or anchor, an
+    exception that recurs, or a missing assertion is then a usage error. A wrong value, as in `round=11`, is not
+    noticed. One that takes a fixture, or is marked `skip` or `xfail`, is not rehearsed.
     """
     if not games or not all(isinstance(game, Game) and getattr(game, "id", "") for game in games):
         raise UsageError("@finding takes game instances that have an id, as in @finding(Dictator()).")

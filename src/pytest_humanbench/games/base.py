@@ -20,7 +20,7 @@ class Size(NamedTuple):
 
     baseline: int
     perturbed: int
-    # In place of `perturbed` under a representation perturbation, where people's spread needs more to show robustness.
+    # In place of `perturbed` under a representation perturbation, where robustness needs more units.
     representation: int | None = None
 
 
@@ -32,9 +32,13 @@ FEW_GROUPS = Size(24, 12)  # two for each wording
 
 @dataclass(frozen=True)
 class Game(ABC):
-    """Rules and payoffs. An instance is one condition of the game."""
+    """Rules and payoffs. An instance is one condition of the game.
 
-    id: ClassVar[str]
+    Write it as a frozen dataclass, whose fields are its parameters. A game that takes all chance from `table.rng`
+    can be resumed.
+    """
+
+    id: ClassVar[str]  # The name by which it is selected and stored.
     # What it is about, such as "risk". A packaged study's is its folder.
     domain: ClassVar[str] = ""
     # Raised when the study's findings, sizes or prompts change, so that its runs are not ranked with earlier ones.
@@ -49,17 +53,17 @@ class Game(ABC):
     few_groups_in: ClassVar[tuple[Profile, ...]] = ()
     # The id of the game whose single states this one asks about.
     replays: ClassVar[str] = ""
-    temperature: ClassVar[float] = 0.7
+    temperature: ClassVar[float] = 0.7  # The default sampling temperature.
     # With exact answers, a condition that can be played in more ways than this is sampled.
     most_paths: ClassVar[int] = 1024
-    language: ClassVar[Language] = ENGLISH
+    language: ClassVar[Language] = ENGLISH  # That of the product's own sentences.
     # A digest of data that belongs to the game's fingerprint, although a few units' prompts may not show all of it.
     content: ClassVar[str] = ""
     # Whether every wording lists options in the declared order, as when that order is the manipulation.
     keeps_order: ClassVar[bool] = False
     # A family of variants: `table.deal` spreads its problems over the wordings, and it is played at baseline only.
     variants: ClassVar[bool] = False
-    round_name: ClassVar[str] = "round"
+    round_name: ClassVar[str] = "round"  # What a round is called, such as "week".
     # How facts and history columns are titled, where their key with spaces would not do.
     headings: ClassVar[Mapping[str, str]] = {}
     # The steps of structured reasoning: a title, and what to work out under it.

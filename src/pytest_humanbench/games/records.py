@@ -14,21 +14,22 @@ class MissingAnswer(Exception):
 class Decision(Struct, omit_defaults=True, gc=False):
     """One answer. Each part of a `Fields` answer is a decision, with the question `name.part`."""
 
-    seat: int
-    round: int | None
-    question: str
-    status: Status  # that of the last attempt
-    value: int | float | str | None = None  # None unless it is valid; an exact decimal is kept as text
-    bounds: tuple[float, float] | None = None  # of a number
-    columns: dict[str, Any] = {}  # the game's own
-    attempts: int = 1  # how often it was asked
-    allowed_mass: float | None = None
+    seat: int  # The seat's number, from 1.
+    round: int | None  # None outside `Table.rounds`.
+    question: str  # Its name.
+    status: Status  # That of the last attempt.
+    value: int | float | str | None = None  # None unless it is valid. An exact decimal is kept as text.
+    bounds: tuple[float, float] | None = None  # The lowest and the highest allowed number.
+    columns: dict[str, Any] = {}  # The facts that were shown, and what `Seat.note` stored. `decision[name]` reads one.
+    attempts: int = 1  # How often it was asked.
+    allowed_mass: float | None = None  # The probability that the allowed answers held, if they were scored.
 
     def __getitem__(self, column: str) -> Any:
         return self.columns[column]
 
     @property
     def number(self) -> float:
+        """The answer as a number. Raises MissingAnswer if it is invalid."""
         if self.value is None:
             raise MissingAnswer
         return float(self.value)
@@ -40,12 +41,12 @@ class Unit(Struct, omit_defaults=True):
     An exact unit is not drawn: it is one whole path of answers, with the probability of that path.
     """
 
-    number: int  # within its cell
-    complete: bool  # whether it was played to its end
-    decisions: list[Decision]  # in order
-    outcomes: dict[str, Any] = {}  # the game's own
-    wording: int = 0  # 0 is the plain one
-    probability: float | None = None  # of an exact unit's path, within its wording; None if the unit was sampled
+    number: int  # Within its cell, from 1.
+    complete: bool  # False if an invalid answer ended it.
+    decisions: list[Decision]  # Those of all its seats, round by round.
+    outcomes: dict[str, Any] = {}  # What `Table.record` stored.
+    wording: int = 0  # 0 is the plain one.
+    probability: float | None = None  # Of an exact unit's path, within its wording. None if the unit was sampled.
 
     @property
     def weight(self) -> float:
@@ -68,4 +69,5 @@ class Unit(Struct, omit_defaults=True):
         return chosen
 
     def numbers(self, question: str, **where: Any) -> list[float]:
+        """The numbers answered in the decisions that `select` picks."""
         return [each.number for each in self.select(question, **where)]

@@ -96,6 +96,7 @@ class Seat:
 
     @property
     def name(self) -> str:
+        """What this participant is called in prompts."""
         return participant(self.number)
 
     @property
@@ -108,7 +109,11 @@ class Seat:
         return Random(derive_seed(self.table.seed, "seat", self.number))
 
     async def ask(self, question: str, text: str, answer: Answer, /, **facts: Any) -> Any:
-        """The seat's answer. `facts` are shown above the question and stored with the decision."""
+        """The seat's answer. `facts` are shown above the question and stored with the decision.
+
+        Raises MissingAnswer after three invalid replies, which leaves the unit incomplete unless the game catches
+        it.
+        """
         self._turns += 1
         table = self.table
         played_round = table.round
@@ -147,7 +152,10 @@ class Seat:
 
 
 class Table:
-    """One unit in play."""
+    """One unit in play.
+
+    `unit` is its number, from 1, and `seats` lists those who were seated.
+    """
 
     def __init__(
         self,
@@ -175,6 +183,7 @@ class Table:
 
     @cached_property
     def rng(self) -> Random:
+        """The unit's own chance."""
         return Random(self.seed)
 
     def counterbalance(self, count: int) -> int:
@@ -234,6 +243,7 @@ class Table:
         return [result for result in results if not isinstance(result, BaseException)]
 
     async def ask_all(self, question: str, text: str, answer: Answer, /, **facts: Any) -> list[Any]:
+        """Ask every seat at once, and give their answers in order."""
         return await self.together(seat.ask(question, text, answer, **facts) for seat in self.seats)
 
     def record(self, **outcomes: Any) -> None:

@@ -65,13 +65,16 @@ BASELINE = Perturbation("baseline", description="No change.", profiles=PROFILES)
 
 
 class _PerturbationFile(Struct, forbid_unknown_fields=True):
-    format: int
-    level: Level
-    description: str
+    """It sets exactly one key, under `[style]`, `[sampling]` or `[game]`."""
+
+    format: int  # 1.
+    level: Level  # A representation shows the same information another way. A design changes the content.
+    description: str  # One sentence, for reports.
+    # The profiles that play it. With `[]`, it is played only when it is named.
     profiles: tuple[Profile, ...] = ("release", "standard", "paper")
-    style: dict[str, Any] = {}
-    sampling: dict[str, Any] = {}
-    game: dict[str, bool | int | float | str] = {}
+    style: dict[str, Any] = {}  # How a turn is shown.
+    sampling: dict[str, Any] = {}  # How the model is sampled.
+    game: dict[str, bool | int | float | str] = {}  # Any field of a game in Python, such as `group_size`.
 
 
 def read_perturbation(path: Path) -> Perturbation:

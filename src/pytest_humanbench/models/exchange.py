@@ -23,11 +23,11 @@ class BadRequest(Exception):
 class Sampling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Sampling settings. None leaves a setting to the layer below, and in the end neutral."""
 
-    temperature: float | None = None
-    top_p: float | None = None
-    top_k: int | None = None
-    min_p: float | None = None
-    max_tokens: int | None = None
+    temperature: float | None = None  # In place of the game's.
+    top_p: float | None = None  # Keeps the likeliest tokens that together hold this probability.
+    top_k: int | None = None  # Keeps this many of the likeliest tokens.
+    min_p: float | None = None  # Drops tokens under this share of the likeliest one's probability.
+    max_tokens: int | None = None  # The longest reply.
 
     def over(self, base: "Sampling") -> "Sampling":
         """These settings, with the gaps filled from `base`."""

@@ -29,63 +29,70 @@ NonNegative = Annotated[float, Meta(ge=0)]
 class HeldOutSites(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What a site gets on average against the other sites' anchors, which is a likeness of 100."""
 
-    anchors: tuple[str, ...]  # the conditions that it holds for
-    sites: Annotated[int, Meta(ge=2)]
-    level_error: float
-    effect_credit: float | None = None  # None for a single condition
+    anchors: tuple[str, ...]  # The names of the anchors that it holds for.
+    sites: Annotated[int, Meta(ge=2)]  # How many sites were left out in turn.
+    level_error: float  # A site's mean error in levels, as likeness measures it.
+    effect_credit: float | None = None  # A site's mean credit for effects. A single condition has none.
 
 
 class HumanStudy(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    citation: Words  # short, for tables
-    source: Words  # the publication, and the route by which the figures were read
-    licence: Words
-    first_hand: bool
-    protocol: Words
-    same_protocol: bool  # whether it is the protocol that the game plays
-    held_out: HeldOutSites | None = None
+    """Where the figures of one file come from."""
+
+    citation: Words  # Short, for tables.
+    source: Words  # The publication, and the route by which the figures were read.
+    licence: Words  # That of the data, as stated.
+    first_hand: bool  # Whether that route is the authors' own.
+    protocol: Words  # Who took part, and under which rules.
+    same_protocol: bool  # Whether it is the protocol that the game plays.
+    held_out: HeldOutSites | None = None  # The yardstick of likeness, for a study of many sites.
 
 
 class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """All figures are in the answer's own units."""
+    """People's figures, all in the answer's own units.
+
+    A level is a `mean` with `sd`, `se` or `constant`; or `successes`; or follows from a distribution. A
+    distribution is `values`, `units` or `options`. An anchor whose own 90% interval is wider than its margin is
+    refused, since no model could match it. Over half the margin, it gets a caution.
+    """
 
     id: str
     study: HumanStudy
-    description: Words
-    n: Annotated[int, Meta(ge=1)]  # independent units
-    unit: str = "people"
-    range: tuple[float, float] | None = None  # None for a slope, which has no natural one
-    span: Positive | None = None  # without a range, the width that stands for it in the rule for margins
-    # What verdicts use. A file that states neither gets the rule's. None: context for plots, never judged.
+    description: Words  # What was answered.
+    n: Annotated[int, Meta(ge=1)]  # The number of independent units.
+    unit: str = "people"  # What the units are, such as `"groups"`.
+    range: tuple[float, float] | None = None  # The lowest and the highest possible answer. A slope has none.
+    # Without a range, the width that stands for it in the rule for margins. Such an anchor needs this or a `margin`.
+    span: Positive | None = None
+    # For the mean. A file that states neither margin gets the rule's. With only `distribution_margin`, no level is
+    # judged against it. The stated margins of an effect's anchors are added in quadrature.
     margin: Positive | None = None
+    # For the distribution: a Wasserstein distance, or for options a total variation. It is a tenth of the range where
+    # only `margin` is stated.
     distribution_margin: Positive | None = None
-    # Worked out when the file is read.
-    margin_from: MarginOrigin | None = None
-    distribution_margin_from: MarginOrigin | None = None
-    paper_margin: Positive | None = None
-    paper_distribution_margin: Positive | None = None
-    # A level: a mean with the SD between units or its standard error, a count of successes, or a constant.
-    mean: float | None = None
-    sd: NonNegative | None = None
-    se: Positive | None = None
-    successes: Annotated[int, Meta(ge=0)] | None = None
-    constant: bool = False
-    answer_sd: Positive | None = None  # between people within a condition, where `sd` is not that
-    # The level is an effect: the mean of people's paired differences, or a published difference with its `se`.
-    # `range` is still that of the answers.
+    margin_from: MarginOrigin | None = None  # Worked out when the file is read.
+    distribution_margin_from: MarginOrigin | None = None  # Worked out when the file is read.
+    paper_margin: Positive | None = None  # In place of `margin`, in the `paper` profile.
+    paper_distribution_margin: Positive | None = None  # In place of `distribution_margin`, in the `paper` profile.
+    mean: float | None = None  # People's mean.
+    sd: NonNegative | None = None  # The SD between units.
+    se: Positive | None = None  # The mean's standard error, in place of `sd`.
+    successes: Annotated[int, Meta(ge=0)] | None = None  # How many of the `n` answered 1, on the range 0 to 1.
+    constant: bool = False  # The mean is taken to have no error, as for a meta-analytic constant.
+    # The SD between people within a condition, where `sd` is not that. A `null` on a difference needs it.
+    answer_sd: Positive | None = None
+    # The level is an effect: the mean of people's paired differences with their `sd`, or a published difference with
+    # its `se`. `range` is still that of the answers.
     difference: bool = False
-    # A nominal distribution: the options' keys, with `counts`. Its margin is a total variation.
-    options: list[str] | None = None
-    # A distribution: frequencies (equally likely values if there are no counts), or decisions by unit.
-    values: list[float] | None = None
-    counts: list[NonNegative] | None = None
-    decision_sd: NonNegative | None = None
-    units: list[list[float]] | None = None
-    # Round by round: the mean and the SD between units, or each unit's path.
-    path: list[float] | None = None
-    path_sd: list[float] | None = None
-    paths: list[list[float]] | None = None
-    site_means: list[float] | None = None
-    sites: Sites | None = None
+    options: list[str] | None = None  # The keys of an item's options, with `counts`.
+    values: list[float] | None = None  # The answers that were given, equally likely if there are no `counts`.
+    counts: list[NonNegative] | None = None  # How often each value or option was given.
+    decision_sd: NonNegative | None = None  # The SD of single decisions, if a unit made many of those that are counted.
+    units: list[list[float]] | None = None  # A list of answers for each unit, in place of `values`.
+    path: list[float] | None = None  # The mean round by round, for plots.
+    path_sd: list[float] | None = None  # The SD between units, round by round.
+    paths: list[list[float]] | None = None  # Each unit's path, which also gives a distance between trajectories.
+    site_means: list[float] | None = None  # Each site's mean, for plots and context.
+    sites: Sites | None = None  # The spread between sites, from which the rule takes its margins.
 
     @property
     def has_distribution(self) -> bool:
@@ -226,9 +233,11 @@ class Anchor(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
 
 
 class _AnchorFile(Struct, forbid_unknown_fields=True):
-    format: int
-    study: HumanStudy
-    anchors: dict[str, dict[str, Any]]
+    """These keys stand at the top."""
+
+    format: int  # 1.
+    study: HumanStudy  # Where the figures come from.
+    anchors: dict[str, dict[str, Any]]  # Each as `[anchors.NAME]`. A finding names it as `FILE.NAME`.
 
 
 ANCHOR_FILE = Format(_AnchorFile)

@@ -1,4 +1,13 @@
-"""Anchors from a table of human answers. They keep figures only: no ids, and nothing of the rows' order."""
+"""Anchors from a table of human answers. They keep figures only: no ids, and nothing of the rows' order.
+
+Without a study, `--name pilot --column offer` gives `pilot.offer`, and `--by frame` one for each condition, such as
+`pilot.gain`. Rounds also give `pilot.path`, and the first and last as `pilot.round_1` and `pilot.round_10`. One
+whose people are too few ever to show equivalence is written without a margin, as context for plots.
+
+Large tables are summarised, with exact means and SDs: over 500 distinct answers become the means of 500 equal
+slices, over 10,000 answers by unit become frequencies, and paths are thinned to 10,000 numbers. If units differ so
+much in size that frequencies would misstate the mean, all answers are kept.
+"""
 
 import re
 from collections.abc import Iterator

@@ -32,12 +32,12 @@ _Size = Annotated[float, Meta(ge=0, le=1e300)]
 class Sites(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """How people's figure varies between sites, in the answer's own units. For options, in total variation."""
 
-    count: Annotated[int, Meta(ge=2)]
-    source: str = ""  # where they are not the anchor's own people
-    tau: _Size | None = None  # of the mean
-    distribution_tau: _Size | None = None
-    gap: _Size | None = None  # between two sites' means, on average
-    distance: _Size | None = None  # between two sites' distributions, on average
+    count: Annotated[int, Meta(ge=2)]  # The number of sites.
+    source: str = ""  # Where they come from, if they are not the anchor's own people.
+    tau: _Size | None = None  # The true SD of the mean between sites.
+    distribution_tau: _Size | None = None  # The same for the distribution.
+    gap: _Size | None = None  # Between two sites' means, on average.
+    distance: _Size | None = None  # Between two sites' distributions, on average.
     # By site, its mean's gap from the others' and that gap's standard error. An effect's margin needs them.
     gaps: dict[str, tuple[float, _Size]] | None = None
 

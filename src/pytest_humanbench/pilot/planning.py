@@ -69,6 +69,7 @@ class StudyPlan:
 
     @cached_property
     def frame(self) -> "DataFrame":
+        """A row for each quantity."""
         import pandas
 
         return pandas.DataFrame(self._rows(), columns=["quantity", "value"])

@@ -6,13 +6,17 @@ from msgspec import Meta, Struct
 
 
 class Style(Struct, frozen=True, forbid_unknown_fields=True):
-    wording: str = "plain"  # which variant of a game's wordings
-    history: Literal["table", "prose", "summary"] = "table"
-    memory: Annotated[int, Meta(ge=1)] | None = None
-    order: Literal["default", "reversed"] = "default"
-    # Who sits in each seat that has no persona. drawn: one of an even design. us_adults: one of that population.
+    """How a turn is shown. The defaults are those of the baseline."""
+
+    wording: str = "plain"  # The name of a variant of the texts, such as `"moral"`.
+    history: Literal["table", "prose", "summary"] = "table"  # How the earlier rounds are shown.
+    memory: Annotated[int, Meta(ge=1)] | None = None  # Shows only this many of the latest rounds.
+    order: Literal["default", "reversed"] = "default"  # The order of options, and the direction of labelled scales.
+    # Who sits in each seat that has no persona: `"drawn"` is one of an even design, and `"us_adults"` one of that
+    # population.
     persona: Literal["neutral", "drawn", "us_adults"] = "neutral"
-    persona_format: Literal["prose", "bullets", "table"] = "prose"
-    disposition: str = ""  # one more line of the persona
-    system: str | None = None  # a whole system prompt, in place of the persona
+    persona_format: Literal["prose", "bullets", "table"] = "prose"  # How the persona is laid out.
+    disposition: str = ""  # One more line of the persona, which completes "Your aim is".
+    system: str | None = None  # A whole system prompt, in place of the persona.
+    # What the model is asked to write before its answer.
     reasoning: Literal["none", "steps", "simple", "structured"] = "none"

@@ -1,4 +1,8 @@
-"""The rows under a header that hold data: not more header, not empty, and not a mark for the file's end."""
+"""The rows under a header that hold data: not more header, not empty, and not a mark for the file's end.
+
+Title rows, a repeated header, a closing total, mean or SD, and the further header rows of Qualtrics, SoSci Survey
+and SurveyMonkey are skipped, with a note. A row with more or fewer cells than the header is an error.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

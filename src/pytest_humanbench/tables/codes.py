@@ -1,4 +1,9 @@
-"""Answers that may be a tool's code for no answer, such as -9 or 99. Only the user can say, so we stop."""
+"""Answers that may be a tool's code for no answer, such as -9 or 99. Only the user can say, so we stop.
+
+That holds for a usual code within the range that lies far from all other answers; for a number that SPSS or Stata
+labels `Don't know` or `Refused` without declaring it missing; and, with `--share-of`, for any such answer that
+would count as 0. `--missing` or `--valid` settles it.
+"""
 
 import re
 from collections.abc import Collection, Mapping

@@ -1,4 +1,9 @@
-"""The few columns that are needed, read in one pass. A wide table comes out long, with a row for each round."""
+"""The few columns that are needed, read in one pass. A wide table comes out long, with a row for each round.
+
+`--column 'offer_*'` reads `offer_1`, `offer_2` and so on, and adds a column `round`. For oTree's
+`pgg.1.player.offer`, `--column offer` is enough. To count the groups in which those players interacted, add `--unit
+pgg.1.group.id_in_subsession`.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,8 @@
-"""Tables with a row for each answer and how many gave it, as papers and R's `table()` report them."""
+"""Tables with a row for each answer and how many gave it, as papers and R's `table()` report them.
+
+Each answer once, beside a column of whole numbers, needs `--count` or `--independent-rows`. Percentages do not say
+how many people answered, so add a column of counts.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""An SPSS or Stata file as rows of text. Values that it declares missing come out empty."""
+"""An SPSS or Stata file as rows of text. Values that it declares missing come out empty.
+
+So do those labelled `No answer` or the like. In filters and conditions, a value's label stands for it too.
+"""
 
 import io
 import re

@@ -17,10 +17,13 @@ _CONDITION = re.compile(r"(?:<[^<>]*>|\([^()]*\))[0-9]+(?:/([0-9]+))?")
 
 
 class WordCounts(NamedTuple):
+    """How many words a text has, and how many of them are in each category."""
+
     words: int
     categories: Counter[str]
 
     def per_hundred(self, category: str) -> float:
+        """The words of this category, for each hundred of the text."""
         return 100 * self.categories[category] / self.words if self.words else 0.0
 
 
@@ -38,6 +41,7 @@ class Dictionary:
         self._find = lru_cache(maxsize=2**16)(self._look_up)
 
     def count(self, text: str) -> WordCounts:
+        """The text's words, by category."""
         words = _WORD.findall(_folded(text))
         found: list[str] = []
         start = 0

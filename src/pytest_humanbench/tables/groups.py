@@ -1,4 +1,8 @@
-"""A group's answer, which an export repeats in each member's row, and numbers that start afresh in each session."""
+"""A group's answer, which an export repeats in each member's row, and numbers that start afresh in each session.
+
+Where the answer is an oTree `group.` field, groups are counted, unless they are formed anew between rounds. Other
+groups whose members all have the same answer need `--unit` or `--independent-rows`.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Answers inside a cell: jsPsych saves all of a survey trial's as one JSON object. A key then names a column."""
+"""Answers inside a cell: jsPsych saves all of a survey trial's as one JSON object. A key then names a column.
+
+Write it as `gift` or `response.gift`, also for a matrix question. Trials without the answer's key are passed over.
+This does not work with `--study`.
+"""
 
 import json
 from collections.abc import Iterator, Sequence

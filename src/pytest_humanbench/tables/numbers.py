@@ -1,4 +1,11 @@
-"""Numbers as people and spreadsheets write them. The decimal mark is never guessed."""
+"""Numbers as people and spreadsheets write them. The decimal mark is never guessed.
+
+`$2.50`, `2,50 €`, `1 250`, `1,250.75`, `(3)`, `2E-1` and `TRUE` are numbers. `25%` is 0.25 if the range ends at 1
+or below and nothing is divided, and otherwise 25. `1,250` needs `--decimal`, unless other numbers in the column
+show the mark. So does `1.250`, except in a comma-separated file or a file of one column. An empty cell, `NA`,
+`null`, `.`, `-` and the like are no answer. An answer that is outside the range or is no number is an error, and so
+is a column that mixes currencies.
+"""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,10 @@
-"""Rows that are nobody's answers: the experimenter's previews and tests, bots, and seats that stayed empty."""
+"""Rows that are nobody's answers: the experimenter's previews and tests, bots, and seats that stayed empty.
+
+They are left out with a note: previews, tests and spam in Qualtrics and Gorilla, SoSci Survey's `debug` and
+`pretest`, oTree's demos, bots and empty seats, z-Tree's practice periods, and ids such as `test`. `--where` on the
+marking column keeps them. A mark that can mean something else, such as `practice` or `pilot`, stops the command
+until a filter names its column.
+"""
 
 import re
 from collections.abc import Collection, Iterator

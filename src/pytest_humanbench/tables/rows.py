@@ -1,4 +1,9 @@
-"""Opening a file by what it holds, whatever its name ends in: z-Tree's `.xls` is text."""
+"""Opening a file by what it holds, whatever its name ends in: z-Tree's `.xls` is text.
+
+Cells are separated by commas, semicolons, tabs or bars, whichever gives a header with the wanted columns. Text is
+UTF-8, UTF-16 with a byte-order mark, or else Windows-1252, unless `--encoding` names another. Of a workbook's
+sheets, the one with the wanted columns is read.
+"""
 
 import csv
 import io

@@ -1,4 +1,10 @@
-"""A run's own tables: decisions.csv, whose units count once each, and probabilities.csv, whose units are paths."""
+"""A run's own tables: decisions.csv, whose units count once each, and probabilities.csv, whose units are paths.
+
+If the chosen rows hold several games, conditions, perturbations or questions, `compare` stops and lists them; to
+pool some, name them in a filter. Rounds are pooled within a unit. A unit counts against the valid share if a chosen
+answer is invalid, or if it has an invalid answer and none of the chosen rows. Paths are read as a distribution with
+no sampling error, and never as people's answers.
+"""
 
 import re
 from collections.abc import Sequence

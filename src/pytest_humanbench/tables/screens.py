@@ -1,4 +1,7 @@
-"""jsPsych and Gorilla save every screen's response in one column, where a button's 0 looks like an answer."""
+"""jsPsych and Gorilla save every screen's response in one column, where a button's 0 looks like an answer.
+
+Responses from several kinds of screen need a `--where` on `trial_type` or `Zone Type`.
+"""
 
 from collections.abc import Collection
 

@@ -1,6 +1,10 @@
 """Which rows are one person's. Counting a person's trials as people would overstate the evidence.
 
 Without `--unit`, people are counted by a column that can only be their id. Where a column may be one, we stop.
+
+`PROLIFIC_PID`, `workerId`, `participant.code` and `subject` are such ids, unless their numbers may restart or some
+rows lack them. `--unit` or `--independent-rows` settles any other column that repeats as an id does. Repeat
+`--unit` where ids restart, as in `--unit session --unit group`.
 """
 
 import re

@@ -1,6 +1,9 @@
 """z-Tree's session file, in which tables alternate, each under a header of its own.
 
 Every row starts with the session's date, the treatment's number and the table's name.
+
+The blocks that have the wanted column are read, with those three as `ztree.session`, `ztree.treatment` and
+`ztree.table`. `--sheet` names a table.
 """
 
 import re

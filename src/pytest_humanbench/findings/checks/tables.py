@@ -1,4 +1,10 @@
-"""A table of answers judged against a table of human answers, by the same checks as a finding."""
+"""A table of answers judged against a table of human answers, by the same checks as a finding.
+
+With `--by`, both tables must have the same conditions, unless `--shared-conditions` confines the verdict to those
+that both have. Each condition is also set against the first in alphabetical order. That effect is `replicated` if
+the sample moves in people's direction at one-sided p < 0.01 and by over half as much, and `not_applicable` if
+people show none at one-sided p < 0.05. The test is paired if both conditions have exactly the same units.
+"""
 
 from dataclasses import dataclass, replace
 from math import hypot, isnan, nan
@@ -34,28 +40,29 @@ _WORST_FIRST = ("too_few_valid", "different", "inconclusive", "equivalent")
 class ComparedCondition(Struct, kw_only=True):
     """One condition. Figures are in the column's units, and None where they are undefined."""
 
-    condition: str | None
-    verdict: Verdict  # on the mean
-    estimate: float | None = None
-    anchor: float
-    interval: tuple[float | None, float | None] = (None, None)  # of the difference
-    margin: float
-    units: int  # or the paths, if it is exact
-    exact: bool = False  # the sample is a distribution, with no sampling error
-    human_units: int
-    valid_share: float
-    distribution_verdict: Verdict
-    distribution_margin: float
-    wasserstein: float | None = None
-    wasserstein_low: float | None = None
-    wasserstein_bound: float | None = None
-    spread_verdict: Equivalence | None = None  # on whether the SD is between half and twice people's
+    condition: str | None  # With `--by`, its name. At the top of the output, that of the worst.
+    verdict: Verdict  # On the mean.
+    estimate: float | None = None  # The sample's mean.
+    anchor: float  # People's mean.
+    interval: tuple[float | None, float | None] = (None, None)  # The 90% interval of the difference.
+    margin: float  # For the mean.
+    units: int  # The sample's usable units, or its paths if it is exact.
+    exact: bool = False  # The sample is a distribution, with no sampling error.
+    human_units: int  # People's usable units.
+    valid_share: float  # The share of the sample that has answers. Under 80%, the verdict is `too_few_valid`.
+    distribution_verdict: Verdict  # On the bounds of the Wasserstein distance, and on the spread.
+    distribution_margin: float  # For that distance.
+    wasserstein: float | None = None  # The distance between the two distributions.
+    wasserstein_low: float | None = None  # Its lower bound.
+    wasserstein_bound: float | None = None  # Its upper bound.
+    spread_verdict: Equivalence | None = None  # On whether the SD is between half and twice people's.
+    # The mean distance that sampling alone puts between two groups of people of these sizes.
     noise_floor: float | None = None
-    noise_floor_high: float | None = None
-    sd: float | None = None
-    human_sd: float
-    units_needed: int | None
-    outlook: str
+    noise_floor_high: float | None = None  # The 95th percentile of that distance.
+    sd: float | None = None  # Of the sample's single answers.
+    human_sd: float  # Of people's single answers.
+    units_needed: int | None  # For an 80% chance of equivalence; null if no number is enough.
+    outlook: str  # The same, as a sentence.
 
 
 class Change(Struct):

@@ -1,4 +1,9 @@
-"""What `--codes` says: how a table writes an item's answers or a factor's levels."""
+"""What `--codes` says: how a table writes an item's answers or a factor's levels.
+
+A scale's points are read as numbers, as the study's labels, or as both (`5 - Somewhat agree`). Otherwise, say
+`--codes fair:0..6` or `--codes fair:Neutral=4`. Options and levels are read by their keys or texts, and never from
+a bare number without `--codes response:1..4` (in the study's order) or `--codes owner:0=person,1=firm`.
+"""
 
 import csv
 import re

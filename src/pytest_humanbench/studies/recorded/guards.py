@@ -1,4 +1,9 @@
-"""Answers that can be read, but perhaps not as they were meant. Only the user can say, so we stop."""
+"""Answers that can be read, but perhaps not as they were meant. Only the user can say, so we stop.
+
+That holds for a scale that seems to be numbered from elsewhere, and for a reversed item that rises with the rest of
+its score or is named like `greedy_r`. `--codes greedy:7..1` says that it is reversed already. Answers that fit both
+numberings are read by the study's, with a note. A score is always computed from its items.
+"""
 
 import re
 from collections import defaultdict

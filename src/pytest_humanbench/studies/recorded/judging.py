@@ -1,4 +1,14 @@
-"""A study's findings, judged on a table of recorded answers. No model is called."""
+"""A study's findings, judged on a table of recorded answers. No model is called.
+
+The table is a survey's export; a table of `condition` and `answer`; or a run's `decisions.csv` or
+`probabilities.csv`, read at baseline unless `--where perturbation=NAME` names another. Of an exact run, only
+`probabilities.csv` gives the run's verdicts, since `decisions.csv` holds draws. Between two options, an `answer` of
+1 is the one that the item's `count` names.
+
+Invalid and missing answers count against the valid share, and so does a row that a person lacks. A manipulation
+check counts only where the table has its column. A game in Python is judged if it uses no chance and, unless the
+table is a run's, asks one question. `--json` prints `findings` as in `results.json`, with `columns` and `warnings`.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,14 @@
-"""Which of a table's columns hold a study's answers, and which say whose and where they are."""
+"""Which of a table's columns hold a study's answers, and which say whose and where they are.
+
+An item is found by its name, or by its question in the header, in a second header row or as an SPSS or Stata label.
+A factor is found by its name, by `condition`, or by a name like `group` over cells that all name levels. A column
+for each condition is found by the levels in its name (`fair_firm_costs`), or by their texts in its question. Trials
+are found by `trial_row`, by their own columns, or by their text in the question.
+
+Otherwise, say `--column fair=Q1`, `--column fair_firm_costs=Q5` or `--column 'choice_trial_row_*=*_choice'`.
+`--column fair=` says that there is none. A table with a row for each answer has `participant`, `item` and `answer`,
+or takes `--unit C`, `--column item=C` and `--column answer=C`.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
