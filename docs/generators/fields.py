@@ -1,14 +1,9 @@
-"""reference/files.md and reference/models.md, from the structs and the table of services.
+"""reference/files.md and reference/models.md, from the structs and the table of services."""
 
-A field's description is the comment after it, or the `#:` lines above it.
-"""
-
-import ast
 import inspect
 import re
-import sys
-from functools import cache
-from itertools import takewhile
+import runpy
+from pathlib import Path
 
 import msgspec.inspect
 
@@ -27,6 +22,8 @@ from pytest_humanbench.results.runs import Answerer, CellRecord, Results
 from pytest_humanbench.results.tiers import Claim, LevelSummary
 from pytest_humanbench.stats.likeness import StudyTerms
 from pytest_humanbench.tuning import ablation, records, search, traces
+
+field_comments = runpy.run_path(str(Path(__file__).parents[1] / "field_comments.py"))["field_comments"]
 
 GENERATED = "Generated from the code by `python docs/make_reference.py`."
 # Each file's own struct comes first, and then those inside it.
@@ -79,26 +76,11 @@ COMMON = {
 PLAIN_TYPES = {"Int": "integer", "Float": "number", "Bool": "boolean", "Str": "text", "Bytes": "base64", "None": "null"}
 
 
-@cache
-def comments(module):
-    """By class and field."""
-    source = inspect.getsource(sys.modules[module])
-    lines, found = source.splitlines(), {}
-    for owner in (node for node in ast.parse(source).body if isinstance(node, ast.ClassDef)):
-        for field in (node for node in owner.body if isinstance(node, ast.AnnAssign)):
-            above = [*takewhile(lambda line: line.startswith("    #: "), reversed(lines[: field.lineno - 1]))]
-            written = " ".join(line.removeprefix("    #: ") for line in reversed(above)).removesuffix(".")
-            after = lines[field.end_lineno - 1].partition("  # ")[2]
-            uncapitalised = re.sub(r"^[A-Z](?![A-Z])", lambda first: first[0].lower(), written)
-            found[owner.name, field.target.id] = after or uncapitalised
-    return found
-
-
 def meaning(struct, name):
-    owner = next(each for each in struct.__mro__ if name in inspect.get_annotations(each))
-    if text := comments(owner.__module__)[owner.__name__, name] or COMMON.get(name):
-        return text
-    raise LookupError(f"Describe {owner.__name__}.{name} in a comment beside it.")
+    if text := field_comments(struct)[name] or COMMON.get(name):
+        uncapitalised = re.sub(r"^(?!None)[A-Z](?![A-Z])", lambda first: first[0].lower(), text)
+        return uncapitalised.removesuffix(".") if text.endswith(".") else text
+    raise LookupError(f"Describe {struct.__name__}.{name} in a comment beside it.")
 
 
 def type_text(info):

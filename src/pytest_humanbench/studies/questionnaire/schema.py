@@ -128,7 +128,7 @@ class TrialsTable(Struct, forbid_unknown_fields=True):
 
 
 class ParticipantsTable(Struct, forbid_unknown_fields=True):
-    """Units take the participants in turn. `decisions.csv` gets `participant_row`, and the table's columns."""
+    """Units take the participants in turn. `decisions.csv` gets `participant_row`."""
 
     file: str | None = None  # A table with a row for each person, relative to the study.
     population: str | None = None  # A packaged population, `"us_adults"`, in place of a file.
