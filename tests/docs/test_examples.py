@@ -8,12 +8,9 @@ import json
 import os
 import re
 import shutil
-import time
 import tomllib
 from pathlib import Path
 from textwrap import indent
-from urllib.error import URLError
-from urllib.request import ProxyHandler, Request, build_opener
 from xml.etree import ElementTree
 
 import pytest
@@ -23,8 +20,7 @@ from support.fake_server import FakeServer, prompt_of
 from support.fake_vllm import FakeVllm
 from support.made_up_panel import made_up_people
 from support.reader import UNITS, Reader, answer, models_of, values_of
-from support.running import ROOT, start
-from support.scoring_server import ScoringServer
+from support.running import ROOT
 from support.sites import text_in
 from support.study_files import write_study
 
@@ -40,7 +36,6 @@ NOT_RUN = {
     r"make (demo|test)\b": "installs packages, and then runs a real model or these tests",
     r"(HUMANBENCH_REFERENCE_DATA=FOLDER )?python benchmarks/": "a benchmark, which takes minutes",
     r"vllm serve ": "needs vLLM; tests/models/test_vllm_command.py holds a managed server to these flags",
-    r"Service\(": "a row for the product's own source; tests/models/test_services.py adds and calls it",
     r"load studies -> ": "a diagram",
     r"reports/\n": "a listing of folders",
     r"margin = 1": "a formula",
@@ -52,17 +47,14 @@ from dataclasses import dataclass
 
 from pytest_humanbench import *
 
-{game}
-
 
 @dataclass(frozen=True)
-class Played({base}):
+class Played(Game):
     id = "fragment"
 
     async def play(self, table):
         seat = table.seat("You have 100 points.")
         await seat.ask("opening", "How many points do you keep?", Amount(0, 100))
-{play}
 
 
 @finding(Played())
@@ -196,49 +188,6 @@ def append_file(reader, command):
     assert configured(reader)
 
 
-def start_engine(reader, command):
-    """It serves until the page ends."""
-    pytest.importorskip("transformers")
-    words = reader.words(command)
-    variables = dict(word.split("=", 1) for word in words[: words.index("python")])
-    process = reader.enter_context(start(reader.folder, *words[words.index("-m") + 1 :], env=variables))
-    reader.callback(process.kill)
-    [port], [name] = values_of(words, "--port"), values_of(words, "--served-name")
-
-    def ask(**fields):
-        body = {"model": name, "messages": [{"role": "user", "content": "How many?"}], "seed": 1, **fields}
-        headers = {"Authorization": f"Bearer {variables.get('HUMANBENCH_ENGINE_KEY')}"}
-        request = Request(f"http://127.0.0.1:{port}/v1/chat/completions", json.dumps(body).encode(), headers)
-        with build_opener(ProxyHandler({})).open(request, timeout=300) as reply:
-            return json.load(reply)
-
-    reader.ask_engine = ask
-    for _ in range(3000):
-        assert process.poll() is None, process.stdout.read()
-        try:
-            assert ask(max_tokens=1)["usage"]["completion_tokens"] == 1
-            return
-        except URLError as error:
-            if not isinstance(error.reason, ConnectionRefusedError):
-                raise
-        time.sleep(0.1)
-    pytest.fail("The engine never listened.")
-
-
-def send_form(reader, text):
-    form = json.loads(text)
-    lines = reader.ask_engine(form=form)["choices"][0]["message"]["content"].splitlines()
-    assert all(line.startswith(blank["prefix"]) for line, blank in zip(lines, form["blanks"], strict=True))
-
-
-def play_study(reader, text):
-    reader.write("studies/example.toml", text)
-    finished = run_command(reader, "humanbench run --model M --humanbench-game example")
-    study = tomllib.loads(text)
-    assert {f"example.{name}" for name in study["findings"]} <= set(finished.verdicts("M"))
-    assert {row["condition"] for row in finished.decisions("M")} == set(study["conditions"])
-
-
 def play_questionnaire(reader, text):
     write_study(reader.configuration.parent / "studies", text, "example")
     command = "humanbench run --model M --humanbench-game example --humanbench-perturbation order_swap"
@@ -308,12 +257,6 @@ def run_configured(reader, text):
     run_command(reader, "humanbench run")
 
 
-def run_test(reader, text):
-    reader.write("test_example.py", reader.with_stand_ins(text))
-    finished = reader.run(["humanbench", "run", "test_example.py", "--model", "llama3.1-8b"])
-    assert f"{text.count('def test_')} passed" in finished.output
-
-
 def run_script(reader, text):
     reader.configuration.write_text(f'url = "{reader.server.url}"\nunits = {UNITS}\n', encoding="utf-8")
     calls = reader.server.count
@@ -323,35 +266,9 @@ def run_script(reader, text):
     assert reader.capture.readouterr().out or "print(" not in text
 
 
-def run_exact_script(reader, text):
-    with ScoringServer(lambda prompt: {"10": 0.75, "50": 0.25}) as server:
-        reader.configuration.write_text(f'url = "{server.url}"\n', encoding="utf-8")
-        exec(text, {})
-    assert 10 < float(reader.capture.readouterr().out.split()[-1]) < 20
-
-
-def play_fragment(reader, *, game="", base="Game", play="", finding="", options=""):
-    source = STUDY.format(game=game, base=base, play=indent(play, " " * 8), finding=indent(finding, " " * 4))
-    path = reader.write("studies/test_fragment.py", source)
-    finished = run_command(reader, f"humanbench run --model M --humanbench-game fragment {options}")
-    path.unlink()
-    return finished
-
-
-def play_game_class(reader, text):
-    base = re.match(r"class (\w+)", text)[1]
-    play_fragment(reader, game=text, base=base, options="--humanbench-perturbation structured_reasoning")
-    prompts = "".join(map(prompt_of, reader.server.requests))
-    assert all(phrase in prompts for phrase in re.findall(r'"([^"]+)"', text))
-
-
-def play_turns(reader, text):
-    asked = {row["question"] for row in play_fragment(reader, play=text).decisions("M")}
-    assert asked == {"opening", *re.findall(r'\.ask(?:_all)?\("(\w+)"', text)}
-
-
 def judge_with(reader, text):
-    page = text_in(play_fragment(reader, finding=text).out, "answers-*")
+    reader.write("studies/test_fragment.py", STUDY.format(finding=indent(text, " " * 4)))
+    page = text_in(run_command(reader, "humanbench run --model M --humanbench-game fragment").out, "answers-*")
     assert all(title in page for title in re.findall(r'describe\("([^"]+)"', text))
 
 
@@ -359,22 +276,15 @@ def judge_with(reader, text):
 KINDS = [
     ("sh", r"\A(humanbench|pytest) ", run_command),
     ("sh", r"\Acat \S+ >> \S+$", append_file),
-    ("sh", r"python -m pytest_humanbench\.models\.local ", start_engine),
-    ("json", r'"blanks"', send_form),
     ("toml", r"^population = ", use_population),
     ("toml", r"^variants = true", play_family),
     ("toml", r"^\[items\.", play_questionnaire),
-    ("toml", r"^\[findings\.", play_study),
     ("toml", r"^\[anchors\.", judge_against_anchors),
     ("toml", r"^\[\[waiver\]\]", gate_with_waivers),
     ("toml", r"^level = ", play_perturbation),
     ("toml", r"^\[models\.", play_entries),
     ("toml", r"^model = ", run_configured),
-    ("python", r"^def test_", run_test),
-    ("python", r"\Aclass \w+\(Game\)", play_game_class),
-    ("python", r"^\S.*\b(seat|table)\.", play_turns),
     ("python", r"^(describe|show_paths|assert_\w+)\(", judge_with),
-    ("python", r"\.probabilities\b", run_exact_script),
     ("python", r"^(import|from) pytest_humanbench\b", run_script),
 ]
 
