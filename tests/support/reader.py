@@ -8,6 +8,7 @@ import shutil
 import socket
 import sys
 from contextlib import ExitStack
+from functools import cache
 from glob import glob
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +17,9 @@ from unittest.mock import patch
 from pytest_humanbench.cli import main
 from pytest_humanbench.models.registry import resolve_model
 from pytest_humanbench.settings import load_settings
+from pytest_humanbench.studies.battery import packaged_id
+from pytest_humanbench.studies.questionnaire import finding_tests
+from pytest_humanbench.studies.questionnaire.reading import read_study
 from support.answers import allowed_in, any_allowed
 from support.fake_server import default_answer, prompt_of
 from support.running import ROOT, SUITES, Finished, run_pytest
@@ -87,6 +91,7 @@ class Reader(ExitStack):
         self.units = UNITS
         self.configuration = folder / "humanbench.toml"
         self.configuration.touch()
+        self.enter_context(patch.object(finding_tests, "read_study", _read_study))
 
     def write(self, name, text):
         path = self.folder / name
@@ -150,6 +155,14 @@ class Reader(ExitStack):
             if name.partition(".")[0] == "studies" or str(self.folder) in repr(sys.modules[name]):
                 del sys.modules[name]
         return Finished(code, "".join(self.capture.readouterr()), self.folder)
+
+
+_read_once = cache(read_study)
+
+
+def _read_study(path):
+    """Every command reads the whole battery, which would be most of its time."""
+    return _read_once(path) if packaged_id(path) else read_study(path)
 
 
 def _is_run(words):
