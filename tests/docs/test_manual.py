@@ -14,6 +14,7 @@ from support.running import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FLAG = re.compile(r"--humanbench-[a-z-]+[a-z]")
+MOST_WORDS = 15_000  # the generated reference aside
 
 
 def text(name):
@@ -53,3 +54,8 @@ def test_a_page_names_only_what_exists(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert heading in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_the_manual_stays_short():
+    written = [ROOT / "README.md", *(page for page in (ROOT / "docs").glob("*.md") if page.name != "reference.md")]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in written) <= MOST_WORDS
