@@ -21,7 +21,7 @@ def comments_in(source):
     """Those of the class that `source` defines."""
     tokens = tokenize.generate_tokens(io.StringIO(source).readline)
     comments = [token for token in tokens if token.type == tokenize.COMMENT]
-    text = {token.start[0]: token.string.lstrip("#:").strip() for token in comments}
+    text = {token.start[0]: token.string.removeprefix("#").strip() for token in comments}
     alone = {token.start[0] for token in comments if token.line.lstrip().startswith("#")}
     found = {}
     for field in ast.parse(source).body[0].body:

@@ -34,7 +34,6 @@ NOT_RUN = {
     r"pip install ": "installs packages",
     r"cp -r examples/survey ": "the scratch project gets the same copy, by a row of INPUTS",
     r"make (demo|test)\b": "installs packages, and then runs a real model or these tests",
-    r"(HUMANBENCH_REFERENCE_DATA=FOLDER )?python benchmarks/": "a benchmark, which takes minutes",
     r"vllm serve ": "needs vLLM; tests/models/test_vllm_command.py holds a managed server to these flags",
     r"load studies -> ": "a diagram",
     r"reports/\n": "a listing of folders",
@@ -69,6 +68,9 @@ def stored(path):
 
 
 def check_run(reader, words, finished):
+    if "--humanbench-dry-run" in words:
+        assert "cost: " in finished.output
+        return
     for model in models_of(words) or configured(reader)["model"]:
         findings = finished.results(model)["findings"]
         assert {each["verdict"] for each in findings} - {"too_few_valid", "not_applicable"}, finished.output

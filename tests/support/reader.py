@@ -5,7 +5,6 @@ import random
 import re
 import shlex
 import shutil
-import socket
 import sys
 from contextlib import ExitStack
 from functools import cache
@@ -23,7 +22,6 @@ from pytest_humanbench.studies.questionnaire.reading import read_study
 from support.answers import allowed_in, any_allowed
 from support.fake_server import default_answer, prompt_of
 from support.running import ROOT, SUITES, Finished, run_pytest
-from support.tiny_model import save_tiny_model
 
 UNITS = 5
 
@@ -31,8 +29,6 @@ UNITS = 5
 STAND_INS = {
     r"https?://[^\s\"']+": lambda reader: reader.server.url,
     r"(?<=vllm:)\.?/[^\s\"']+": lambda reader: reader.vllm.model,  # a checkpoint's folder
-    r"(?<= )HuggingFaceTB/\S+": lambda reader: save_tiny_model(reader.folder / "tiny"),
-    r"(?<=--port )\d+": lambda reader: _free_port(),
     r"(?<= -n )\d+": lambda reader: 0,  # a worker takes seconds to start, and tests/plugin has them
     r"(?<=^pytest )suites/": lambda reader: f"{SUITES}/",
 }
@@ -51,11 +47,8 @@ ADDED_OPTIONS = {
 INPUTS = {
     r"(model|people)\.csv": lambda reader, path: path.write_text(_table_of_answers(path.stem)),
     r"made-up-export\.csv": lambda reader, path: shutil.copytree(ROOT / "examples/survey", ".", dirs_exist_ok=True),
-    r"\w+\.txt": lambda reader, path: path.write_text("You are our assistant."),
-    r"\w+\.dic": lambda reader, path: path.write_text("%\n1\tposemo\n2\tsocial\n%\nfair*\t1\nwe\t2\n"),
     r"reports/": lambda reader, path: reader.store_run(path / "earlier-model"),
     r"other/[\w.-]+": lambda reader, path: reader.store_run(path),
-    r"reports/MODEL/decisions\.csv": lambda reader, path: reader.store_run(path.parent),
 }
 
 
@@ -81,13 +74,12 @@ def models_of(words):
 
 
 class Reader(ExitStack):
-    """It ends the processes that a page leaves running."""
+    """Within its `with`, each packaged study is read once."""
 
     def __init__(self, folder, server, vllm, capture):
         super().__init__()
         self.folder, self.server, self.vllm, self.capture = folder, server, vllm, capture
         self.starts_vllm = False  # else vLLM's models, too, are sent to the test server
-        self.ask_engine = None  # once a page has started the local engine
         self.units = UNITS
         self.configuration = folder / "humanbench.toml"
         self.configuration.touch()
@@ -177,12 +169,6 @@ def _games_in_place_of_the_battery(words):
     # The page on gating goes on to split these two studies over jobs, and gates their merger.
     is_gated = values_of(words, "--humanbench-save-baseline", "--humanbench-baseline")
     return ["dictator", "ml2_side_effect"] if is_gated else ["dictator"]
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def _table_of_answers(seed):

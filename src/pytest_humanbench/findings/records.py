@@ -29,10 +29,10 @@ class Figures(Struct, kw_only=True):
     """A verdict and its numbers. Where there is a `range`, they are shares of it."""
 
     verdict: Verdict  # what was decided
-    #: The model's mean, effect or slope; for a distribution, its distance from people's; for a contrast, the perturbed
-    #: mean.
+    # The model's mean, effect or slope; for a distribution, its distance from people's; for a contrast, the perturbed
+    # mean.
     estimate: float | None = None
-    #: What the estimate is held against: people's figure, 0 for a distance, a threshold, or the other arm's mean.
+    # What the estimate is held against: people's figure, 0 for a distance, a threshold, or the other arm's mean.
     anchor: float | None = None
     interval: Span | None = None  # 90%, of their difference; for a distance, its lower and upper 95% bounds
     margin: float | None = None  # the largest difference that counts as equivalent
@@ -45,7 +45,7 @@ class Figures(Struct, kw_only=True):
     wordings_to_decide: int | None = None  # about how many would settle an undecided verdict
     valid_share: float | None = None
     p_value: float | None = None  # of its test
-    #: Of the answer. One that goes below zero divides by its larger bound; without one, figures are in their own units.
+    # Of the answer. One that goes below zero divides by its larger bound; without one, figures are in their own units.
     range: tuple[float, float] | None = None
     message: str = ""  # the verdict in words; a level's is in the answer's own units
 
@@ -205,7 +205,7 @@ class FindingResult(Figures, kw_only=True):
     responds_to: Unrecited | None = None  # what it tests that no text recites
     unswapped: str = ""  # under a perturbation that reverses the order: why some order stayed as it was
     cells: list[str] = []  # that it reads
-    #: One for each assertion, with its `method`, its measure's `key`, the figures above and that method's further ones.
+    # One for each assertion, with its `method`, its measure's `key`, the figures above and that method's further ones.
     checks: list[Check] = []
     exclusions: list[Exclusion] = []  # the units that were left out
     tables: list[Diagnostic] = []  # diagnostics, which decide nothing

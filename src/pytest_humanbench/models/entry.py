@@ -35,36 +35,35 @@ class ModelEntry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     source: str  # any name that `--model` takes, a hub id, a folder, or a served name beside `urls`
     revision: str | None = None  # a branch, tag or commit of a hub model
     family: str | None = None  # the family of models that it is counted in
-    #: Replicas of one model, or another address for a service. A conversation stays on one replica, and a dead
-    #: replica's work moves to the others.
+    # Replicas of one model, or another address for a service. A conversation stays on one replica, and a dead
+    # replica's work moves to the others.
     urls: tuple[str, ...] = ()
     sampling: Sampling = Sampling()  # overrides each game's own. A value that the service would not honour is refused
     answers: AnswerMode | None = None  # the answer mode
-    #: Switches it on or off; unset, the model does as it would. One that thinks gets 8,192 more tokens for a reply.
+    # Switches it on or off; unset, the model does as it would. One that thinks gets 8,192 more tokens for a reply.
     thinking: bool | None = None
     prices: Prices | None = None  # none are built in, so without them the cost is unknown
     concurrency: Count | None = None  # requests in flight; by default the service's, for each URL
-    #: In tokens. A managed vLLM's is by default sized from the run's longest prompt, and grows if a request needs more.
+    # In tokens. A managed vLLM's is by default sized from the run's longest prompt, and grows if a request needs more.
     context_length: Count | None = None
     request_timeout: Seconds | None = None  # seconds for one attempt; by default learnt from the replies so far
     key_variable: str | None = None  # the environment variable that holds the key
-    #: More fields for every request, such as `{ provider = { only = ["NAME"] } }` to pin an OpenRouter provider.
+    # More fields for every request, such as `{ provider = { only = ["NAME"] } }` to pin an OpenRouter provider.
     extra_body: dict[str, Any] = {}
     tuned_on: tuple[str, ...] = ()  # the games that `sampling` was tuned on
 
-    # Managed servers only.
     quantization: str | None = None  # vLLM's `--quantization`
     dtype: str | None = None  # of the weights. The local engine takes float32 on a CPU, else the checkpoint's
     device: str | None = None  # of the local engine: cpu, cuda, cuda:1 or mps; by default a GPU if there is one
     lora: str | None = None  # a LoRA adapter's folder or hub id; `source` is then the model that it adapts
-    #: GPUs that share each layer; by default the largest power of two of the visible ones that splits the model.
+    # GPUs that share each layer; by default the largest power of two of the visible ones that splits the model.
     tensor_parallel: Count | None = None
     pipeline_parallel: Count | None = None  # stages that vLLM splits the layers into
     data_parallel: Count | None = None  # copies of the model behind one vLLM address
-    #: How vLLM runs its workers. With `ray`, the cluster's GPUs are counted, and each layer stays on one node.
+    # How vLLM runs its workers. With `ray`, the cluster's GPUs are counted, and each layer stays on one node.
     backend: Literal["ray", "mp"] | None = None
-    #: Any other flags of a managed server; they come last, so they win. Those that change its address, name or key are
-    #: refused.
+    # Any other flags of a managed server; they come last, so they win. Those that change its address, name or key are
+    # refused.
     server_flags: tuple[str, ...] = ()
     start_timeout: Seconds = 1800.0  # seconds that a managed server's start may go without progress
 

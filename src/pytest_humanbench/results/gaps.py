@@ -99,7 +99,7 @@ class Improvement(Struct, frozen=True):
     before: float  # the gap before the change, as a share of the range
     after: float  # the gap after it
     ratio: float | None  # 1 - after / before; None where there was no gap. It is unstable where the gap was small
-    #: 90%, from resampling units and people, not corrected for the number of rows; a None end is unbounded.
+    # 90%, from resampling units and people, not corrected for the number of rows; a None end is unbounded.
     interval: tuple[float | None, float | None] | None
 
     @property

@@ -42,7 +42,7 @@ class StudyTerms(Struct, frozen=True, kw_only=True):
     extra: bool = False  # played beyond the profile's battery
     conditions: int = 1  # how many, or how many problems
     valid_share: float = 1.0
-    #: Its terms of Levels: the model's, uniform play's, the best constant's and other sites'.
+    # Its terms of Levels: the model's, uniform play's, the best constant's and other sites'.
     levels: LevelTerms | None = None
     effects: EffectTerms | None = None  # its terms of Effects: the model's and other sites'
     distance: float | None = None  # None without a valid answer

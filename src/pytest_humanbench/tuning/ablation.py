@@ -31,7 +31,7 @@ Verdict: TypeAlias = Literal["matters", "inconclusive", "too_few_valid"]
 class Stage(Struct):
     title: str  # of the stage
     verdict: Verdict  # `matters` if the interval excludes 0. A stage that a later one repeats will seem not to matter
-    #: How much further answers move from the recorded ones without the stage than with it, as a share of the range.
+    # How much further answers move from the recorded ones without the stage than with it, as a share of the range.
     shift: float | None
     interval: tuple[float, float] | None  # 90%, for all the game's stages at once
     valid_share: float  # of the decisions that were asked for again
