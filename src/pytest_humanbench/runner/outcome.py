@@ -75,7 +75,7 @@ def unmet_demands(settings: Settings, model: str) -> Requirement:
     name, what = next(
         (name, what)
         for asked, name, what in (
-            (settings.baseline, "gate", f"gated against {settings.baseline}"),
+            (settings.baseline, "not_gated", f"gated against {settings.baseline}"),
             (settings.save_baseline, "baseline", "saved as a baseline"),
             (settings.require_tier, "tier", f"held to tier {settings.require_tier}"),
             (settings.strict, "strict", "held to every finding"),

@@ -19,7 +19,6 @@ from pytest_humanbench.reports.terminal.likeness import (
 )
 from pytest_humanbench.reports.terminal.misses import gist, telling_findings, worst_findings
 from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen, near
-from pytest_humanbench.reports.terminal.tables import terminal_table
 from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.runs import Answerer, Results, Run
 from pytest_humanbench.results.tiers import NAMES, Claim, tier_counts
@@ -189,8 +188,11 @@ def _finding_lines(findings: Sequence[FindingResult]) -> list[str]:
 def _claim_lines(results: Results) -> list[str]:
     if not results.claims or results.status != "complete":
         return []
-    rows = [(claim.claim, claim_tier_text(claim), claim.blocked_by) for claim in results.claims]
-    return ["", *terminal_table(("claim", "tier", "what blocks the next tier"), rows)]
+    lines = [""]
+    for claim in results.claims:
+        blocked = f". What blocks the next: {claim.blocked_by}" if claim.blocked_by else ""
+        lines.append(f"{claim.claim}: tier {claim_tier_text(claim)}{blocked}")
+    return lines
 
 
 def _miss_blocks(results: Results) -> list[Ranked]:
