@@ -68,6 +68,7 @@ def test_names_stay_text_in_every_file_and_it_compiles(project, capsys):
     assert set(pd.read_csv(out / "data/odd_one.csv").condition) == {NAMES[0], f"'{NAMES[1]}", NAMES[2]}
     page = MarkdownIt().render(text_of(out / "methods.md"))
     assert "R&amp;D_100%\\input{secret}" in page and "<b>" not in page and page.count("<h1>") == 1
+    assert "three times" in page and "divided by their sum" not in page
     assert "temperature 0.7" in page and server.url not in page and page.count("You hold 10 points") == 3
     for path in out.glob("figures/*.png"):
         with Image.open(path) as image:
@@ -98,7 +99,7 @@ def test_names_stay_text_in_every_file_and_it_compiles(project, capsys):
 
 def test_an_exact_run_exports_its_paths_with_a_codebook_and_peoples_tables(pilot, project, monkeypatch):
     monkeypatch.setattr("pytest_humanbench.reports.paper.export.figure_files", lambda table: {"pdf": b""})
-    with ScoringServer(lambda prompt: {"1": 0.5, "2": 0.3, "3": 0.2}, ignores_sampling=True) as server:
+    with ScoringServer(lambda prompt: {"1": 0.25, "2": 0.15, "3": 0.1}, ignores_sampling=True) as server:
         result = pilot(BETWEEN, server, wordings=2)
     between_people().rename(columns={"fair": "Q1"}).to_csv("answers.csv", index=False)
     assert main(["export", "reports", "--people", "answers.csv", "--column", "fair=Q1"]) == 0
@@ -112,9 +113,12 @@ def test_an_exact_run_exports_its_paths_with_a_codebook_and_peoples_tables(pilot
     assert {f"{name}.tex" for name in inputs} == {str(path.relative_to(out)) for path in out.rglob("*.tex")} - {
         "main.tex"
     }
-    assert all(
-        part in text_of(out / "methods.md") for part in ("exact probabilities, in 2 wordings", "Cronbach, L. J.")
-    )
+    methods = text_of(out / "methods.md")
+    told = ("exact probabilities, in 2 wordings", "Cronbach, L. J.", "divided by their sum", "held 50.0% of")
+    for part in (*told, "model-written", "has no paraphrases", "wording 0\n"):
+        assert part in methods
+    assert "three times" not in methods and "In a sampled cell" not in methods
+    assert ["not the rows" in text_of(out / f"tables/rent-{name}.tex") for name in ("findings", "means")] == [1, 0]
     for wrong in ({"study": "rant"}, {"domain": "x"}, {"also": [1]}, {"column": "a=b"}, {"out": "answers.csv"}):
         with pytest.raises(hb.UsageError):
             result.export(**wrong)

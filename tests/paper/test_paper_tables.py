@@ -1,6 +1,7 @@
 """The paper's tables against independent packages on the same rows, and what they leave empty.
 
-Pinned figures are pingouin 0.7.0's (mixed_anova, rm_anova, anova, compute_effsize, compute_esci, cronbach_alpha).
+Pinned figures are pingouin 0.7.0's (mixed_anova, rm_anova, anova, compute_effsize, compute_esci, cronbach_alpha),
+and for AMCEs linearmodels 7.1's (IV2SLS without instruments, clustered and debiased).
 """
 
 import tarfile
@@ -129,7 +130,8 @@ def test_a_conjoints_effects_are_clustered_by_participant_or_by_wording(pilot):
     table = result.tables(people=people).amce
     theirs, (estimates, errors) = of(table, "people"), clustered(people, people.participant)
     assert list(theirs.level) == ["rooms: 3 against 2", "rooms: 4 against 2", "rent: high against low"]
-    assert list(theirs.amce) == approx(estimates) and list(theirs.se) == approx(errors)
+    assert list(theirs.amce) == approx([0.216074125, 0.2679482537, -0.3499001044]) == list(estimates)
+    assert list(theirs.se) == approx([0.0674779356, 0.0613018004, 0.0510980827]) == list(errors)
     assert list(theirs.high - theirs.amce) == approx(errors * stats.t.ppf(0.975, 39))
 
     rows = result.decisions.assign(choice=result.decisions.value)

@@ -4,6 +4,7 @@ from itertools import count
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_humanbench.evidence.measures import Combination, Measure, Operand, Term
 
@@ -161,6 +162,16 @@ class Evidence(Struct, omit_defaults=True):
 
     def operand(self, comparison: Comparison) -> Operand:
         return self.arms(comparison)[0] if comparison.weights == [1] else self.weighted_sum(comparison)
+
+    def without_individuals(self) -> "Evidence":
+        """For storing. What a person with some persona answered is needed only for its verdict."""
+        kept = [
+            replace(each, rule=replace(each.rule, answers={}, personas={}))
+            if isinstance(each.rule, Subgroups) and each.rule.personas
+            else each
+            for each in self.comparisons
+        ]
+        return replace(self, comparisons=kept)
 
     @property
     def anchors(self) -> set[str]:

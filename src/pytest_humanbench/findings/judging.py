@@ -108,7 +108,7 @@ def judge(case: Case, source: CellSource, anchors: Anchors, function: Callable[.
     result = _result(
         case, cells=cells, checks=checks, exclusions=exclusions(asserted.evidence), tables=asserted.tables, **figures
     )
-    return Judged(case.model, result, asserted.evidence)
+    return Judged(case.model, result, asserted.evidence.without_individuals())
 
 
 def _rank(check: Check) -> float:

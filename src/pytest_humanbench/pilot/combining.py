@@ -30,11 +30,17 @@ from pytest_humanbench.studies.recorded.samples import units_for
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-METHOD = (
-    "Prediction-powered estimates with a tuned weight (Angelopoulos, Bates, Fannjiang, Jordan and Zrnic 2023, Science "
-    "382; Angelopoulos, Duchi and Zrnic 2023, arXiv 2311.01453). The 90% intervals are uncorrected, from a jackknife "
-    "that tunes the weight again. They hold however poor the model is, if the people are a random sample of the "
-    "population that it played."
+_METHOD = (
+    "Prediction-powered estimates with a tuned weight (Angelopoulos, Bates et al. 2023; Angelopoulos, Duchi and Zrnic "
+    "2023), which is not capped at 1. The 90% intervals are uncorrected, from a jackknife that tunes the weight again. "
+    "They hold however poor the model is, if the people are a random sample of the population that it played. Worth "
+    "is how many more people would have narrowed their own interval as much."
+)
+_SOURCES = (
+    "Angelopoulos, A. N., Bates, S., Fannjiang, C., Jordan, M. I., and Zrnic, T. (2023). Prediction-powered inference. "
+    "Science, 382, 669–674.",
+    "Angelopoulos, A. N., Duchi, J. C., and Zrnic, T. (2023). PPI++: Efficient prediction-powered inference. "
+    "arXiv:2311.01453.",
 )
 _HEADERS = ("", "people", "people alone", "model alone", "weight", "combined", "worth")
 
@@ -65,7 +71,12 @@ class Combined:
     figures: Sequence[CombinedFigure]
     columns: Sequence[str]  # how the table was read
     notes: Sequence[str]
-    note = METHOD
+    sources = _SOURCES
+
+    @property
+    def note(self) -> str:
+        """The method, and what the model was worth."""
+        return f"{_METHOD} {self.conclusion}"
 
     @property
     def title(self) -> str:

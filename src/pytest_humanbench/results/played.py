@@ -1,11 +1,14 @@
 """A stored run's studies as they were played, for analyses that come after its findings.
 
 The run keeps a copy of each of the user's own studies in TOML, so it needs no project, and no later edit reaches it.
+Of a table of participants it keeps only the columns that the study uses, and digests of the ids.
 """
 
-from collections.abc import Iterable, Mapping
+import csv
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from io import StringIO
 from pathlib import Path
 
 from pytest_humanbench.errors import UsageError, unknown_name
@@ -15,9 +18,12 @@ from pytest_humanbench.findings.declaration import Finding
 from pytest_humanbench.lab.store import read_units
 from pytest_humanbench.results.runs import CellRecord, Run
 from pytest_humanbench.studies.battery import packaged_id, packaged_studies
+from pytest_humanbench.studies.questionnaire.game import Questionnaire
+from pytest_humanbench.studies.questionnaire.materials import Materials
 from pytest_humanbench.studies.questionnaire.reading import read_study
 from pytest_humanbench.studies.questionnaire.rows import MAX_BYTES
 from pytest_humanbench.studies.questionnaire.study import Study
+from pytest_humanbench.studies.recorded.pairing import Cast, id_digest
 
 MATERIALS = "materials"
 
@@ -77,22 +83,35 @@ def played_study(run: Run, id: str | None = None) -> PlayedStudy:
 
 def keep_materials(folder: Path, findings: Iterable[Finding]) -> None:
     """Copy the user's own studies in TOML into a run's folder, with their tables."""
-    files = {finding.study_file for finding in findings if finding.study_file}
-    for file in files:
-        if file.is_file() and not (packaged_id(file) or file.resolve().is_relative_to(folder.resolve())):
-            _keep(file, folder / MATERIALS)
+    games = {finding.study_file: finding.games[0] for finding in findings if finding.study_file}
+    for file, game in games.items():
+        is_users = file.is_file() and not (packaged_id(file) or file.resolve().is_relative_to(folder.resolve()))
+        if is_users and isinstance(game, Questionnaire):
+            _keep(file, game.materials, folder / MATERIALS)
 
 
-def _keep(file: Path, folder: Path) -> None:
+def _keep(file: Path, materials: Materials, folder: Path) -> None:
     import tomlkit
 
     try:
         document = tomlkit.parse(read_text(file))
     except ValueError:
         return  # it is being edited, which must not cost the run
-    for name in ("trials", "participants"):
-        table = document.get(name, {})
-        if "file" in table and (source := file.parent / table["file"]).is_file():
-            table["file"] = f"{file.stem}.{name}{source.suffix}"
-            write_file(folder / table["file"], read_bytes(source, MAX_BYTES))
+    trials, people = document.get("trials", {}), document.get("participants", {})
+    if "file" in trials and (source := file.parent / trials["file"]).is_file():
+        trials["file"] = f"{file.stem}.trials{source.suffix}"
+        write_file(folder / trials["file"], read_bytes(source, MAX_BYTES))
+    if "file" in people and materials.participants:
+        people["file"] = f"{file.stem}.participants.csv"
+        people.pop("sheet", None)
+        write_file(folder / people["file"], _participants_csv(Cast(materials.participants, ()), materials.unstored))
     write_file(folder / file.name, tomlkit.dumps(document))
+
+
+def _participants_csv(cast: Cast, unstored: Collection[str]) -> str:
+    kept = {place: name for place, name in enumerate(cast.rows.header) if name not in unstored or name in cast.ids}
+    writer = csv.writer(text := StringIO(), quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(kept.values())
+    for row in cast.rows.cells:
+        writer.writerow(id_digest(row[place]) if name in unstored else row[place] for place, name in kept.items())
+    return text.getvalue()

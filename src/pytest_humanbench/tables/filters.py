@@ -12,6 +12,7 @@ from pytest_humanbench.errors import UsageError, counted, suggestion
 from pytest_humanbench.tables.columns import Column, Columns, Mask
 from pytest_humanbench.tables.names import label_key
 from pytest_humanbench.tables.numbers import Notation, read_numbers, readings
+from pytest_humanbench.tables.roles import are_random_ids
 
 ValueKey: TypeAlias = str | float
 
@@ -54,7 +55,7 @@ def chosen_rows(table: Columns, where: Sequence[Filter], exclude: Sequence[Filte
         dropped = rows & (each.matches(table, rows, notation, must_occur=keep) != keep)
         column = table[each.column]
         blank = int((dropped & column.rows_with(not text.strip() for text in column.texts)).sum())
-        reason = f"without {each}" if keep else f"with {each}"
+        reason = f"by their {each.column}" if _names_people(column) else f"{'without' if keep else 'with'} {each}"
         note = f"dropped {int(dropped.sum()):,} of {counted(int(rows.sum()), 'row')} {reason}"
         if blank:
             note += f" ({blank:,} of them with an empty cell there)"
@@ -65,17 +66,24 @@ def chosen_rows(table: Columns, where: Sequence[Filter], exclude: Sequence[Filte
     return rows
 
 
+def _names_people(column: Column) -> bool:
+    """Notes reach anchors and papers, so they repeat no platform's id and no e-mail address."""
+    texts = column.texts[:1000]
+    return are_random_ids(texts) or 2 * sum("@" in text for text in texts) > len(texts)
+
+
 def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool) -> Mask:
     """The rows that hold one of the comma-separated labels. A mistyped label must not pass unseen."""
     keys = [value_key(text) for text in column.texts]
     present = set(keys)
     wanted = {label: key_in(column, label) for label in split_labels([labels], column)}
-    for label, key in wanted.items():
+    for place, (label, key) in enumerate(wanted.items(), 1):
         if key not in present:
             hint = suggestion(label, {text.strip()[:60] for text in column.texts[:1000]})
             if must_occur:
                 raise UsageError(f"{table.path}: no row has {label!r} in column {column.name}. {hint}")
-            table.notes.append(f"no row has {label!r} in column {column.name}")
+            said = f"the filter's id number {place}" if _names_people(column) else repr(label)
+            table.notes.append(f"no row has {said} in column {column.name}")
     chosen = set(wanted.values())
     return column.rows_with(key in chosen for key in keys)
 

@@ -39,7 +39,7 @@ def conjoint_table(sources: StudySources) -> PaperTable:
     study = sources.played.study
     trials = study and study.materials.trials
     rows = list(_rows(sources, study, trials)) if study and isinstance(trials, DrawnTrials) else []
-    plot = Plot("intervals", "level", "amce", "AMCE, with its 95% interval", panel="measure", zero=True)
+    plot = Plot("intervals", "level", "amce", "AMCE, with its 95% interval", panel="measure", mark=0)
     return PaperTable.of("Effects of attributes", rows, _NOTE, ("measure",), plot, "it needs [trials.attributes]")
 
 

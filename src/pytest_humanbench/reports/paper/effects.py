@@ -39,7 +39,7 @@ def effects_table(sources: StudySources) -> PaperTable:
         if (measure, contrast) not in effects or isfinite(people.interval.mean):
             effects[measure, contrast] = model, people
     rows = [row for names, sides in effects.items() for row in _rows(*names, *sides)]
-    plot = Plot("intervals", "contrast", "difference", "Difference, with its 95% interval", panel="measure", zero=True)
+    plot = Plot("intervals", "contrast", "difference", "Difference, with its 95% interval", panel="measure", mark=0)
     if all(isfinite(row["d_people_sd"]) for row in rows):
         plot = plot._replace(value="d_people_sd", axis="Cohen's d in people's SD, with its 95% interval")
     return PaperTable.of("Effects", rows, _NOTE, ("measure", "contrast"), plot, "no finding compares means")

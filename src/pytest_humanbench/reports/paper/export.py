@@ -75,12 +75,12 @@ def export(
 ) -> list[Path]:
     """Write the files, and return their paths. `also` are further tables, such as combined estimates."""
     check_folder(out)
-    ids = _chosen(run, studies, domains)
+    ids = chosen_studies(run, studies, domains)
     if people and len(ids) > 1:
         raise UsageError(f"People's rows answer one study, and {len(ids)} are chosen. Name theirs.")
     further = list(map(_as_table, also))
     paper, codebook, sources = _Paper(), [], []
-    cited: list[str] = []
+    cited: list[str] = [source for each in also for source in getattr(each, "sources", ())]
     for id in ids:
         tables = StudyTables(played_study(run, id), people)
         paper.body.append(f"\\clearpage\\section*{{Study {latex_text(id)}}}")
@@ -103,7 +103,7 @@ def export(
     return [out / name for name in sorted(paper.files)]
 
 
-def _chosen(run: Run, studies: Sequence[str], domains: Sequence[str]) -> list[str]:
+def chosen_studies(run: Run, studies: Sequence[str], domains: Sequence[str]) -> list[str]:
     in_domain = {(each.domain, each.game) for each in run.results.judged if each.domain}
     for domain in set(domains) - (known := {domain for domain, _ in in_domain}):
         raise unknown_name("domain in this run:", domain, known)

@@ -110,8 +110,8 @@ def _intervals(axes: Axes, rows: Rows, plot: Plot) -> None:
         # A bare point would pass for a precise one.
         if bare := [(row[plot.value], at) for row, at, has in zip(own, heights, is_bounded, strict=True) if not has]:
             axes.plot(*zip(*bare, strict=True), "o", color="grey", fillstyle="none", markersize=9, label=_NO_INTERVAL)
-    if plot.zero:
-        axes.axvline(0, color="grey", linewidth=0.8, zorder=0)
+    if plot.mark is not None:
+        axes.axvline(plot.mark, color="grey", linewidth=0.8, zorder=0)
     axes.set_yticks(range(len(labels)), list(map(_label, labels)))
     axes.set_ylim(len(labels) - 0.5, -0.5)
     _as_text(axes.get_yticklabels())

@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_humanbench.errors import counted, listed
 from pytest_humanbench.evidence.scales import number
+from pytest_humanbench.findings.checks.least import LEAST_EFFECT
+from pytest_humanbench.findings.checks.subgroups import LEAST_MARGIN, SD_RATIOS
+from pytest_humanbench.findings.checks.validity import FEWEST_VALID, LEAST_ALLOWED_MASS
 from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.games.populations import POPULATIONS, population
 from pytest_humanbench.lab.journal import read_lines
@@ -20,30 +23,59 @@ from pytest_humanbench.reports.text import markdown, one_line
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.results.ranking import short_name, without_places
 from pytest_humanbench.results.runs import CellRecord, Results
+from pytest_humanbench.studies.battery import packaged_studies
+from pytest_humanbench.studies.questionnaire.mistakes import has_paraphrases
 
 _CALLS_READ = 500
 _MOST_PROMPTS = 4  # of one condition
 _ANSWERS = {
     "marker": "Answers were sampled as free text, and read from a closing marker.",
     "json": "Answers were sampled as JSON objects under a schema.",
-    "scored": "Answers were drawn from the model's probabilities of the allowed answers.",
-    "exact": "Where a study's paths could be listed, the model's probability of every allowed answer was read, so "
-    "those cells have no participants and no sampling error. In other cells, answers were drawn.",
 }
+_BEGUN = "Each reply was begun for the model with the answer's marker, so it could not reason first."
+_EXACT = (
+    "In a cell with exact probabilities nothing was sampled: the model's probability of every allowed answer was read, "
+    "so it has no participants and no sampling error."
+)
+_DRAWN = (
+    "In a sampled cell each answer was drawn from the model's probabilities of the allowed answers, or generated "
+    "where those were too many to read."
+)
+_RESCALED = (
+    "Probabilities were divided by their sum over the allowed answers, so whatever else the model would have said, "
+    f"such as a refusal, has no weight. A finding needs that sum to be {LEAST_ALLOWED_MASS:.0%} or more."
+)
+_MODEL_WRITTEN = (
+    "The opening and the instructions for answering, with their alternatives and translations, come from the software "
+    "and are model-written."
+)
+_PACKAGED = "So are the prompts of its own studies, and people were not measured on those words."
+_WORDINGS = (
+    "Where a study was played in several wordings, the wording is the unit of evidence for the model. Wording 0 is "
+    "the plain one. The others vary the opening, the layout, the instructions for answering, the options' letters and "
+    "order, a labelled scale's direction, and the study's own text where it has paraphrases."
+)
 _INVALID = (
     "A reply that was refused, unreadable, cut off or out of range was asked for at most three times, and then "
-    "counted as missing. It was never replaced. A finding needs 80% of its units to be usable."
+    "counted as missing. It was never replaced."
 )
+_USABLE = f"A finding needs {FEWEST_VALID:.0%} of its units to be usable."
 _JUDGING = (
     "A mean, a distribution or an effect's size is equivalent to people's if the 90% interval of the gap lies within "
     "its margin, different if it lies wholly outside, and otherwise inconclusive (two one-sided tests; Schuirmann "
-    "1987). Where a study was played in several wordings, the wording is the unit of evidence for the model. The "
-    "first wording is the plain one; the others vary the phrasing and layout, and no fact. Each table's note says "
-    "what its intervals cover."
+    "1987). Each table's note says what its intervals cover."
 )
 _DIRECTIONS = (
     "An effect is replicated if it points people's way at a one-sided 1%, and at 5% exceeds its least size: half of "
-    "people's effect where that is known."
+    f"people's effect where that is known, and otherwise the finding's own, or {LEAST_EFFECT:.0%} of the range."
+)
+_SUBGROUPS = (
+    "Subgroups are held against the table of people's answers that the study names, with groups weighted by their "
+    "people. Differences are equivalent if the groups' distances from the mean of all are people's, within half of "
+    f"the spread between people's groups or {LEAST_MARGIN:g} SD, and a real difference is neither absent nor doubled. "
+    f"Variety is equivalent if the SD within groups is {SD_RATIOS[0]:g} to {SD_RATIOS[1]:g} times people's. "
+    "Individuals are replicated if the model's mean for a persona predicts a person better than the mean of the "
+    "others in their group. Misses, and the test of individuals, have Bonferroni's correction."
 )
 # By the table that uses each.
 METHOD_SOURCES = {
@@ -58,8 +90,8 @@ METHOD_SOURCES = {
         "95–112."
     ],
     "amce": [
-        "Hainmueller, J., Hopkins, D. J., and Yamamoto, T. (2014). Causal inference in conjoint analysis. Political "
-        "Analysis, 22, 1–30."
+        "Hainmueller, J., Hopkins, D. J., and Yamamoto, T. (2014). Causal inference in conjoint analysis: "
+        "Understanding multidimensional choices via stated preference experiments. Political Analysis, 22, 1–30."
     ],
     "reliability": [
         "Cronbach, L. J. (1951). Coefficient alpha and the internal structure of tests. Psychometrika, 16, 297–334.",
@@ -84,12 +116,25 @@ def methods(
         {*map(_cited, people), *(f"{each.source} Licence: {each.licence}" for each in map(population, drawn_from))}
     )
     has_least_sizes = results.tier_rules > 1 and results.profile != "paper"
+    cells = [cell for each in studies for cell in each.played.cells.values()]
+    has_subgroups = any(case.result.kind == "subgroups" for each in studies for case in each.cases)
+    is_packaged = any(each.played.id in packaged_studies() for each in studies)
+    prompts = [] if results.reference else [f"{_MODEL_WRITTEN} {_PACKAGED * is_packaged}".strip()]
+    is_sampled = not all(cell.paths for cell in cells)
+    analysis = [
+        f"{_INVALID * is_sampled} {_USABLE}".strip(),
+        _JUDGING,
+        _WORDINGS * any(cell.wordings > 1 for cell in cells),
+        _DIRECTIONS * has_least_sizes,
+        _SUBGROUPS * has_subgroups,
+        *further,
+    ]
     return [
         MethodsPart("title", "Methods"),
         MethodsPart("heading", "Model and sampling"),
-        *(MethodsPart("text", text) for text in _model(results)),
+        *(MethodsPart("text", text) for text in (*_model(results, cells), *prompts)),
         MethodsPart("heading", "Analysis"),
-        *(MethodsPart("text", text) for text in (_INVALID, _JUDGING, *[_DIRECTIONS] * has_least_sizes, *further)),
+        *(MethodsPart("text", text) for text in analysis if text),
         *(passage for each in studies for passage in _study(each)),
         MethodsPart("heading", "Sources"),
         *(MethodsPart("item", text) for text in (*sources, *sorted(set(cited)))),
@@ -120,7 +165,14 @@ def _cited(study: HumanStudy) -> str:
     return f"{short}{study.source.rstrip('.')}. Licence: {study.licence.rstrip('.')}."
 
 
-def _model(results: Results) -> Iterator[str]:
+def _answers(results: Results, cells: Sequence[CellRecord]) -> str:
+    if results.answers in _ANSWERS:
+        return _ANSWERS[results.answers]
+    kinds = [_EXACT * any(cell.paths for cell in cells), _DRAWN * (not all(cell.paths for cell in cells))]
+    return " ".join(filter(None, [_BEGUN, *kinds, _RESCALED]))
+
+
+def _model(results: Results, cells: Sequence[CellRecord]) -> Iterator[str]:
     name, server = short_name(results.model), results.server
     if results.reference:
         yield f"The answers are those of {name}, a rule-based player and no language model."
@@ -130,7 +182,7 @@ def _model(results: Results) -> Iterator[str]:
         )
         served = {key: server[key] for key in ("service", "engine", "dtype") if server.get(key)}
         yield f"The answers are those of the language model {name}, with {weights} ({_settings(served)})."
-        yield f"{_ANSWERS[results.answers]} The sampling settings, as they were sent: {_settings(results.sampling)}."
+        yield f"{_answers(results, cells)} The sampling settings: {_settings(results.sampling)}."
     named = {each.model for each in results.answered_by if each.model and not each.judge} - {results.model}
     if answerers := sorted(map(without_places, named)):
         yield f"The responses named their model as {listed(answerers)}."
@@ -153,7 +205,7 @@ def _study(sources: StudySources) -> Iterator[MethodsPart]:
     findings = [each for each in played.run.results.judged if each.game == played.id]
     yield MethodsPart("heading", f"Study {played.id}")
     yield from (MethodsPart("text", text) for text in _design(played, findings) if text)
-    yield from (MethodsPart("item", text) for text in _exclusions(findings))
+    yield from (MethodsPart("item", text) for text in (*_exclusions(findings), *_allowed_mass(sources)))
     yield from (MethodsPart("item", text) for text in _people(sources))
     for cell in played.cells.values():
         yield from _prompts(played, cell)
@@ -181,6 +233,9 @@ def _design(played: PlayedStudy, findings: Sequence[FindingResult]) -> Iterator[
     yield " ".join(
         f"{'Conditions' if names[1:] else 'Condition'} {listed(names)}: {size}." for size, names in sizes.items()
     )
+    is_worded = any(cell.wordings > 1 for cell in played.cells.values())
+    if study and is_worded and not has_paraphrases(study.materials):
+        yield "Its own text has no paraphrases, so the intervals do not cover other ways to put it."
     if perturbations := sorted({each.perturbation for each in findings} - {"baseline"}):
         shifted = sorted({each.perturbation for each in findings if each.verdict == "shifted"} - {"baseline"})
         moved = f"Answers shifted under {listed(shifted)}." if shifted else "No shift was shown."
@@ -210,10 +265,16 @@ def _exclusions(findings: Sequence[FindingResult]) -> Iterator[str]:
     yield from left_out
 
 
+def _allowed_mass(sources: StudySources) -> Iterator[str]:
+    masses = [each.least_allowed_mass for case in sources.cases for each in case.evidence.measures.values()]
+    if known := [mass for mass in masses if mass is not None]:
+        yield f"Allowed answers held {min(known):.1%} of the model's probability, in the measure where they held least."
+
+
 def _people(sources: StudySources) -> Iterator[str]:
     if rows := sources.rows:
         sizes = [f"{name} {len(units):,}" for name, units in rows.units.items()]
-        yield f"Except in the findings and distributions, people are the rows of a table: {listed(sizes)}."
+        yield f"In the means, effects, ANOVA, AMCEs and reliability, people are the rows of a table: {listed(sizes)}."
         yield f"That table was read as follows. {without_places('; '.join([*rows.matches, *rows.notes]))}."
     for study in dict.fromkeys(anchor.study for anchor in _anchors(sources)):
         same = "" if study.same_protocol else " The model did not play this very protocol."
@@ -239,14 +300,15 @@ def _anchors(sources: StudySources) -> list[Anchor]:
 
 
 def _prompts(played: PlayedStudy, cell: CellRecord) -> Iterator[MethodsPart]:
-    """The first time that an early unit was asked each question."""
+    """The first time that an early unit was asked each question, in the plain wording if that came early."""
     calls = islice(read_lines(transcript_path(played.run.folder, cell.id), Call), _CALLS_READ)
     first: dict[str, Call] = {}
-    for call in sorted((each for each in calls if not each.judge), key=lambda each: each.key):
+    for call in sorted((each for each in calls if not each.judge), key=lambda each: (each.wording or 0, each.key)):
         first.setdefault(call.question, call)
     for question, call in list(first.items())[:_MOST_PROMPTS]:
         said = (f"[{each.get('role')}]\n{each.get('content')}" for each in call.request.get("messages", ()))
-        title = f"Example prompt: condition {cell.condition}, question {question}"
+        wording = "" if call.wording is None else f", wording {call.wording}"
+        title = f"Example prompt: condition {cell.condition}, question {question}{wording}"
         yield MethodsPart("prompt", "\n\n".join([title, *said]))
 
 

@@ -22,7 +22,7 @@ class Plot(NamedTuple):
     value: str
     axis: str  # the values' title
     panel: str | None = None
-    zero: bool = False  # is marked
+    mark: float | None = None  # the value at which there is no effect
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -22,6 +22,7 @@ from pytest_humanbench.studies.recorded.recording import RecordedTable, Told
 # Too long to print: they are exported as a figure and its CSV.
 ONLY_DRAWN = ("distributions", "paths", "problems")
 _NAMES = ("findings", "means", "effects", "anova", "amce", "reliability", *ONLY_DRAWN)
+_NOT_THE_ROWS = "People here are those that the study names, and not the rows that the other tables were given."
 
 
 class StudyTables:
@@ -37,7 +38,7 @@ class StudyTables:
 
     @cached_property
     def findings(self) -> PaperTable:
-        return findings_table(self.sources)
+        return self._as_judged(findings_table(self.sources))
 
     @cached_property
     def means(self) -> PaperTable:
@@ -61,25 +62,31 @@ class StudyTables:
 
     @cached_property
     def distributions(self) -> PaperTable:
-        return distributions_table(self.sources.overlays)
+        return self._as_judged(distributions_table(self.sources.overlays))
 
     @cached_property
     def paths(self) -> PaperTable:
-        return paths_table(self.sources.overlays)
+        return self._as_judged(paths_table(self.sources.overlays))
 
     @cached_property
     def problems(self) -> PaperTable:
-        return problems_table(self.sources.overlays)
+        return self._as_judged(problems_table(self.sources.overlays))
 
     @cached_property
     def described(self) -> dict[str, PaperTable]:
         """Those that findings attached, such as subgroups', by the finding's name and a number."""
-        return dict(described_tables(self.sources))
+        return {name: self._as_judged(table) for name, table in described_tables(self.sources)}
 
     def items(self) -> Iterator[tuple[str, PaperTable]]:
         """Those that are not empty, with their names."""
         tables = {name: getattr(self, name) for name in _NAMES} | self.described
         return ((name, table) for name, table in tables.items() if not table.frame.empty)
+
+    def _as_judged(self, table: PaperTable) -> PaperTable:
+        """People's rows do not reach what the run has judged."""
+        if self.sources.rows is None or table.frame.empty:
+            return table
+        return replace(table, note=f"{table.note} {_NOT_THE_ROWS}".strip())
 
     def __repr__(self) -> str:
         return "\n\n".join(repr(table) for name, table in self.items() if name not in ONLY_DRAWN)

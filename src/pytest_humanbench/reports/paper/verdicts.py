@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from pytest_humanbench.findings.records import Diagnostic
+from pytest_humanbench.evidence.comparisons import Subgroups
+from pytest_humanbench.findings.records import Diagnostic, Judged
 from pytest_humanbench.reports.paper.sources import StudySources
 from pytest_humanbench.reports.paper.table import PaperTable, Plot
 
@@ -12,6 +13,15 @@ _NOTE = (
     "distribution's estimate is its distance from people's. The interval is 90%, and is that of the gap. A finding "
     "that chance passes is not counted."
 )
+_SUBGROUPS = (
+    " Subgroups' figures are no shares, and are the deciding condition's. Differences: the model's as a multiple "
+    "of people's, against 1; or, where people's groups hardly differ, a group's typical gap in the answer's own units, "
+    "against 0. Variety: the model's SD over people's. Individuals: the share of the squared error that it saves."
+)
+_GROUP_PLOTS = {
+    "differences": Plot("intervals", "group", "estimate", "Distance from the mean: model's less people's", mark=0),
+    "variety": Plot("intervals", "group", "estimate", "The model's SD over people's", mark=1),
+}
 
 
 def findings_table(sources: StudySources) -> PaperTable:
@@ -27,19 +37,26 @@ def findings_table(sources: StudySources) -> PaperTable:
         }
         for result in (case.result for case in sources.cases)
     ]
-    return PaperTable.of("Findings", rows, _NOTE, why_empty="none was judged at baseline")
+    note = _NOTE + _SUBGROUPS * any(case.result.kind == "subgroups" for case in sources.cases)
+    return PaperTable.of("Findings", rows, note, why_empty="none was judged at baseline")
 
 
 def described_tables(sources: StudySources) -> Iterator[tuple[str, PaperTable]]:
     """Those that findings attached, such as subgroups and regressions, by a name for each."""
     seen: list[Diagnostic] = []
-    for result in (case.result for case in sources.cases):
+    for case in sources.cases:
+        result = case.result
         for number, table in enumerate(result.tables, 1):
             if table.rows and table not in seen:
                 seen.append(table)
                 name = result.id.removeprefix(f"{result.game}.")
-                title, plot = f"{table.title} ({name})", estimates_plot(table.rows[0])
+                title, plot = f"{table.title} ({name})", _group_plot(case) or estimates_plot(table.rows[0])
                 yield f"{name}_{number}", PaperTable.of(title, table.rows, table.note, plot=plot)
+
+
+def _group_plot(case: Judged) -> Plot | None:
+    rules = (each.rule for each in case.evidence.comparisons)
+    return next((_GROUP_PLOTS.get(rule.aspect) for rule in rules if isinstance(rule, Subgroups)), None)
 
 
 def estimates_plot(columns: Collection[str]) -> Plot | None:

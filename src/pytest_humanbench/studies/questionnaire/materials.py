@@ -1,6 +1,6 @@
 """All that a study shows to participants, and the course that one of them takes through it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import lcm
 from typing import TypeVar
@@ -41,6 +41,7 @@ class Materials:
     earlier_answers: bool
     items_counterbalanced: bool
     within_counterbalanced: bool
+    unstored: Collection[str] = ()  # columns of the participants that the study does not use, such as names
 
     @property
     def rounds(self) -> int:
@@ -96,7 +97,8 @@ class Materials:
         """What decisions store of an occasion."""
         columns: dict[str, Value] = {**occasion.condition.levels, **occasion.within, **occasion.trial.columns}
         if self.participants and occasion.participant is not None:
-            columns |= self.participants.columns(occasion.participant)
+            own = self.participants.columns(occasion.participant)
+            columns |= {name: value for name, value in own.items() if name not in self.unstored}
         return columns
 
 

@@ -115,6 +115,11 @@ def used_placeholders(materials: Materials) -> set[str]:
     return used
 
 
+def has_paraphrases(materials: Materials) -> bool:
+    levels = (words for _, words in _level_texts(materials))
+    return any(each.paraphrases for each in (*_texts(materials, once=True), *_texts(materials, once=False), *levels))
+
+
 def _check_tables_used(materials: Materials) -> None:
     trials, used = materials.trials, used_placeholders(materials)
     for rows in _tables(materials):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args, get_origin
@@ -32,6 +33,7 @@ from pytest_humanbench.studies.questionnaire.literature import StudyLiterature
 from pytest_humanbench.studies.questionnaire.materials import Materials
 from pytest_humanbench.studies.questionnaire.mistakes import check_materials
 from pytest_humanbench.studies.questionnaire.names import PARTICIPANT_ROW, check_game_name, under
+from pytest_humanbench.studies.questionnaire.needed_columns import hidden_picks, unused_columns
 from pytest_humanbench.studies.questionnaire.people_table import with_people
 from pytest_humanbench.studies.questionnaire.rows import Rows
 from pytest_humanbench.studies.questionnaire.schema import EXAMPLES, StudyFile, Written
@@ -113,7 +115,7 @@ def _materials(file: StudyFile, folder: Path) -> Materials:
     wanted = sorted(set(re.findall(r'\{([^{}"]+)\}', msgspec.json.encode(file).decode())))
     with under("[participants]"):
         participants, persona = _participants(file, folder, wanted)
-    return Materials(
+    materials = Materials(
         design=design,
         items=read_items(file, design),
         intro=Words.parse(file.intro, "intro"),
@@ -127,6 +129,7 @@ def _materials(file: StudyFile, folder: Path) -> Materials:
         items_counterbalanced=file.item_order == "counterbalanced",
         within_counterbalanced=file.within_order == "counterbalanced",
     )
+    return replace(materials, unstored=unused_columns(file, materials))
 
 
 def _participants(file: StudyFile, folder: Path, wanted: list[str]) -> tuple[Rows | None, Written]:
@@ -148,7 +151,7 @@ def _participants(file: StudyFile, folder: Path, wanted: list[str]) -> tuple[Row
 def _games(path: Path, file: StudyFile, materials: Materials) -> dict[str, Questionnaire]:
     id = path.stem
     tables = [materials.trials.rows if isinstance(materials.trials, ListedTrials) else None, materials.participants]
-    content = "".join(rows.digest for rows in tables if rows)
+    content = "".join(rows.digest for rows in tables if rows) + " ".join(hidden_picks(file, materials))
     played = sizes(materials, file.units, file.variants)
     constants = {
         "__doc__": inert(file.description),

@@ -128,7 +128,9 @@ class TrialsTable(Struct, forbid_unknown_fields=True):
 
 
 class ParticipantsTable(Struct, forbid_unknown_fields=True):
-    """Units take the participants in turn. `decisions.csv` gets `participant_row`."""
+    """Units take the participants in turn. A run stores `participant_row`, the columns that a text shows or a finding
+    names, and a digest of each id. No other column of a `file` leaves it.
+    """
 
     file: str | None = None  # A table with a row for each person, relative to the study.
     population: str | None = None  # A packaged population, `"us_adults"`, in place of a file.

@@ -7,6 +7,7 @@ and an id is needed only where a table lacks them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from typing import Self
 
 from pytest_humanbench.errors import UsageError, listed, suggestion
@@ -17,10 +18,19 @@ from pytest_humanbench.studies.questionnaire.rows import Rows
 from pytest_humanbench.studies.questionnaire.selections import Value
 from pytest_humanbench.studies.questionnaire.study import Study
 from pytest_humanbench.tables import roles
+from pytest_humanbench.tables.filters import value_key
+
+_DIGEST = "sha256:"
 
 
 class Unpaired(UsageError):
     """A person is none of the study's participants."""
+
+
+def id_digest(id: Value) -> str:
+    """What a run keeps of a person's id: enough to know it again. A digest is its own."""
+    text = str(id)
+    return text if text.startswith(_DIGEST) else _DIGEST + sha256(str(value_key(text)).encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +59,23 @@ class Cast:
         return {kind: number for number, kind in enumerate(kinds)}
 
     @cached_property
-    def ids(self) -> Mapping[str, Mapping[Value, Mapping[str, Value]]]:
-        """The members, by each column that tells them apart and is named as an id is."""
+    def ids(self) -> Mapping[str, Mapping[str, Mapping[str, Value]]]:
+        """The members, by each column that tells them apart and is named as an id is, and by its digest."""
         names = [name for name in self.rows.header if roles.names_person(name) or roles.names_vague_id(name)]
-        indices = {name: {member[name]: member for member in self.members} for name in (*names, PARTICIPANT_ROW)}
+        indices = {name: {id_digest(each[name]): each for each in self.members} for name in (*names, PARTICIPANT_ROW)}
         return {name: index for name, index in indices.items() if len(index) == len(self.members)}
 
     def traits(self, unit: Unit) -> Mapping[str, Value]:
         """The unit's own, with those of the member whom its id names. Two that contradict are another person's."""
         own = unit.decisions[0].columns if unit.decisions else {}
         for name, index in self.ids.items():
-            member = index.get(own.get(name, ""))
-            if member and all(own.get(column, value) == value for column, value in member.items()):
+            member = index.get(id_digest(own[name])) if name in own else None
+            if member and all(self._agree(each, own[each], member[each]) for each in own.keys() & member.keys()):
                 return member
         return own
+
+    def _agree(self, column: str, first: Value, second: Value) -> bool:
+        return first == second or (column in self.ids and id_digest(first) == id_digest(second))
 
     def persona(self, traits: Mapping[str, Value]) -> int:
         if lacking := [name for name in self.shown if name not in traits]:

@@ -131,7 +131,8 @@ def _rule(cast: Cast, column: str, aspect: Aspect, family: int, people: Sequence
         )
     answers = {name: [person.answer for person in groups[name]] for name in sorted(groups)}
     if aspect != "individuals":
-        return Subgroups(aspect, family, answers)
+        # Sorted, since they are stored, and their order would tell whose each is.
+        return Subgroups(aspect, family, {name: sorted(own) for name, own in answers.items()})
     personas = {name: [person.persona for person in own] for name, own in groups.items()}
     return Subgroups(aspect, family, answers, personas)
 

@@ -1,0 +1,76 @@
+"""A table of participants may hold real people. What the study does not use of it must reach no file."""
+
+import json
+
+import pandas as pd
+import pytest
+
+import pytest_humanbench as hb
+from pytest_humanbench.cli import main
+from pytest_humanbench.lab.store import read_units
+from support.study_files import study_of, write_study
+
+STUDY = """
+format = 2
+
+[participants]
+file = "people.csv"
+persona = "You are {age}."
+
+[items.support]
+question = "How far do you support it?"
+range = [1, 5]
+
+[findings.groups]
+kind = "subgroups"
+by = "region"
+answers = "answers.csv"
+
+[findings.owners]
+kind = "effect"
+condition = { home = "owns" }
+above = "home=rents"
+"""
+PEOPLE = "prolific_pid,surname,email,age,region,home,illness\n" + "".join(
+    f"Secret{at},Secret,secret{at}@example.org,{20 + at % 3},r{at % 2},{'owns' if at < 9 else 'rents'},secret\n"
+    for at in range(24)
+)
+ANSWERS = "prolific_pid,email,support\n" + "".join(
+    f"secret{at},secret{at}@example.org,{5 - at % 5}\n" for at in range(21)
+)
+
+
+def test_unused_columns_and_single_answers_reach_no_file_and_ids_still_pair(project, monkeypatch):
+    monkeypatch.setattr("pytest_humanbench.reports.paper.export.figure_files", lambda table: {"pdf": b""})
+    path = write_study(project / "studies", STUDY, people=PEOPLE, answers=ANSWERS)
+    result = hb.run(path, model="classical:random", perturbation="baseline", units=24, wordings=1)
+    exclusion = ["--exclude", "email=secret20@example.org,secret99@example.org"]
+    assert main(["export", "reports", "--people", "studies/answers.csv", "--combine", *exclusion]) == 0
+
+    for file in (*project.glob("reports/**/*.*"), *project.glob("paper/**/*.*")):
+        assert file.is_dir() or b"secret" not in file.read_bytes().lower(), file
+    (cell,) = json.loads((result.folder / "results.json").read_bytes())["cells"]
+    stored = {name for unit in read_units(result.folder, cell["id"], 24) for name in unit.decisions[0].columns}
+    assert stored == {"participant_row", "age", "region", "home"}
+    assert result.findings.set_index("id").units["study.owners"] > 0
+
+    comparisons = [each for case in result._stored.cases() for each in case.evidence.comparisons]
+    rules = {each.rule.aspect: each.rule for each in comparisons if each.method == "subgroups"}
+    assert not rules["individuals"].answers and not rules["individuals"].personas
+    assert rules["variety"].answers["r0"] == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 5]
+
+    combined = pd.read_csv("paper/tables/further-1.csv").iloc[0]
+    assert (combined.people, combined.estimate, combined.worth) == (20, pytest.approx(3), 0)
+    methods = (project / "paper/methods.md").read_text(encoding="utf-8")
+    assert all(part in methods for part in ("worth no participants", "Science, 382, 669–674", "Subgroups are held"))
+    assert "dropped 1 of 21 rows by their email" in methods
+    (axes,) = result.tables().described["groups_region_variety_1"].figure().axes
+    assert [1, 1] in [list(line.get_xdata()) for line in axes.lines]
+
+
+def test_units_that_were_stored_without_a_column_do_not_serve_a_finding_that_picks_by_it(tmp_path):
+    def content(text):
+        return next(iter(study_of(tmp_path, text, people=PEOPLE).games.values())).content
+
+    without = STUDY.partition("[findings.owners]")[0]
+    assert content(STUDY) != content(without) == content(without.replace('"region"', '"home"'))
