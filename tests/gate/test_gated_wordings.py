@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.blocks import Block
-from pytest_humanbench.evidence.comparisons import Family
+from pytest_humanbench.evidence.comparisons import Comparison, Family, Subgroups, Untestable
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.gate.baseline import make_baseline
 from pytest_humanbench.gate.gate import Gate
 from pytest_humanbench.gate.waiver_file import Waiver
+from pytest_humanbench.reports.gate_text import cause_title
 from support.gate_runs import ANCHORS, Claimed, anchor, compare, draw, exact, level, sampled, stored_run
+from support.simulated_releases import ANSWERS, as_measure, chances
 
 CELL = "game.standard.baseline"
 PEOPLE = np.array(ANCHORS["rows"].counts) / sum(ANCHORS["rows"].counts)
@@ -21,8 +23,8 @@ PEOPLE = np.array(ANCHORS["rows"].counts) / sum(ANCHORS["rows"].counts)
 def share(ones, cell=CELL, wordings=12, invalid=0, **options):
     """`ones` is for all wordings, or for each."""
     ones = np.broadcast_to(ones, wordings) if np.isscalar(ones) else np.array(ones)
-    chances = np.column_stack([(1 - ones) * (1 - invalid), ones * (1 - invalid), 0 * ones + invalid])
-    return exact(cell, chances, (0, 1, None), **options)
+    shares = np.column_stack([(1 - ones) * (1 - invalid), ones * (1 - invalid), 0 * ones + invalid])
+    return exact(cell, shares, (0, 1, None), **options)
 
 
 def binary(ones, cell=CELL, **options):
@@ -137,6 +139,61 @@ def test_pooling_keeps_a_model_that_narrows_from_being_cleared():
     assert sum(row.state == "cleared" for row in rows) <= 1
 
 
+def swayed(rng, wording_sd, study="game"):
+    """Sampled answers that are narrower than people's, around a mean that the wording moves."""
+    counts = rng.multinomial(25, chances(0.4 + wording_sd * np.tile(np.linspace(-1.6, 1.6, 12), 4)))
+    return Claimed("distribution", [as_measure(f"{study}.a.baseline", counts, 25, ANSWERS)], "rows")
+
+
+def test_pooling_does_not_clear_a_model_that_hangs_on_its_wording():
+    rng = np.random.default_rng(0)
+    (row,) = report_on(swayed(rng, 0.05), swayed(rng, 0.18)).undecided
+    assert (row.loss, row.change < 0, row.remedy) == ("distance", True, "review")
+
+
+def test_nor_does_it_fail_one_that_no_longer_does():
+    rng = np.random.default_rng(0)
+    report = compare(*({f"s{n}.it": swayed(rng, sd, f"s{n}") for n in range(10)} for sd in (0.13, 0.03)))
+    assert report.battery.low > report.battery.worse_above and report.passed
+
+
+def test_a_gross_change_is_not_told_as_if_it_were_confirmed():
+    def title(ones):
+        return cause_title(report_on(binary([0.6] * 4), binary(ones)).causes[0])
+
+    assert "not confirmed in 4 wordings" in title([0.6, 0.6, 0.2, 0.1])
+    assert "confirmed" not in title([0.3] * 4)
+
+
+def test_a_comparison_that_the_candidate_cannot_make_is_missing():
+    kept = binary(0.5, "game.c.baseline")
+    after = stored_run({"game.finding": kept}, 1)
+    after.evidence.cases[0].evidence.comparisons.append(Comparison("effect", rule=Untestable("fit", "no variety")))
+    assert compare({"game.finding": [kept, effect(0.7, 0.3)]}, after).light == "red"
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_groups_that_are_flattened_are_worse_though_the_whole_is_the_same(is_exact):
+    rng = np.random.default_rng(0)
+    rule = Subgroups("differences", 2, {"left": [1] * 160 + [0] * 40, "right": [1] * 40 + [0] * 160})
+
+    def block(wording, left):
+        if is_exact:
+            groups, shares = [["left"], ["left"], ["right"], ["right"], []], [left, 1 - left, 1 - left, left, 0.1]
+            return Block([[1], [0], [1], [0], [1]], wording, probabilities=shares, problems=groups)
+        answers = rng.binomial(1, [left, 1 - left] * 20 + [0.5])
+        return Block(answers[:, None].tolist(), wording, problems=[["left"], ["right"]] * 20 + [[]])
+
+    def run(left):
+        blocks = [block(wording, left) for wording in range(12)]
+        return Claimed("subgroups", [Measure(CELL, "answer", "answer", blocks, (0, 1))], rule=rule)
+
+    (row,) = report_on(run(0.8), run(0.5)).regressions
+    assert (row.loss, row.change) == ("subgroups", pytest.approx(0.3, abs=1e-3 if is_exact else 0.06))
+    assert report_on(run(0.5), run(0.8)).light == "green"
+    assert make_baseline(stored_run({"game.finding": run(0.8)})).cases[0].comparisons[0].rule is None
+
+
 @pytest.mark.parametrize(("wordings", "words"), [(1, "that wording alone"), (4, "Green needs 12")])
 def test_few_wordings_can_be_red_and_are_amber_at_best(wordings, words):
     usual, bad = binary(0.5, wordings=wordings), binary(0.4, wordings=wordings)
@@ -194,8 +251,8 @@ def test_the_noise_of_bfloat16_keeps_the_documented_limit_and_a_lower_one_is_exp
 def test_drifts_of_problems_do_not_cancel():
     def family(*shares):
         units, problems = [[1], [0]] * 2, [["p"], ["p"], ["q"], ["q"]]
-        chances = [each for ones in shares for each in (ones, 1 - ones)]
-        blocks = [Block(units, wording, probabilities=chances, problems=problems) for wording in range(12)]
+        each_way = [each for ones in shares for each in (ones, 1 - ones)]
+        blocks = [Block(units, wording, probabilities=each_way, problems=problems) for wording in range(12)]
         return Claimed("class", [Measure(CELL, "answer", "answer", blocks, (0, 1))])
 
     assert report_on(family(0.2, 0.8), family(0.8, 0.2)).studies[0].drift == pytest.approx(0.6, abs=1e-3)
@@ -212,8 +269,8 @@ def test_sampled_drift_fails_a_limit_only_beyond_its_noise():
 
 
 def replayed(ones, rng, moved=0.0):
-    """A replay without people, beside 24 free-running groups."""
-    groups = sampled(CELL, draw(rng, 0.4 + moved, 0.35 - moved / 2, (12, 2)))
+    """A replay without people, beside 24 free-running groups, and their second look."""
+    groups = sampled(CELL, draw(rng, 0.4 + moved, 0.35 - moved / 2, (48, 2)))
     state = Claimed("class", [share(ones, "game_replay.state.baseline")])
     return {"game_replay.drift": state, "game.level": Claimed("level", [groups], "summary")}
 
@@ -225,6 +282,28 @@ def test_a_replay_without_people_is_never_red_and_its_low_drift_clears_the_few_g
     for ones in (0.54, 0.9):
         report = compare(replayed(0.5, rng), replayed(ones, rng))
         assert report.light == "amber" and ("drift", "review") in {(row.loss, row.remedy) for row in report.undecided}
+
+
+def test_a_replay_does_not_clear_groups_that_show_a_loss_themselves():
+    def run(broken, wordings):
+        groups = sampled(CELL, [[np.nan if wording % 12 < broken else 0.3, 0.5] for wording in range(wordings)])
+        return {**replayed(0.5, np.random.default_rng(0)), "game.level": Claimed("level", [groups], "summary")}
+
+    gate = Gate(make_baseline(stored_run(run(0, 48))), "b.json", ANCHORS)
+    assert gate.uncleared(stored_run(run(6, 12), 1)) == {("game.level", "baseline")}
+    assert "invalid" in worse(gate.compare(stored_run(run(6, 48), 1)))
+
+
+@pytest.mark.parametrize(("units", "light"), [(2, "amber"), (200, "green")])
+def test_an_unchanged_sampled_game_and_its_replay_are_green_with_enough_units(units, light):
+    rng = np.random.default_rng(0)
+
+    def run():
+        cells = CELL, "game_replay.state.baseline"
+        groups, state = (sampled(cell, draw(rng, 0.4, 0.2, (48, units))) for cell in cells)
+        return {"game_replay.drift": Claimed("class", [state]), "game.level": Claimed("level", [groups], "summary")}
+
+    assert compare(run(), run()).light == light
 
 
 def test_a_waiver_for_a_replay_clears_its_few_groups_too():

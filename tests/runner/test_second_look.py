@@ -96,6 +96,15 @@ def test_only_what_is_not_cleared_is_played_again_and_no_verdict_rests_on_it(cap
     assert main(["gate", "old.json", "alone", "--require-green"]) == 1
 
 
+def test_further_wordings_with_other_prompts_are_not_paired_with_the_baselines(tmp_path):
+    write_project(tmp_path, STUDY.replace("Heads?", "Heads{'?' if table.wording != 30 else '!'}"))
+    with caller(**RETRAINED) as server:
+        gated(server)
+    report = report_of()
+    assert (report.light, [row.remedy for row in report.undecided]) == ("amber", ["baseline"])
+    assert any("does not count in penny.standard.baseline" in note for note in report.notes)
+
+
 def test_under_xdist_the_second_look_finds_what_the_first_left_open(tmp_path):
     with caller(**WORSE) as server:
         chosen = options(server, "new", wordings=None, units=24, baseline="old.json")

@@ -88,7 +88,10 @@ def look(runs, people, sds, units):
     shortfalls = np.maximum(sds[:, :, None] - model_sds[:, :, None], 0)
     growth = np.concatenate([distances[1] - distances[0], shortfalls[1] - shortfalls[0], 0 * distances[0]])
     drift_high, errors = np.full(3 * studies, np.inf), np.zeros(3 * studies)
+    unpooled = np.full((3 * studies, wordings), np.nan)
     if pooled:
+        own = gaps((runs / units).cumsum(-1)[..., :-1], people[:, :1].cumsum(-1)[..., :-1], STEPS)
+        unpooled[:studies] = (own[1] - own[0])[:, 0]
         count = units * wordings
         variances = (square.sum(-1) - total.sum(-1) ** 2 / count) / (count - 1)
         errors[: 2 * studies] = np.tile(np.sqrt(variances.sum(0) / count), 2)
@@ -101,6 +104,7 @@ def look(runs, people, sds, units):
         "people_variance": overall(growth[:, 1:], pooled).var(axis=1, ddof=1),
         "sampling_error": errors,
         "drift_high": drift_high,
+        "unpooled": unpooled,
     }
 
 
@@ -111,7 +115,8 @@ def decided(release, people, sds):
     first = rule.Look(**early, wordings=12, units=12 * units)
     is_open = ~rule.cleared_at(first).reshape(3, -1).all(axis=0)
     late = {name: each.copy() for name, each in early.items()}
-    late["changes"] = np.pad(early["changes"], ((0, 0), (0, 36)), constant_values=np.nan)
+    for name in ("changes", "unpooled"):
+        late[name] = np.pad(early[name], ((0, 0), (0, 36)), constant_values=np.nan)
     for name, each in look(runs[:, is_open], people[is_open], sds[is_open], release.units).items():
         late[name][np.tile(is_open, 3)] = each
     battery = rule.battery_mean(first.changes[: len(people)], first.people_variance[: len(people)])

@@ -7,13 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError, counted, listed
-from pytest_humanbench.evidence.comparisons import Comparison, Family, Rule, Tracks, add_measure
+from pytest_humanbench.evidence.comparisons import Comparison, Family, Rule, Subgroups, Tracks, Untestable, add_measure
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.games.base import Profile
 from pytest_humanbench.gate.held import HeldMeasure, held, rounded
 from pytest_humanbench.gate.setup import setup_of
+from pytest_humanbench.lab.cells import FURTHER
 from pytest_humanbench.lab.perturbations import Level
 from pytest_humanbench.models.exchange import AnswerMode
 from pytest_humanbench.results.runs import Results, Run
@@ -26,6 +27,7 @@ class BaselineCase(Struct, omit_defaults=True):
     meta: bool = False
     level: Level | None = None  # of its perturbation
     replays: str = ""  # the game whose histories it replays
+    has_untestable: bool = False  # it could not make some comparison
 
     @property
     def game(self) -> str:
@@ -49,6 +51,7 @@ class Baseline(Struct, kw_only=True):
     judges: list[str]
     setup: dict[str, str] = {}  # how its answers came about
     prompts: dict[str, Fingerprint]  # by cell
+    further_prompts: dict[str, Fingerprint] = {}  # those of its second look
     cases: list[BaselineCase]
     measures: dict[str, HeldMeasure]
 
@@ -140,7 +143,8 @@ def make_baseline(run: Run) -> Baseline:
             f"No finding of {results.model} had enough valid answers, so its run cannot be a baseline. "
             "Read its transcripts, and try --humanbench-answers json."
         )
-    return snapshot(run)
+    baseline = snapshot(run)
+    return replace(baseline, cases=list(map(_without_people, baseline.cases)))
 
 
 def snapshot(run: Run) -> Baseline:
@@ -161,6 +165,7 @@ def snapshot(run: Run) -> Baseline:
         judges=results.judges,
         setup=setup_of(results),
         prompts={cell.id: cell.fingerprint for cell in results.cells},
+        further_prompts={cell.id.removesuffix(FURTHER): cell.fingerprint for cell in results.further_cells},
         cases=cases,
         measures={name: held(measures[name], name in anchored) for name in sorted(measures)},
     )
@@ -182,12 +187,27 @@ def _case(case: Judged, measures: dict[str, Measure]) -> BaselineCase:
         if comparison.measures
     ]
     result = case.result
-    is_meta = result.kind == "meta"
-    return BaselineCase(result.id, result.perturbation, comparisons, is_meta, result.perturbation_level, result.replays)
+    return BaselineCase(
+        result.id,
+        result.perturbation,
+        comparisons,
+        meta=result.kind == "meta",
+        level=result.perturbation_level,
+        replays=result.replays,
+        has_untestable=any(isinstance(each.rule, Untestable) for each in case.evidence.comparisons),
+    )
+
+
+def _without_people(case: BaselineCase) -> BaselineCase:
+    """A file that is committed should not hold each person's answer, and the gate reads the candidate's copy."""
+    kept = [replace(each, rule=None) if isinstance(each.rule, Subgroups) else each for each in case.comparisons]
+    return replace(case, comparisons=kept)
 
 
 def _gated_rule(rule: Rule | None) -> Rule | None:
     """What the gate reads of it."""
     if isinstance(rule, Family) and rule.exchanged:
         return Family(0, ("", ""), exchanged=rule.exchanged)
+    if isinstance(rule, Subgroups) and rule.aspect != "individuals":
+        return rule
     return rule if isinstance(rule, Tracks) else None

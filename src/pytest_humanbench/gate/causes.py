@@ -14,7 +14,7 @@ _MOST_EXAMPLES = 5
 # What tells a change best comes first: lost answers explain the rest, and a level says more than what rests on it.
 _TELLING: tuple[Loss, ...] = (
     *("invalid", "allowed_mass"),
-    *("distance", "mean", "spread", "tracking", "effect", "size", "sensitivity", "drift"),
+    *("distance", "mean", "spread", "tracking", "effect", "size", "subgroups", "sensitivity", "drift"),
 )
 
 
@@ -28,6 +28,8 @@ def causes_of(report: GateReport, waivers: Waivers, folder: Path) -> list[GateCa
         if not case.waiver:
             missing[case.game].append(case)
     causes = [_of_parts(study, parts, waivers) for study, parts in moved.items()]
+    for cause in causes:
+        cause.unconfirmed = _unconfirmed(cause, report)
     for cause in causes[:_MOST_EXAMPLES]:
         cause.example = example_of(cause.parts[0], folder)
     return [*causes, *(_of_missing(study, cases) for study, cases in missing.items())]
@@ -41,6 +43,11 @@ def _failing_parts(report: GateReport) -> Iterator[GatePart]:
         if study.exceeds_drift:
             counting = [part for part in study.drifted if not part.waiver]
             yield from [part for part in counting if _share(part) > (report.max_drift or 0)] or counting[:1]
+
+
+def _unconfirmed(cause: GateCause, report: GateReport) -> int | None:
+    rows = [row for row in report.regressions if any(part.moved in cause.cells for part in row.parts)]
+    return max(row.wordings for row in rows) if rows and all(row.gross for row in rows) else None
 
 
 def _share(part: GatePart) -> float:

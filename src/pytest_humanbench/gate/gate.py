@@ -38,6 +38,7 @@ class _SharedRuns:
         runs = SideBySide(matched.baseline, matched.candidate)
         drifts = Drifts(runs)
         self.tools = runs, Losses(runs, people, drifts), drifts
+        self.reworded = runs.reworded
         self.watchlist = Watchlist(runs, people, matched.shared)
 
     def rows(self, covering: Covering, waived: Collection[tuple[str, str]] = ()) -> LossRows:
@@ -131,7 +132,11 @@ class Gate:
             battery=battery,
             missing=matched.missing,
             not_gated=matched.not_gated,
-            notes=[*_size_notes(rows, run), *self._drift_notes(studies), *self._notes(matched, rows)],
+            notes=[
+                *_size_notes(rows, run),
+                *self._drift_notes(studies),
+                *self._notes(matched, rows, compared.reworded),
+            ],
             differences=list(differences(self.baseline.setup, matched.candidate.setup)),
         )
         report.causes, report.waivers = causes_of(report, waivers, run.folder), waivers.uses(report)
@@ -173,13 +178,18 @@ class Gate:
                 "Use exact answers or more units."
             )
 
-    def _notes(self, matched: Matching, rows: Sequence[GateRow]) -> Iterator[str]:
+    def _notes(self, matched: Matching, rows: Sequence[GateRow], reworded: set[str]) -> Iterator[str]:
         candidate = matched.candidate
         for label, earlier in matched.reworded.items():
             yield f"The measure {label!r} is taken to be the baseline's {earlier!r}, reworded."
         parts = (part for row in rows for part in row.parts if part.change is None)
         if undefined := {case_name(part.findings[0], part.perturbation): None for part in parts}:
             yield f"Not fully compared, since a run has no value for a measure: {listed(list(undefined))}."
+        if unpaired := reworded & {cell for row in rows if row.state == "undecided" for cell in row.cells}:
+            yield (
+                f"The second look does not count in {listed(sorted(unpaired))}: the baseline was made with other "
+                f"prompts in the further wordings. To decide them, {_ACCEPT}."
+            )
         if candidate.seed == self.baseline.seed and any(row.units for row in rows):
             yield (
                 f"Both runs have the seed {candidate.seed}, so their draws are not independent. "

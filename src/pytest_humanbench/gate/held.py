@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, repeat
 from math import fsum, nan
@@ -136,7 +136,9 @@ def rounded(value: float) -> float:
 def _rows(block: Block, whole: bool) -> Iterator[_HeldUnit]:
     """Exact units with equal values are one, which holds their probability."""
     units = block.units if whole else list(map(_as_mean, block.units))
-    problems = block.problems or repeat(())
+    problems: Iterable[Sequence[str]] = repeat(())
+    if block.problems:  # a participant may belong to no group
+        problems = (named or [""] * len(values or ()) for values, named in zip(units, block.problems, strict=True))
     if not block.exact:
         masses = block.allowed_mass or repeat(None)
         for values, named, mass in zip(units, problems, masses, strict=False):

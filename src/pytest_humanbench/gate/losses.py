@@ -1,7 +1,7 @@
 """Each loss that the gate watches, in both runs, as a share of a declared scale."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import hypot, isfinite, nan, sqrt
 from typing import NamedTuple, TypeAlias, cast
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, cast
 import numpy as np
 
 from pytest_humanbench.errors import UsageError
-from pytest_humanbench.evidence.comparisons import Tracks
+from pytest_humanbench.evidence.comparisons import Subgroups, Tracks
 from pytest_humanbench.findings.checks.least import LEAST_EFFECT
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.gate.drift import Drifts
@@ -26,6 +26,8 @@ from pytest_humanbench.stats.gate_losses import by_wording, figure_rows, gaps, o
 _MARGINS_IN_SCALE = 10
 # Sampled answers to a family are taken with those to problems of like rates, this many together.
 _ANSWERS_IN_BIN = 50
+# With fewer sampled units in a wording, their own distance from people favours a model that narrows.
+_UNITS_IN_WORDING = 4
 
 ByRun: TypeAlias = list[list[Tally]]  # the baseline's arms, and the candidate's
 
@@ -40,6 +42,7 @@ class Measured:
     drifts: Floats | None  # by group: what the change cannot exceed, if that is known
     units: float  # of its smallest sampled arm
     sampling_error: float
+    unpooled: Floats  # as `changes`, for a pooled distance taken wording by wording; else NaN
 
 
 class _Losses(NamedTuple):
@@ -63,6 +66,7 @@ class Losses:
             "effect": self._effect,
             "size": self._size,
             "tracking": self._tracking,
+            "subgroups": self._subgroups,
             "sensitivity": self._sensitivity,
             "invalid": self._invalid,
             "allowed_mass": self._allowed_mass,
@@ -72,7 +76,7 @@ class Losses:
     def measure(self, watched: Watched, grouping: Grouping) -> Measured | None:
         """None where the baseline has no value, and so nothing to lose."""
         arms, pooled = watched.arms, grouping.pooled
-        by_run = [list(run) for run in zip(*(self._runs.sides(arm, grouping) for arm in arms), strict=True)]
+        by_run = self._by_run(watched, grouping)
         found = self._kinds[watched.loss](watched, by_run)
         before, after = (np.atleast_2d(each) / found.scale for each in found.losses)
         is_unscored = watched.loss == "allowed_mass" and np.isnan(after[0]).all()
@@ -105,14 +109,26 @@ class Losses:
             shares=found.shares() if found.shares and change > WORSE_ABOVE else None,
         )
         is_bounded = watched.loss in GAPS and not pooled
+        units = min(tally.size for tally in by_run[1])
         return Measured(
             part,
             changes,
             overall(growth[1:], pooled) if len(growth) > 1 else np.zeros(RESAMPLES),
             _weighted(weights, [each.by_group for each in drifts]) / found.scale if is_bounded else None,
-            min(tally.size for tally in by_run[1]),
+            units,
             hypot(*weights * errors) / found.scale,
+            self._unpooled(watched, grouping, units),
         )
+
+    def _by_run(self, watched: Watched, grouping: Grouping) -> ByRun:
+        return [list(run) for run in zip(*(self._runs.sides(arm, grouping) for arm in watched.arms), strict=True)]
+
+    def _unpooled(self, watched: Watched, grouping: Grouping, units: float) -> Floats:
+        has_units = grouping.wordings[1:] and units >= _UNITS_IN_WORDING * grouping.groups
+        if not (watched.loss == "distance" and grouping.pooled and has_units):
+            return np.full(grouping.groups, nan)
+        found = self._distance(watched, self._by_run(watched, replace(grouping, pooled=False)))
+        return as_floats((found.losses[1] - found.losses[0])[0, :-1] / found.scale)
 
     def _distance(self, watched: Watched, by_run: ByRun) -> _Losses:
         id, weights = str(watched.comparison.anchor), watched.comparison.weights
@@ -236,6 +252,22 @@ class Losses:
         binned = np.stack([np.bincount(bins[answered], each[answered], size) for each in people]) / counts
         rates = [np.stack([tally.rates(bins[problems(tally)], size) for tally in run]) for run in by_run]
         return [known_mean(each, axis=0) for each in rates], binned
+
+    def _subgroups(self, watched: Watched, by_run: ByRun) -> _Losses:
+        """The distance from people within each group, weighted by its people. It sees flattening and caricature."""
+        groups, scale = cast(Subgroups, watched.comparison.rule).answers, self._scale(watched, by_run)
+        points = grid(*map(as_floats, groups.values()), *(tally.values for (tally,) in by_run))
+        people = [self._people.group(f"{watched.cases[0].id} {name}", own, points) for name, own in groups.items()]
+        sizes = as_floats(list(map(len, groups.values())))
+
+        def distance(tally: Tally) -> Floats:
+            shares = (tally.shares(tally.values, points, problem=name) for name in groups)
+            pairs = zip(map(_cumulative, shares), map(_cumulative, people), strict=True)
+            within = np.stack([gaps(own, theirs, np.diff(points)) for own, theirs in pairs], axis=-1)
+            return known_mean(within * sizes) / known_mean(np.where(within == within, sizes, nan))
+
+        losses = [distance(tally) for (tally,) in by_run]
+        return _Losses(losses, [each[0] for each in losses], scale)
 
     def _sensitivity(self, watched: Watched, by_run: ByRun) -> _Losses:
         """A swap of order is always from the default to the reverse, so that a bias for a position cannot cancel."""

@@ -64,6 +64,8 @@ class Matching:
         pairs = self._pairs(before, case)
         if before.comparisons and not pairs:
             absent.append(_gate_case(before, "has none of the measures that the baseline holds for it"))
+        elif len(pairs) < len(before.comparisons) and case.has_untestable:
+            self.missing.append(_gate_case(before, "can no longer make a comparison that the baseline holds"))
         elif len(pairs) < max(len(before.comparisons), len(case.comparisons)):
             self.not_gated.append(_gate_case(before, "has a measure that only one of the runs holds"))
         self.shared += [SharedComparison(case, new, tuple(map(Arm, old.measures, new.measures))) for old, new in pairs]

@@ -14,7 +14,17 @@ GATE = "gate.json"
 Light: TypeAlias = Literal["green", "amber", "red"]
 State: TypeAlias = Literal["cleared", "undecided", "worse"]
 Loss: TypeAlias = Literal[
-    "mean", "distance", "spread", "effect", "size", "tracking", "sensitivity", "invalid", "allowed_mass", "drift"
+    "mean",
+    "distance",
+    "spread",
+    "effect",
+    "size",
+    "tracking",
+    "subgroups",
+    "sensitivity",
+    "invalid",
+    "allowed_mass",
+    "drift",
 ]
 WaiverState: TypeAlias = Literal["used", "exceeded", "stale", "not_gated"]
 # What would decide an undecided row.
@@ -34,6 +44,7 @@ COMPARED: dict[Loss, tuple[str, str]] = {
     "effect": ("effect in people's direction", "lost an effect"),
     "size": ("effect", "moved away from the size of people's effect"),
     "tracking": ("mean gap from people's rates", "moved away from people's rates"),
+    "subgroups": ("distance from people within groups", "moved away from people's groups"),
     "sensitivity": ("shift under the perturbation", "became sensitive to a perturbation"),
     "invalid": ("share of unusable units", "gave more invalid answers"),
     "allowed_mass": ("probability on allowed answers", "put less probability on allowed answers"),
@@ -153,6 +164,7 @@ class GateCause(Struct, kw_only=True):
     findings: list[str]  # that fail for it
     parts: list[GatePart] = []  # one for each loss, the most telling first
     missing: list[GateCase] = []  # its cases that the run lacks
+    unconfirmed: int | None = None  # the wordings behind it, if it fails only as a gross change
     example: Example | None = None  # a prompt in which the change shows
     waivers: list[Waiver]  # that would accept it, once they have a reason
 

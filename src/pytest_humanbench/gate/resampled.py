@@ -53,6 +53,11 @@ class ResampledPeople:
             self._distributions[id] = points, _drawn(id, shares, humans.effective_size)
         return self._distributions[id]
 
+    def group(self, name: str, answers: Sequence[float], points: Floats) -> Floats:
+        """The share of one group's people at each of `points`."""
+        shares = on_points(as_floats(answers), np.full((1, len(answers)), 1 / len(answers)), points)[0]
+        return _drawn(name, shares, len(answers))
+
     def options(self, id: str) -> Floats:
         anchor = self.anchor(id)
         return _drawn(id, as_floats(anchor.option_shares), anchor.n)

@@ -36,6 +36,7 @@ class _Seen:
     units: float  # of all its cells
     sampling_error: float
     has_gross_part: bool
+    unpooled: Floats
 
     @property
     def people_variance(self) -> float:
@@ -114,12 +115,14 @@ class LossRows:
         mean = rule.battery_mean(np.stack(changes), as_floats(variances))
         if mean.known < 2:
             return None
+        unpooled = np.stack([seen.unpooled for own in by_game.values() for seen in own])
+        is_closer = rule.is_closer_unpooled(rule.known_mean(unpooled, axis=0))
         return BatteryMean(
             studies=len(by_game),
             change=round(float(mean.change), 5),
             low=round(float(mean.low), 5),
             worse_above=rule.BATTERY_ABOVE,
-            is_worse=bool(mean.low > rule.BATTERY_ABOVE),
+            is_worse=bool(mean.low > rule.BATTERY_ABOVE and not is_closer),
         )
 
     @property
@@ -138,7 +141,7 @@ class LossRows:
 
     def _held(self, row: _Row) -> int:
         """How many wordings the baseline holds of all its measures."""
-        return min(len(self._runs.measures(arm)[0].wordings) for each in row.watched for arm in each.arms)
+        return min(self._runs.held(arm) for each in row.watched for arm in each.arms)
 
     def _replay_drifts(self, watched: Sequence[Watched], waived: Collection[tuple[str, str]]) -> dict[str, float]:
         """By replayed game: what its replay's drift leaves room for in its free-running groups."""
@@ -162,17 +165,24 @@ class LossRows:
         counted = as_floats([each.part.waiver is None for each in measured])
         drifts = [each.drifts for each in measured if each.drifts is not None]
         drift_high = _drift_high(drifts) if len(grouping.wordings) >= rule.GREEN_WORDINGS else inf
+
+        def mean(figures: list[Floats]) -> Floats:
+            return rule.known_mean(np.stack(figures) * counted[:, None], axis=0)
+
+        changes = mean([each.changes for each in measured])
         if grouping.pooled:
-            drift_high = self._replayed.get(watched[0].game, inf)
+            # A replay knows only its own states, so it does not speak for groups that show a loss themselves.
+            drift_high = inf if rule.shows_loss(changes) else self._replayed.get(watched[0].game, inf)
         return _Seen(
             grouping,
             measured,
-            rule.known_mean(np.stack([each.changes for each in measured]) * counted[:, None], axis=0),
-            np.nan_to_num(rule.known_mean(np.stack([each.resampled for each in measured]) * counted[:, None], axis=0)),
+            changes,
+            np.nan_to_num(mean([each.resampled for each in measured])),
             drift_high,
             sum({each.part.cells[0]: each.units for each in measured}.values()),
             float(np.mean(counted * [each.sampling_error for each in measured])),
             any(_is_gross(each) for each in measured),
+            mean([each.unpooled for each in measured]),
         )
 
     def _reported(self, row: _Row, decision: rule.RowStates, place: int) -> GateRow:
@@ -207,9 +217,10 @@ class LossRows:
             return "answers", None
         wordings, held = len(seen.grouping.wordings), self._held(row)
         is_drift = row.head.loss == "drift"
-        if seen.has_gross_part or (
-            is_drift and not seen.grouping.pooled and change >= rule.CLEARED_UNDER * row.tightness
-        ):
+        has_drifted = is_drift and not seen.grouping.pooled and change >= rule.CLEARED_UNDER * row.tightness
+        looks_worse = change > rule.WORSE_ABOVE
+        is_disputed = rule.is_closer_unpooled(seen.unpooled) if looks_worse else rule.shows_loss(seen.unpooled)
+        if seen.has_gross_part or has_drifted or is_disputed:
             return "review", None
         run_wordings = min(self._runs.baseline.wordings, self._runs.candidate.wordings)
         if wordings < rule.GREEN_WORDINGS and not (seen.grouping.pooled and run_wordings >= rule.GREEN_WORDINGS):
@@ -229,9 +240,9 @@ class LossRows:
 
 
 def _look_of(rows: Sequence[_Seen]) -> rule.Look:
-    changes = np.full((len(rows), max(row.changes.size for row in rows)), np.nan)
-    for own, row in zip(changes, rows, strict=True):
-        own[: row.changes.size] = row.changes
+    changes, unpooled = np.full((2, len(rows), max(row.changes.size for row in rows)), np.nan)
+    for place, row in enumerate(rows):
+        changes[place, : row.changes.size], unpooled[place, : row.changes.size] = row.changes, row.unpooled
     return rule.Look(
         changes,
         wordings=as_floats([len(row.grouping.wordings) for row in rows]),
@@ -240,6 +251,7 @@ def _look_of(rows: Sequence[_Seen]) -> rule.Look:
         sampling_error=as_floats([row.sampling_error for row in rows]),
         drift_high=as_floats([row.drift_high for row in rows]),
         has_gross_part=np.array([row.has_gross_part for row in rows]),
+        unpooled=unpooled,
     )
 
 

@@ -104,10 +104,13 @@ class Tally:
             return np.maximum(self._rows(square - total**2 / np.maximum(count, 1e-12), freedom), 0)
         return np.maximum(self._rows(square, count) - self._rows(total, count) ** 2, 0)
 
-    def shares(self, values: Floats, points: Floats) -> Floats:
-        """Of its `values` at each of `points`. A value between two is split, which keeps the mean."""
+    def shares(self, values: Floats, points: Floats, problem: str | None = None) -> Floats:
+        """Of its `values`, or of one problem's, at each of `points`. A value between two is split to keep the mean."""
         below, upper = between(values, points)
         weights = self.weights[self.owners]
+        if problem is not None:
+            named = self.measure.problems
+            weights = weights * (self.problems == named.index(problem) if problem in named else 0)
         sums = self._binned(below, weights * (1 - upper), points.size) + self._binned(
             below + 1, weights * upper, points.size
         )
@@ -142,6 +145,9 @@ class SideBySide:
         self.baseline, self.candidate = baseline, candidate
         # A run of more wordings than a first look has is looked at once.
         self.first_look = max(FIRST_LOOK, candidate.wordings)
+        before, after = baseline.further_prompts, candidate.further_prompts
+        # The cells whose further wordings cannot be paired.
+        self.reworded = {cell for cell in before.keys() & after.keys() if after[cell].differs_from(before[cell])}
         # Those that are needed together follow one another.
         self.sides = lru_cache(maxsize=256)(self._sides)
 
@@ -157,12 +163,19 @@ class SideBySide:
     def grouping(self, arms: Sequence[Arm], under: float = inf) -> Grouping:
         """In the wordings under a number in which both runs played all the arms."""
         measures = [each for arm in arms for each in self.measures(arm)]
+        if not self.reworded.isdisjoint(each.cell for each in measures):
+            under = min(under, FIRST_LOOK)
         wordings = tuple(sorted(w for w in frozenset.intersection(*(each.wordings for each in measures)) if w < under))
         sampled = [each for each in measures if not each.exact]
         if len(wordings) != 1 or not sampled:
             return Grouping(wordings, len(wordings), bool(sampled))
         sizes = (int((each.arrays.wordings == wordings[0]).sum()) for each in sampled)
         return Grouping(wordings, min(_MOST_GROUPS, *sizes), True)
+
+    def held(self, arm: Arm) -> int:
+        """How many wordings the baseline holds of it, in the candidate's words."""
+        before = self.measures(arm)[0]
+        return min(len(before.wordings), FIRST_LOOK) if before.cell in self.reworded else len(before.wordings)
 
     def options(self, arms: Sequence[Arm]) -> list[str]:
         """Those of both runs."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pytest_humanbench.evidence.comparisons import Comparison, Tracks
+from pytest_humanbench.evidence.comparisons import Comparison, Subgroups, Tracks
 from pytest_humanbench.gate.baseline import BaselineCase
 from pytest_humanbench.gate.matching import Arm, SharedComparison
 from pytest_humanbench.gate.report import Loss
@@ -98,6 +98,8 @@ class Watchlist:
         elif isinstance(comparison.rule, Tracks):
             self._add("tracking", shared, tuple(comparison.rule.people.items()))
             self._add("effect", shared, tuple(comparison.rule.people.items()))
+        elif isinstance(comparison.rule, Subgroups):
+            self._add("subgroups", shared)
         elif comparison.method == "size" and not are_anchored:
             self._add("size", shared, weights, tuple(comparison.people))
         elif comparison.method == "effect":

@@ -8,6 +8,7 @@ from pytest_humanbench.games.generator import ALL_WORDINGS, FIRST_LOOK
 from pytest_humanbench.games.table import derive_seed
 from pytest_humanbench.lab.perturbations import BASELINE, Perturbation
 
+FURTHER = ".further"  # ends the id of a cell's second look
 # For a game that is named although it has no sizes in `quick`, or in `standard` either.
 _OUTSIDE_PROFILE = Size(10, 10)
 
@@ -27,7 +28,7 @@ class Cell:
     def id(self) -> str:
         """Names the cell within its model's run."""
         if self.first_look:
-            return f"{self.first_look.id}.further"
+            return f"{self.first_look.id}{FURTHER}"
         name = f"{self.game.id}.{self.game.condition}.{self.perturbation.name}"
         return f"{name}.{self.repeat}" if self.repeat else name
 

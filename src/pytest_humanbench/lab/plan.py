@@ -155,14 +155,14 @@ class Planner:
 
     async def fingerprint(self, planned: PlannedCell) -> Fingerprint:
         """The fingerprint of all the cell's units. Each is rehearsed in turn, between the loop's other work."""
-        if planned.cell.first_look:
-            return planned.opening  # the first 12 wordings have shown the parts that the others combine anew
         cell, model = planned.cell, self.roster.models[planned.cell.model]
         prompter, judges = model.prompter(cell), len(self.roster.judges(model))
         key = (repr(cell.played_game), cell.game.id, prompter.style, prompter.mode, judges, planned.wordings)
-        digests = self._unit_digests.setdefault(key, [])
+        digests = self._unit_digests.setdefault((key, cell.first_wording), [])
         units, wordings = cell.units, planned.wordings
-        if planned.extent:
+        if cell.first_look:
+            units = wordings  # one in each shows how it is worded, and the first look has shown the rest
+        elif planned.extent:
             laps = ceil(planned.extent.arrangements * planned.times_played(wordings) / wordings)
             units = max(units, laps * wordings)
         # One question with no chance: the units of an arrangement and a wording all have one prompt.

@@ -67,7 +67,10 @@ def cause_title(cause: GateCause) -> str:
     cells = f" in {len(cause.cells)} cells" if cause.cells[1:] else ""
     others = [study for study in cause.studies if study != cause.study]
     reach = f" ({listed(others, _FEW)} too)" if others else ""
-    return f"{cause.study} {what}{cells}, affecting {counted(len(cause.findings), 'finding')}{reach}"
+    title = f"{cause.study} {what}{cells}, affecting {counted(len(cause.findings), 'finding')}{reach}"
+    if cause.unconfirmed:
+        return f"{title}; too large to pass, though not confirmed in {counted(cause.unconfirmed, 'wording')}"
+    return title
 
 
 def cause_figures(cause: GateCause) -> list[str]:

@@ -6,6 +6,8 @@ A row is worse if its lower bound, at 0.25% / rows a look, is above 0.02, and so
 if its bound at 0.5% is above 0.005: at most 1% of runs are red if no loss truly grew by more. A row is cleared if its
 upper bound, at 2.5% a look, is under 0.05: at most 5% are green if one grew by that much. The rates are approximate,
 as those of t tests are, and a loss that comes from few wordings is cleared more often.
+
+A sampled distance is pooled over wordings. It is neither worse nor cleared if its wordings, each alone, say otherwise.
 """
 
 from dataclasses import dataclass
@@ -40,6 +42,8 @@ class Look:
     sampling_error: Floats | float = 0.0  # of the mean change, from drawing those alone
     drift_high: Floats | float = inf  # an upper bound on how far the answers moved, which no change exceeds
     has_gross_part: Flags | bool = False  # the mean hides a gross change in one cell
+    # As `changes`, for a pooled distance taken wording by wording after all. NaN where it was not.
+    unpooled: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,8 @@ def decide(first: Look, second: Look, stakes: Stakes | None = None) -> RowStates
     units = np.where(goes_on, second.units, first.units)
     noise = _gross_errors(units, tail, stakes) * np.where(goes_on, second.sampling_error, first.sampling_error)
     is_large = (last.change >= GROSS * as_floats(stakes.tightness)) & (last.change - noise > worse_above)
-    is_worse = (is_shown | is_large) & stakes.can_be_worse
+    is_closer = np.where(goes_on, is_closer_unpooled(second.unpooled), is_closer_unpooled(first.unpooled))
+    is_worse = (is_shown | is_large) & stakes.can_be_worse & ~is_closer
     return RowStates(is_cleared & ~is_worse, is_worse, is_worse & ~is_shown, goes_on, worse_above, last)
 
 
@@ -99,6 +104,16 @@ def battery_mean(changes: Floats, people_variances: Floats) -> Bounded:
     """From the studies' first look. Each wording's mean over them is the unit, since they share parts of a wording."""
     variance = people_variances.mean(axis=-1) / changes.shape[-2]
     return bounds(known_mean(changes, axis=-2), BATTERY_TAIL, variance)
+
+
+def shows_loss(changes: Floats | None) -> Flags:
+    """Whether they speak against clearing their row on other grounds. That takes far less than failing it does."""
+    return np.asarray(changes is not None and bounds(changes, CLEARED_TAIL).low > WORSE_ABOVE)
+
+
+def is_closer_unpooled(changes: Floats | None) -> Flags:
+    """Pooling counts the differences between wordings as variety, so a model that sheds them seems to get worse."""
+    return np.asarray(changes is not None and bounds(changes, CLEARED_TAIL).high < 0)
 
 
 def bounds(changes: Floats, tail: float, other_variance: Floats | float = 0.0) -> Bounded:
@@ -154,7 +169,7 @@ def _is_cleared(look: Look, figures: Bounded, stakes: Stakes) -> Flags:
     margin = CLEARED_UNDER * as_floats(stakes.tightness)
     has_wordings = np.minimum(look.wordings, figures.known) >= GREEN_WORDINGS
     is_low = (has_wordings & (figures.high < margin)) | (look.drift_high < margin)
-    return np.asarray(is_low & ~np.asarray(look.has_gross_part))
+    return np.asarray(is_low & ~np.asarray(look.has_gross_part) & ~shows_loss(look.unpooled))
 
 
 def _gross_errors(units: Floats, tail: float, stakes: Stakes) -> Floats:
