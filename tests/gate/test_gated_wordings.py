@@ -139,16 +139,17 @@ def test_pooling_keeps_a_model_that_narrows_from_being_cleared():
     assert sum(row.state == "cleared" for row in rows) <= 1
 
 
-def swayed(rng, wording_sd, study="game"):
+def swayed(rng, wording_sd, study="game", people="rows"):
     """Sampled answers that are narrower than people's, around a mean that the wording moves."""
     counts = rng.multinomial(25, chances(0.4 + wording_sd * np.tile(np.linspace(-1.6, 1.6, 12), 4)))
-    return Claimed("distribution", [as_measure(f"{study}.a.baseline", counts, 25, ANSWERS)], "rows")
+    return Claimed("distribution", [as_measure(f"{study}.a.baseline", counts, 25, ANSWERS)], people)
 
 
-def test_pooling_does_not_clear_a_model_that_hangs_on_its_wording():
+@pytest.mark.parametrize(("people", "loss"), [("rows", "distance"), ("summary", "mean")])
+def test_pooling_does_not_clear_a_model_that_hangs_on_its_wording(people, loss):
     rng = np.random.default_rng(0)
-    (row,) = report_on(swayed(rng, 0.05), swayed(rng, 0.18)).undecided
-    assert (row.loss, row.change < 0, row.remedy) == ("distance", True, "review")
+    (row,) = report_on(swayed(rng, 0.05, people=people), swayed(rng, 0.18, people=people)).undecided
+    assert (row.loss, row.change < 0.02, row.remedy) == (loss, True, "review")
 
 
 def test_nor_does_it_fail_one_that_no_longer_does():
@@ -223,6 +224,11 @@ def test_a_second_look_is_asked_for_what_is_open_and_held():
     assert (held.remedy, lacking.remedy) == ("wordings", "baseline") and 12 < held.needed <= 48
     report = full.compare(stored_run(run(48, noisy), 1))
     assert (report.light, [row.wordings for row in report.rows if row.loss == "mean"]) == ("green", [48, 12])
+
+
+def test_no_more_wordings_are_asked_for_than_a_run_can_play():
+    (row,) = report_on(binary([0.5] * 48), binary([0.365, 0.565] * 24)).undecided
+    assert (row.remedy, row.needed) == ("review", None)
 
 
 @pytest.mark.parametrize(("studies", "light"), [(9, "green"), (10, "red")])

@@ -213,6 +213,18 @@ def test_any_other_number_of_wordings_has_one_look(wordings, light, capsys):
     assert tosses(server) == each_of(penny=wordings, dime=wordings) and report_of().light == light
 
 
+@pytest.mark.parametrize(
+    ("chosen", "words"), [({"wordings": 4}, "needs 12 wordings"), ({"answers": "marker"}, "seldom clear")]
+)
+def test_a_green_that_is_out_of_reach_is_told_before_the_run(chosen, words, capsys):
+    with caller() as server:
+        run(server, "old", **chosen, game="dime", save_baseline="few.json", out="few")
+        capsys.readouterr()
+        arguments = ["--model=new", f"--humanbench-url={server.url}", "--humanbench-baseline=few.json"]
+        main(["run", "studies", *arguments, "--humanbench-require-green", "--humanbench-dry-run"])
+    assert words in " ".join("".join(capsys.readouterr()).split())
+
+
 def test_a_finding_that_fails_on_the_further_wordings_stays_undecided(capsys):
     head = "def test_penny(sample, anchors):\n"
     write_project(Path.cwd(), STUDY.replace(head, f"{head}    assert sample.played[0].wording == 0, 'plain only'\n"))

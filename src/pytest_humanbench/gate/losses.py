@@ -42,7 +42,7 @@ class Measured:
     drifts: Floats | None  # by group: what the change cannot exceed, if that is known
     units: float  # of its smallest sampled arm
     sampling_error: float
-    unpooled: Floats  # as `changes`, for a pooled distance taken wording by wording; else NaN
+    unpooled: Floats  # as `changes`, for a pooled gap from people taken wording by wording; else NaN
 
 
 class _Losses(NamedTuple):
@@ -125,9 +125,9 @@ class Losses:
 
     def _unpooled(self, watched: Watched, grouping: Grouping, units: float) -> Floats:
         has_units = grouping.wordings[1:] and units >= _UNITS_IN_WORDING * grouping.groups
-        if not (watched.loss == "distance" and grouping.pooled and has_units):
+        if not (watched.loss in ("distance", "mean") and grouping.pooled and has_units):
             return np.full(grouping.groups, nan)
-        found = self._distance(watched, self._by_run(watched, replace(grouping, pooled=False)))
+        found = self._kinds[watched.loss](watched, self._by_run(watched, replace(grouping, pooled=False)))
         return as_floats((found.losses[1] - found.losses[0])[0, :-1] / found.scale)
 
     def _distance(self, watched: Watched, by_run: ByRun) -> _Losses:

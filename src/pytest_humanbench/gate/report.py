@@ -33,7 +33,7 @@ Remedy: TypeAlias = Literal[
     "baseline",  # about `needed` wordings, in a new baseline too
     "units",  # about `needed` in each cell, in both runs
     "answers",  # a run has no usable answer
-    "review",  # more data would not: the change lies between the margins, is gross in one cell, or is only drift
+    "review",  # no practical run would: it lies between the margins, is gross in one cell, disputed, or only drift
 ]
 
 # What a part's baseline and candidate figures are, and what a regression in them is called.

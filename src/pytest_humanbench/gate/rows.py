@@ -14,6 +14,7 @@ from pytest_humanbench.gate.losses import Losses, Measured, figure
 from pytest_humanbench.gate.report import BatteryMean, GatePart, GateRow, Remedy
 from pytest_humanbench.gate.tallies import Grouping, SideBySide
 from pytest_humanbench.gate.watched import GAPS, Watched
+from pytest_humanbench.options import MOST_WORDINGS
 from pytest_humanbench.stats import gate as rule
 from pytest_humanbench.stats.arrays import Floats, as_floats
 
@@ -116,7 +117,7 @@ class LossRows:
         if mean.known < 2:
             return None
         unpooled = np.stack([seen.unpooled for own in by_game.values() for seen in own])
-        is_closer = rule.is_closer_unpooled(rule.known_mean(unpooled, axis=0))
+        is_closer = rule.is_closer_unpooled(rule.known_mean(unpooled, axis=0), rule.BATTERY_ABOVE)
         return BatteryMean(
             studies=len(by_game),
             change=round(float(mean.change), 5),
@@ -236,6 +237,8 @@ class LossRows:
         if seen.grouping.pooled:
             return "units", ceil(times * min(each.units for each in seen.measured))
         needed = ceil(max(times, 1.25) * wordings)
+        if needed > MOST_WORDINGS:
+            return "review", None
         return "wordings" if needed <= held else "baseline", needed
 
 

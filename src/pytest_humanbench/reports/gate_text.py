@@ -31,7 +31,7 @@ _REMEDIES = {
     "baseline": "about {needed} wordings would decide it, in a new baseline too",
     "units": "about {needed} units a cell would decide it, in both runs (--humanbench-units)",
     "answers": "a run has no usable answer there: read its transcripts",
-    "review": "more data would not decide it: look at it, and waive it or not",
+    "review": "no practical run would decide it: look at it, and waive it or not",
 }
 
 

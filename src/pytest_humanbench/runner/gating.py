@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_humanbench.errors import HumanbenchError, UsageError
 from pytest_humanbench.evidence.fingerprints import Fingerprint
 from pytest_humanbench.findings.cases import Case
+from pytest_humanbench.games.generator import FIRST_LOOK
 from pytest_humanbench.gate.baseline import Baseline
 from pytest_humanbench.gate.baseline_file import check_destination, read_baseline, save_baseline
 from pytest_humanbench.gate.candidate import check_server, check_stored_answers
@@ -70,6 +71,8 @@ class Gating:
                 f"The gate will fail: this run leaves out {absent} of the baseline's cases. "
                 "To gate part of a baseline on purpose, add --humanbench-gate-matching."
             )
+        if gate.require_green and (doubt := _doubt_of_green(gate.baseline, settings)):
+            notify(f"Green is required, and {doubt}.")
 
     def needs_second_look(self, run: Run) -> set[CaseKey]:
         """All cases of a baseline to be, since its model may be gone when they are needed; else the uncleared."""
@@ -128,6 +131,15 @@ def with_baseline_advice(error: HumanbenchError, settings: Settings) -> Humanben
         f"{f'{error.fix}, or run' if error.fix else 'Run'} the baseline's model again, with --humanbench-answers "
         "marker and --humanbench-save-baseline FILE, and gate against that."
     )
+
+
+def _doubt_of_green(baseline: Baseline, settings: Settings) -> str:
+    """Why even an unchanged model would be amber, which is best known before the run is paid for."""
+    if min(baseline.wordings, settings.planned_wordings) < FIRST_LOOK:
+        return f"it needs {FIRST_LOOK} wordings in both runs, so the gate will fail"
+    if baseline.answers != "exact" and not settings.units:
+        return "a profile's sampled units seldom clear every study. Give both runs more with --humanbench-units"
+    return ""
 
 
 def _check_options(settings: Settings) -> None:

@@ -7,7 +7,7 @@ if its bound at 0.5% is above 0.005: at most 1% of runs are red if no loss truly
 upper bound, at 2.5% a look, is under 0.05: at most 5% are green if one grew by that much. The rates are approximate,
 as those of t tests are, and a loss that comes from few wordings is cleared more often.
 
-A sampled distance is pooled over wordings. It is neither worse nor cleared if its wordings, each alone, say otherwise.
+A sampled gap is pooled over wordings. It is neither worse nor cleared if its wordings, each alone, say otherwise.
 """
 
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Look:
     sampling_error: Floats | float = 0.0  # of the mean change, from drawing those alone
     drift_high: Floats | float = inf  # an upper bound on how far the answers moved, which no change exceeds
     has_gross_part: Flags | bool = False  # the mean hides a gross change in one cell
-    # As `changes`, for a pooled distance taken wording by wording after all. NaN where it was not.
+    # As `changes`, for a pooled gap from people taken wording by wording after all. NaN where it was not.
     unpooled: Floats | None = None
 
 
@@ -111,9 +111,9 @@ def shows_loss(changes: Floats | None) -> Flags:
     return np.asarray(changes is not None and bounds(changes, CLEARED_TAIL).low > WORSE_ABOVE)
 
 
-def is_closer_unpooled(changes: Floats | None) -> Flags:
+def is_closer_unpooled(changes: Floats | None, by: float = WORSE_ABOVE) -> Flags:
     """Pooling counts the differences between wordings as variety, so a model that sheds them seems to get worse."""
-    return np.asarray(changes is not None and bounds(changes, CLEARED_TAIL).high < 0)
+    return np.asarray(changes is not None and bounds(changes, CLEARED_TAIL).high < -by)
 
 
 def bounds(changes: Floats, tail: float, other_variance: Floats | float = 0.0) -> Bounded:
