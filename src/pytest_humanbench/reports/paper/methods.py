@@ -32,7 +32,7 @@ _ANSWERS = {
     "marker": "Answers were sampled as free text, and read from a closing marker.",
     "json": "Answers were sampled as JSON objects under a schema.",
 }
-_BEGUN = "Each reply was begun for the model with the answer's marker, so it could not reason first."
+_BEGUN = "Unless a study asks for free text or reasoning, each reply was begun for the model with the answer's marker."
 _EXACT = (
     "In a cell with exact probabilities nothing was sampled: the model's probability of every allowed answer was read, "
     "so it has no participants and no sampling error."

@@ -30,7 +30,8 @@ class Unpaired(UsageError):
 def id_digest(id: Value) -> str:
     """What a run keeps of a person's id: enough to know it again. A digest is its own."""
     text = str(id)
-    return text if text.startswith(_DIGEST) else _DIGEST + sha256(str(value_key(text)).encode()).hexdigest()[:20]
+    # Lists of plain digests of e-mail addresses are traded, and must not match.
+    return text if text.startswith(_DIGEST) else _DIGEST + sha256(f"id {value_key(text)}".encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True, eq=False)
