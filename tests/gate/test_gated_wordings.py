@@ -246,6 +246,14 @@ def test_drift_is_by_wording_and_fails_only_a_limit():
     assert [report_on(before, after, max_drift=limit).passed for limit in (0.19, 0.21)] == [False, True]
 
 
+def test_shares_of_an_answer_do_not_dilute_its_drift():
+    def gifts(likely):
+        gift = exact(CELL, [[0.2, 0.8 * (likely == 0.5), 0.8 * (likely == 1)]] * 12, (0, 0.5, 1))
+        return [Claimed("distribution", [gift], "rows"), Claimed("level", [gift.share(0)], "binary")]
+
+    assert report_on(gifts(0.5), gifts(1)).studies[0].drift == pytest.approx(0.4, abs=1e-3)
+
+
 def test_the_noise_of_bfloat16_keeps_the_documented_limit_and_a_lower_one_is_explained():
     moves = np.random.default_rng(0).normal(0, 0.025, 12)  # a median of 0.017 and a largest of 0.06
     before, after = binary(0.5), binary(0.5 + moves)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from pytest_humanbench.games.answers import Amount, Choice, Fields, Text
+from pytest_humanbench.games.language import packaged_language
 from pytest_humanbench.models.exchange import Blank, Form
-from pytest_humanbench.subjects.formats import form, instruction, reminder, schema
+from pytest_humanbench.subjects.formats import form, instruction, reminder, schema, without_instruction
 
 MOVE = Choice({"defect": "Y", "cooperate": "X"})
 FIELDS = Fields({"B": Amount(0, 9), "move": MOVE, "note": Text(20)})
@@ -94,3 +95,12 @@ def test_form_has_a_blank_for_each_line():
 
 def test_a_reminder_tells_nothing_of_the_answer_that_failed():
     assert reminder("refused") == reminder("out_of_range") == reminder("unparseable") != reminder("truncated")
+
+
+@pytest.mark.parametrize("code", ["en", "de", "ja"])
+@pytest.mark.parametrize("mode", ["marker", "json"])
+def test_a_stored_prompt_is_cut_back_to_its_question(mode, code):
+    asked = "Was it fair? You have 10 points.\nState what you pass on."
+    for wording in range(4):
+        closing = instruction(Amount(0, 10), mode, False, packaged_language(code), wording)
+        assert without_instruction(f"{asked}\n{closing}") == asked

@@ -57,7 +57,7 @@ def worst_light(lights: Iterable[Light]) -> Light:
 def _study(game: str, lights: list[Light], drifted: list[Drifted], max_drift: float | None, studies: int) -> GateStudy:
     if not drifted:
         return GateStudy(game=game, light=worst_light(lights), drift=None)
-    drifted = [each for each in drifted if each.has_range] or drifted
+    drifted = _of_answers([each for each in drifted if each.has_range] or drifted)
     parts = sorted((each.part for each in drifted), key=lambda part: -(part.change or 0))
     groups = min((each.groups for each in drifted if each.error), default=2)
     noise = drift_noise([(each.part.cells[0], each.error) for each in drifted], groups, studies)
@@ -71,3 +71,15 @@ def _study(game: str, lights: list[Light], drifted: list[Drifted], max_drift: fl
         exceeds_drift=exceeds,
         drifted=[part for place, part in enumerate(parts) if place < _MOST_DRIFTED or part.waiver],
     )
+
+
+def _of_answers(drifted: Sequence[Drifted]) -> list[Drifted]:
+    """Without the shares that `Measure.share` made of the others, which would dilute those answers' own drift."""
+    keys: defaultdict[str, set[str]] = defaultdict(set)
+    for each in drifted:
+        keys[each.part.moved].add(each.part.key)
+
+    def is_derived(part: GatePart) -> bool:
+        return any(part.key.startswith(f"share of {key} = ") for key in keys[part.moved])
+
+    return [each for each in drifted if not is_derived(each.part)]

@@ -23,6 +23,7 @@ from pytest_humanbench.gate.report import (
 )
 from pytest_humanbench.gate.waivers import change_of
 from pytest_humanbench.reports.text import shorten
+from pytest_humanbench.subjects.formats import without_instruction
 
 _ANSWERS_SHOWN = 2
 _FEW = 3
@@ -121,8 +122,7 @@ def reply_text(example: Example, letters: int) -> str:
 
 def question_text(example: Example, letters: int) -> str:
     """The prompt's last words before those on how to answer, which follow its question."""
-    before, mark, _ = example.prompt.rpartition("?")
-    return _ending(before + mark or example.prompt.rpartition("\n")[0] or example.prompt, letters)
+    return _ending(without_instruction(example.prompt), letters)
 
 
 def _ending(text: str, letters: int) -> str:

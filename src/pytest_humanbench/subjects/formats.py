@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_humanbench.games.answers import Amount, Answer, Choice, Fields, Number, OpenEnded, Single, Text, digits
 from pytest_humanbench.games.generator import pick
-from pytest_humanbench.games.language import ENGLISH, Language
+from pytest_humanbench.games.language import ENGLISH, Language, language_files, packaged_language
 from pytest_humanbench.models.exchange import AnswerMode, Blank, Form
 from pytest_humanbench.subjects.allowed import answer_count, nth_answer
 
@@ -65,6 +65,15 @@ def instruction(
     else:
         ways = _REPLY_LINES_LAST if reasoning else _REPLY_LINES
     return "\n".join([*allowed, drawn("instruction", ways), *lines])
+
+
+def without_instruction(prompt: str) -> str:
+    """A stored prompt up to the end of its question. Whole, if its instruction is not in a packaged sentence."""
+    languages = map(packaged_language, language_files())
+    templates = [way for each in languages for name in ("must_be", "json_one", "json_many") for way in each.ways(name)]
+    openings = {template.partition("{")[0] for template in templates} - {""}
+    start = max(prompt.rfind(f"\n{opening}") for opening in openings)
+    return prompt[:start].rstrip() if start > 0 else prompt
 
 
 def schema(answer: Answer, reasoning: bool, language: Language = ENGLISH) -> dict[str, Any] | None:
