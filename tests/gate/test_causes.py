@@ -13,6 +13,7 @@ from pytest_humanbench.evidence.blocks import Block
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.gate.baseline import make_baseline
 from pytest_humanbench.gate.report import GatePart, GateReport
+from pytest_humanbench.gate.setup import setup_of
 from pytest_humanbench.gate.waiver_file import Waiver, read_waivers, waiver_lines
 from pytest_humanbench.gate.waivers import Waivers
 from pytest_humanbench.lab.journal import FORMAT, Header
@@ -210,6 +211,14 @@ def made(template="a", words="w", engine="vllm", temperature=0.7):
 )
 def test_what_else_differs_is_told(other, told):
     assert words.difference_text(compare(made(), made(**other), ANCHORS)).startswith(told)
+
+
+def test_a_servers_neutral_penalties_are_no_change_of_sampling():
+    def sampling(service, **sent):
+        run = stored_run(cases(), entry={"service": service}, sampling={"temperature": 1, **sent})
+        return {name for name in setup_of(run.results) if name.startswith("sampling")}
+
+    assert sampling("vllm", presence_penalty=0.0) == sampling("local") != sampling("vllm", presence_penalty=0.5)
 
 
 def test_amber_names_what_is_undecided_and_what_would_decide_it(tmp_path):

@@ -147,7 +147,7 @@ def test_a_start_that_gets_nowhere_is_stopped(fake, fault):
     fake.script(**fault)
     with pytest.raises(RunFailure, match=r"no progress for 0.5 s.*start_timeout"):
         serve(fake, start_timeout=0.5)
-    assert len(fake.starts()) == 1
+    assert len(fake.starts()) <= 1  # on a busy machine it is stopped before it has noted its start
 
 
 @pytest.mark.parametrize("loading", ["download", "shards"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from pytest_humanbench.gate.report import Difference
+from pytest_humanbench.models.services import SERVICES
 from pytest_humanbench.results.runs import Results
 
 _OF_ENTRY = ("quantization", "lora", "thinking")
@@ -16,6 +17,8 @@ def setup_of(results: Results) -> dict[str, str]:
     program = server.get("engine") or server.get("program") or entry.get("service")
     version = server.get("server_version") or server.get("version") or server.get("transformers")
     template = server.get("template") or {}
+    # What a service is always sent only makes it neutral, and would read as a change of sampling between engines.
+    always = service.body_fields if (service := SERVICES.get(entry.get("service", ""))) else {}
     facts = {
         "weights": results.weights,
         _TEMPLATE: template.get("whole"),
@@ -25,7 +28,7 @@ def setup_of(results: Results) -> dict[str, str]:
         "dtype": server.get("dtype") or entry.get("dtype"),
         "adaptations": "; ".join(server.get("adaptations", ())) or _NONE,
         **{name: _last_part(entry.get(name, _NONE)) for name in _OF_ENTRY},
-        **{f"sampling {name}": value for name, value in results.sampling.items()},
+        **{f"sampling {name}": value for name, value in results.sampling.items() if value != always.get(name)},
     }
     return {name: str(value) for name, value in facts.items() if value not in (None, "")}
 

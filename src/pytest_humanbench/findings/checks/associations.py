@@ -32,7 +32,7 @@ def check_slope(comparison: Comparison, covariance: Measure, outcome: Measure, c
     sign = comparison.sign
     parts = [_deviations(*blocks) for blocks in zip(cause.blocks, outcome.blocks, strict=True)]
     parts = [part for part in parts if part.size] or [np.zeros((3, 1))]
-    products, squares = as_floats([(sign * weights @ (x * y), weights @ x**2) for x, y, weights in parts]).T  # type: ignore[misc]
+    products, squares = as_floats([(sign * weights @ (x * y), weights @ x**2) for x, y, weights in parts]).T
     x, y, weights = np.concatenate(parts, axis=1)
     slope, left_out = ratio_and_left_out(products, squares)
     sd = float(np.sqrt(squares.sum() / weights.sum())) if squares.any() else nan
