@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pytest_humanbench.findings.records import ContrastCheck, Diagnostic
 from pytest_humanbench.gate.report import GATE
 from pytest_humanbench.reports.site.publish import STEP_SUMMARY_BYTES, publish, publish_folder
+from pytest_humanbench.reports.site.standings import NONE_BEATS_CHANCE
 from pytest_humanbench.results.runs import Run
 from support.players import uniform
 from support.sites import Html, gate, generous, read, rows, tables, text_in
@@ -86,6 +87,14 @@ def test_people_stand_first_with_a_measured_figure_and_the_controls_last(tmp_pat
     assert board["Uniform play"]["Distance [90%]"] == f"{distance.uniform:.3f} computed"
     publish([store_run(tmp_path / "c", "m", uniform, "money_request")], tmp_path)
     assert rows(tmp_path)["People from another site"]["Distance [90%]"] == "not known"
+
+
+def test_a_first_rank_is_not_taken_for_beating_chance(tmp_path):
+    far, near = store_run(tmp_path / "a", "far", generous), store_run(tmp_path / "b", "near", humanlike)
+    reciter = store_run(tmp_path / "c", "classical:reciter", humanlike, reference=True)
+    for runs, is_said in (([far, reciter], True), ([far, near], False), ([reciter], False)):
+        publish(runs, tmp_path)
+        assert (NONE_BEATS_CHANCE in read(tmp_path / "leaderboard.md")) == is_said
 
 
 def test_many_models_fit_a_screen_before_the_details(tmp_path):

@@ -11,6 +11,8 @@ import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from pytest_humanbench.gate.report import GATE
 from pytest_humanbench.reports.site.publish import publish
+from pytest_humanbench.reports.site.standings import NONE_BEATS_CHANCE
+from pytest_humanbench.reports.terminal.summary import closing_line
 from pytest_humanbench.results.likeness import in_battery, likeness_of
 from pytest_humanbench.results.runs import Run
 from pytest_humanbench.stats.closeness import EffectTerms, LevelTerms
@@ -138,3 +140,13 @@ def test_an_earlier_release_is_compared_on_the_same_resamples(tmp_path):
     assert [*board] == ["People from another site", "m (v2)", "m (v1)", "A mindless player"]
     assert board["People from another site"]["Likeness [90%]"] == "100 by definition"
     assert board["m (v1)"]["Variants"] == f"{old.results.likeness.variants:.0f}"
+
+
+def test_a_rough_likeness_says_so_in_a_comparison_and_leads_the_closing_line(tmp_path):
+    run = with_likeness(released(tmp_path, "m", "v", 1), "v1", -0.5)
+    terms = run.results.by_study[:4]
+    first, second = (replace(run.results, model=name, by_study=terms, likeness=likeness_of(terms)) for name in "ab")
+    publish([Run(run.folder, first), Run(run.folder, second)], tmp_path)
+    assert "This likeness is rough" in read(tmp_path / "pages/compare.html")
+    assert NONE_BEATS_CHANCE in read(tmp_path / "leaderboard.md")
+    assert closing_line(first).startswith("a: likeness -")

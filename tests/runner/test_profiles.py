@@ -13,12 +13,14 @@ import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from pytest_humanbench.errors import UsageError
 from pytest_humanbench.findings.cases import Design
+from pytest_humanbench.games.social.dictator import Dictator
 from pytest_humanbench.gate.baseline_file import baseline_text, read_baseline
 from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.plan import Planner
 from pytest_humanbench.lab.rehearsal import rehearse, unit_fingerprint
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.lab.survey import survey
+from pytest_humanbench.reports.terminal.dry_run import size_line
 from pytest_humanbench.results.likeness import likeness_of
 from pytest_humanbench.results.runs import read_run
 from pytest_humanbench.runner.resuming import run_settings
@@ -77,6 +79,18 @@ def test_release_holds_the_wide_battery_and_standard_only_games(tmp_path):
     assert levels == {None: 1, "representation": 2, "design": 2}
     assert studies(tmp_path, profile="standard") == IN_PYTHON >= studies(tmp_path, profile="paper")
     assert is_unselected(packaged_studies()["ml2_side_effect"], Settings(profile="standard"))
+
+
+@pytest.mark.parametrize(
+    ("model", "profile", "units", "is_told"),
+    [("smollm2-135m", "release", 6000, True), ("smollm2-135m", "release", 60, False),
+     ("smollm2-135m", "quick", 6000, False), (MODEL, "release", 6000, False)],
+)  # fmt: skip
+def test_a_large_run_on_the_local_engine_is_told_of_quick(tmp_path, model, profile, units, is_told):
+    settings = run_settings({"model": [model], "profile": profile, "answers": "marker"}, tmp_path, ())
+    roster = make_roster(settings)
+    planned = asyncio.run(Planner(roster).plan(Cell(model, Dictator(), units)))
+    assert ("for a CPU" in size_line([planned], roster, settings)) == is_told
 
 
 def test_quick_has_every_domain_and_two_families(tmp_path):

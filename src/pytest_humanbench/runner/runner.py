@@ -119,7 +119,7 @@ class Runner:
         for line in filter(None, (*self._sources(), *self._departures(), *cautions, *self._sizing.notes)):
             session.progress.notify(line)
         if self._plan:
-            for line in (size_line(self._plan, session.settings), *fewer_wordings(self._plan)):
+            for line in (size_line(self._plan, session.roster, session.settings), *fewer_wordings(self._plan)):
                 session.progress.notify(line)
         known = {cell.key: cell for case in self._cases for cell in case.possible_cells()}
         return Desk(session.lab, self._plan, known)

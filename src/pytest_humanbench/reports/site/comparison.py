@@ -10,7 +10,7 @@ from pytest_humanbench.reports.site.figures import PARTS
 from pytest_humanbench.reports.site.headline import lamp
 from pytest_humanbench.reports.site.publication import League, Publication, Standing
 from pytest_humanbench.reports.site.standings import figure_of, league_title
-from pytest_humanbench.reports.terminal.likeness import NO_DOMAIN, domain_distances, points, share_text
+from pytest_humanbench.reports.terminal.likeness import NO_DOMAIN, domain_distances, points, roughness_notes, share_text
 from pytest_humanbench.results.likeness import has_enough_valid, in_battery
 from pytest_humanbench.stats.arrays import ROUNDING
 
@@ -40,12 +40,13 @@ def _compared(league: League) -> list[Standing]:
 
 def _league(league: League, rows: Sequence[Standing]) -> dict[str, Any]:
     batteries = [each.entry.battery if each.entry else in_battery(each.figures.by_study) for each in rows]
+    doubts = roughness_notes(league.group.entries[0].results) if league.group else []
     verdicts = {}
     for first, second in combinations(range(len(rows)), 2):
         # The better first, as the leaderboard's ties are decided.
         better, worse = sorted((first, second), key=lambda place: _order(rows[place], league))
         lead = batteries[better].lead_over(batteries[worse]) if league.by_likeness else None
-        verdicts[f"{first} {second}"] = _verdict(rows[better], rows[worse], lead)
+        verdicts[f"{first} {second}"] = " ".join([_verdict(rows[better], rows[worse], lead), *doubts])
     domains = {terms.study: terms.domain or NO_DOMAIN for each in rows for terms in each.figures.by_study}
     return {
         "byLikeness": league.by_likeness,

@@ -18,11 +18,22 @@ from pytest_humanbench.reports.terminal.summary import (
 )
 from pytest_humanbench.results.likeness import Likeness, MeanDistance
 from pytest_humanbench.results.ranking import Group
+from pytest_humanbench.results.runs import Results
 from pytest_humanbench.results.tiers import NAMES
+from pytest_humanbench.stats.arrays import ROUNDING
 
 SUBJECT = "How closely language models behave like people in behavioural experiments."
 OTHER_SITE = "People from another site"
+NONE_BEATS_CHANCE = "No model here is shown to be closer to people than random play, whatever its rank."
 _LIKENESS, _DISTANCE, _SCORE = "Likeness [90%]", "Distance [90%]", "Score [90%]"
+_PARTS_KEY = (
+    "Levels compares the answers themselves with people's, Effects how they differ between conditions, and Variants "
+    "how they follow problems that no text recites. "
+)
+_COLUMNS_KEY = (
+    f"The tiers are {', '.join(f'{tier} {name}' for tier, name in enumerate(NAMES))}. A finding is one fact about "
+    "people, and those that random play passes are not counted. Valid is the share of usable answers."
+)
 
 
 def league_title(league: League, place: int) -> str:
@@ -40,8 +51,7 @@ def design_text(league: League) -> str:
         *(["sized by a budget"] if results.budget_share is not None else []),
         f"{results.answers} answers" if group.models else "classical players only",
         *([counted(results.wordings, "wording")] if group.models else []),
-        f"{len(baseline_findings(results))} baseline findings in "
-        + (", ".join(games) if len(games) <= 3 else f"{len(games)} studies"),
+        ", ".join(games) if len(games) <= 3 else f"{len(games)} studies",
         f"battery version {results.battery}",
     ]
     return "; ".join(facts) + "."
@@ -189,13 +199,23 @@ def cautions(league: League) -> Iterator[Paragraph]:
     if group.differs_in:
         differences = ", ".join(group.differs_in)
         yield Paragraph(f"Not comparable with group 1, from which it differs in: {differences}.", "unsure")
+    ranked = [entry.results for entry in group.models if entry.ranks]
+    if ranked and not any(map(_beats_chance, ranked)):
+        yield Paragraph(NONE_BEATS_CHANCE, "unsure")
     yield from (Paragraph(note, "unsure") for note in roughness_notes(group.entries[0].results))
     if any(speaks_of_one_wording(entry.results) for entry in group.models):
         yield Paragraph(ONE_WORDING, "unsure")
 
 
+def _beats_chance(results: Results) -> bool:
+    if results.likeness:
+        return results.likeness.interval[0] > ROUNDING
+    return results.distance is not None and results.distance.interval[1] < results.distance.uniform - ROUNDING
+
+
 def notes(league: League) -> Iterator[Paragraph]:
     standings = league.standings
+    yield Paragraph(_PARTS_KEY * league.by_likeness + _COLUMNS_KEY)
     if any(each.figures.gate for each in standings):
         yield Paragraph(
             "The gate compares a run with its own baseline: green is shown to be no worse, red is worse, and amber "

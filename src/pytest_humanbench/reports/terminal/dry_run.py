@@ -21,14 +21,16 @@ from pytest_humanbench.subjects.prompted import ATTEMPTS
 
 MOST_LISTED_CELLS = 30  # with more, or with more studies than this, cells are summed by domain
 MOST_LISTED_STUDIES = 5
+_MANY_FOR_A_CPU = 5_000  # decisions
 _REQUESTS, _COMPUTED = attrgetter("requests"), attrgetter("computed_tokens")
 
 
-def size_line(plan: Sequence[PlannedCell], settings: Settings) -> str:
+def size_line(plan: Sequence[PlannedCell], roster: Roster, settings: Settings) -> str:
     decisions = _range(*(sum(each.decisions[end] for each in plan) for end in (0, 1)))
     size = f"{counted(len(plan), 'cell')}, {decisions} decision{'s' * (decisions != '1')}"
     line = f"{size}, profile {settings.profile}, {wordings_played(plan)}"
-    if sum(each.decisions[0] for each in plan) > 100_000:
+    is_local = any(model.entry.service == "local" for model in roster.models.values())
+    if is_local and settings.profile != "quick" and sum(each.decisions[0] for each in plan) > _MANY_FOR_A_CPU:
         line += " (--humanbench-profile quick is the one for a CPU)"
     return line
 

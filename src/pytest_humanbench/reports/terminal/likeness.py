@@ -10,6 +10,10 @@ from pytest_humanbench.results.runs import Results
 from pytest_humanbench.stats.likeness import StudyTerms
 
 NO_DOMAIN = "(none)"
+_SCALE = (
+    "Likeness and its parts (levels, effects, variants) are 0 for a mindless player, "
+    "and 100 for people from another site."
+)
 # With fewer, resampling the families says little about others.
 _ENOUGH_FAMILIES = 5
 
@@ -67,7 +71,7 @@ def roughness_notes(results: Results) -> list[str]:
 def likeness_notes(results: Results) -> list[str]:
     if not results.likeness:
         return [f"There is no likeness, since {results.no_likeness}."] if results.by_study else []
-    notes = ["Likeness is 0 for a mindless player, and 100 for people from another site."]
+    notes = [_SCALE]
     if unanswered := [each.study for each in results.by_study if each.distance is None]:
         notes.append(f"No valid answer, and so no credit, in {listed(unanswered)}.")
     return [*notes, *roughness_notes(results)]

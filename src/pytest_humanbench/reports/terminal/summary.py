@@ -1,7 +1,7 @@
 """A run in words, for the terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import get_args
 
@@ -131,13 +131,14 @@ def _domain_table(results: Results, screen: Screen) -> list[str]:
     parts = ("levels", "effects", "variants") if likeness else ()
     for domain in sorted({result.domain for result in results.judged}):
         own = [result for result in results.judged if result.domain == domain]
+        baseline = [result for result in own if result.at_baseline]
         names = {result.claim for result in own}
         tiers = tier_counts(claim for claim in results.claims if claim.claim in names)
         found = likeness.domains.get(domain) if likeness else None
         rows.append(
             (
                 domain or NO_DOMAIN,
-                held([result for result in own if result.at_baseline]),
+                held(baseline) if any(result.counted for result in baseline) else "-",
                 sum(result.verdict == "shifted" for result in own),
                 "/".join(map(str, tiers)),
                 *(points(getattr(found, part, None)) for part in parts),
@@ -145,7 +146,7 @@ def _domain_table(results: Results, screen: Screen) -> list[str]:
                 len({result.game for result in own}),
             )
         )
-    return screen.table(("domain", "hold", "shifted", "tiers 0-3", *parts, "distance / uniform", "studies"), rows)
+    return screen.table(("domain", "findings", "shifted", "tiers 0-3", *parts, "distance / uniform", "studies"), rows)
 
 
 def summary_lines(run: Run, verbose: bool = False) -> list[str]:
@@ -228,21 +229,28 @@ def _answerer_text(answerer: Answerer) -> str:
 
 
 def closing_line(results: Results) -> str:
-    baseline = baseline_findings(results)
-    parts = [f"{held(baseline)} findings hold at baseline" if baseline else f"{held(results.judged)} findings hold"]
-    if uncounted := sum(not result.counted for result in baseline or results.judged):
-        parts[0] += f", with {uncounted} more not counted"
-    parts += spurious_effects(baseline)
-    if verdicts := Counter(result.verdict for result in contrasts(results)):
-        parts.append(
-            f"of {counted(verdicts.total(), 'contrast')} {verdicts['robust']} robust, {verdicts['shifted']} shifted"
-        )
-    if results.errors:
-        parts.append(f"{len(results.errors)} not judged")
-    if results.status == "complete":
-        counts = "/".join(map(str, tier_counts(results.claims)))
-        parts.append(f"tier {tier_text(results)}, with {counts} claims at tiers 0/1/2/3")
-        parts += filter(None, [headline_figure(results)])
+    """A whole profile leads with its likeness and tier, and a selection with its findings."""
+    counts, grades = list(_counts(results)), list(_grades(results))
+    parts = [*grades, *counts] if results.likeness else [*counts, *grades]
     if results.judged and speaks_of_one_wording(results):
         parts.append("in one wording only")
     return one_line(f"{results.model}: {'; '.join(parts)}")
+
+
+def _counts(results: Results) -> Iterator[str]:
+    baseline = baseline_findings(results)
+    shown = baseline or results.judged
+    uncounted = sum(not result.counted for result in shown)
+    yield f"{held(shown)} findings hold" + f", with {uncounted} more not counted" * bool(uncounted)
+    yield from spurious_effects(baseline)
+    if verdicts := Counter(result.verdict for result in contrasts(results)):
+        yield f"of {counted(verdicts.total(), 'contrast')} {verdicts['robust']} robust, {verdicts['shifted']} shifted"
+    if results.errors:
+        yield f"{len(results.errors)} not judged"
+
+
+def _grades(results: Results) -> Iterator[str]:
+    if results.status == "complete":
+        yield from filter(None, [headline_figure(results)])
+        counts = "/".join(map(str, tier_counts(results.claims)))
+        yield f"tier {tier_text(results)}, with {counts} claims at tiers 0/1/2/3"
