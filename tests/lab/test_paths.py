@@ -15,7 +15,7 @@ from pytest_humanbench.games.social.prisoners_dilemma import PrisonersDilemma
 from pytest_humanbench.games.social.trust import Trust
 from pytest_humanbench.games.social.ultimatum import Ultimatum
 from pytest_humanbench.lab.cells import Cell
-from pytest_humanbench.lab.paths import exact_units
+from pytest_humanbench.lab.paths import exact_units, together
 from pytest_humanbench.lab.survey import keeps_paths, survey
 from pytest_humanbench.models.exchange import Reply, Sampling
 from pytest_humanbench.subjects.prompted import Prompter
@@ -155,3 +155,37 @@ def test_a_prompt_with_no_allowed_answer_is_missing_with_the_probability_of_reac
     assert sample.answers("offer").valid_share == 1
     assert sample.share("response", "reject").valid_share == pytest.approx(0.8)
     assert sample.share("response", "reject").mean == pytest.approx(0.1 / 0.8)
+
+
+def test_work_gets_tasks_only_once_a_piece_waits_and_a_failure_stops_no_other():
+    tasks, met = {}, asyncio.Event()
+
+    async def piece(name):
+        tasks[name] = asyncio.current_task()
+        if name == "fails":
+            raise LookupError
+        if name == "waits":
+            await met.wait()
+        if name == "later":
+            met.set()
+
+    with pytest.raises(LookupError):
+        asyncio.run(asyncio.wait_for(together(map(piece, ["fails", "known", "waits", "later"])), 60))
+    assert tasks["fails"] is tasks["known"] is tasks["waits"] is not tasks["later"]
+
+
+def test_cancelled_work_leaves_no_piece_running():
+    ended = []
+
+    async def piece(number):
+        try:
+            await asyncio.Event().wait()
+        finally:
+            ended.append(number)
+
+    async def cancel():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(together(map(piece, range(3))), 0.01)
+        return list(ended)
+
+    assert asyncio.run(cancel()) == [0, 1, 2]

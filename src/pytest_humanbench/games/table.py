@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from hashlib import blake2b
 from itertools import accumulate
+from operator import itemgetter
 from random import Random
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -90,7 +91,6 @@ class Seat:
     temperature: float | None = None
     history: list[Mapping[str, Any]] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)  # the subject's own, between turns
-    _decisions: list[tuple[int, Decision]] = field(default_factory=list)
     _latest: dict[str, Decision] = field(default_factory=dict)
     _turns: int = 0
 
@@ -119,26 +119,27 @@ class Seat:
         played_round = table.round
         turn = Turn(self, self._turns, table.shown_round, question, text, answer, facts)
         response = await self.subject.respond(turn)
-        columns = {"role": self.role, **facts} if self.role else facts
-        columns = {**columns, **self.traits} if self.traits else columns
-
-        def decision(name: str, shape: Single, value: Any) -> Decision:
-            bounds = (float(shape.low), float(shape.high)) if isinstance(shape, Amount) else None
-            stored = f"{value:f}" if isinstance(value, Decimal) else value
-            status, _, attempts, mass = response
-            return Decision(self.number, played_round, name, status, stored, bounds, dict(columns), attempts, mass)
-
         if isinstance(answer, Fields):
-            values = response.value or {}
-            self._latest = {
-                part: decision(f"{question}.{part}", shape, values.get(part)) for part, shape in answer.parts.items()
-            }
+            self._latest, values = {}, response.value or {}
+            for part, shape in answer.parts.items():
+                name = f"{question}.{part}"
+                self._latest[part] = self._decide(turn, played_round, name, shape, values.get(part), response)
         else:
-            self._latest = {question: decision(question, answer, response.value)}
-        self._decisions += [(turn.number, each) for each in self._latest.values()]
+            self._latest = {question: self._decide(turn, played_round, question, answer, response.value, response)}
         if response.status != "valid":
             raise MissingAnswer
         return response.value
+
+    def _decide(
+        self, turn: Turn, round: int | None, name: str, shape: Single, value: Any, response: Response
+    ) -> Decision:
+        bounds = (float(shape.low), float(shape.high)) if isinstance(shape, Amount) else None
+        stored = f"{value:f}" if isinstance(value, Decimal) else value
+        columns = {"role": self.role, **turn.facts, **self.traits} if self.role else {**turn.facts, **self.traits}
+        status, _, attempts, mass = response
+        decision = Decision(self.number, round, name, status, stored, bounds, columns, attempts, mass)
+        self.table._made.append(((round or 0, turn.number, self.number), decision))
+        return decision
 
     def observe(self, **row: Any) -> None:
         """Add a row to the history that this seat is shown."""
@@ -179,6 +180,7 @@ class Table:
         self._judges = judges
         self._judge_seats: list[Seat] = []
         self._outcomes: dict[str, Any] = {}
+        self._made: list[tuple[tuple[int, int, int], Decision]] = []  # each behind its round, turn and seat
         self.arrangements = 1  # that the calls of `counterbalance` make together
 
     @cached_property
@@ -235,12 +237,15 @@ class Table:
 
     async def together(self, turns: Iterable[Awaitable[T]]) -> list[T]:
         """Play turns at once. All of them finish before a failure in one is raised."""
-        results = await asyncio.gather(*turns, return_exceptions=True)
+        results = await self._gathered(turns)
         failures = [result for result in results if isinstance(result, BaseException)]
         if failures:
             # A server's failure must not pass for a missing answer.
             raise min(failures, key=lambda failure: isinstance(failure, MissingAnswer))
         return [result for result in results if not isinstance(result, BaseException)]
+
+    def _gathered(self, turns: Iterable[Awaitable[T]]) -> Awaitable[Sequence[T | BaseException]]:
+        return asyncio.gather(*turns, return_exceptions=True)
 
     async def ask_all(self, question: str, text: str, answer: Answer, /, **facts: Any) -> list[Any]:
         """Ask every seat at once, and give their answers in order."""
@@ -257,6 +262,5 @@ class Table:
         except MissingAnswer:
             complete = False
         # Replies arrive in any order; the record must not show it.
-        made = [pair for seat in (*self.seats, *self._judge_seats) for pair in seat._decisions]
-        made.sort(key=lambda pair: (pair[1].round or 0, pair[0], pair[1].seat))
+        made = sorted(self._made, key=itemgetter(0))
         return Unit(self.unit, complete, [decision for _, decision in made], self._outcomes, self.wording)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from random import Random
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -35,7 +36,7 @@ class Branch(NamedTuple):
     probability: float
 
 
-@dataclass
+@dataclass(slots=True)
 class Path:
     """The branches taken. At a fork that it has not met, it takes the first and notes the others."""
 
@@ -45,7 +46,7 @@ class Path:
 
     def pick(self, fork: Fork, probabilities: Sequence[float]) -> int:
         if fork not in self.taken:
-            first, *others = (Branch(*each) for each in enumerate(probabilities) if each[1] > 0)
+            first, *others = [Branch(place, chance) for place, chance in enumerate(probabilities) if chance > 0]
             self.untaken += [Path({**self.taken, fork: branch}) for branch in others]
             self.taken[fork] = first
         place = self.taken[fork].place
@@ -56,10 +57,6 @@ class Path:
     def branches(self) -> list[tuple[Fork, Branch]]:
         """In an order that does not show which reply arrived first."""
         return sorted(self.taken.items())
-
-    @property
-    def probability(self) -> float:
-        return math.prod(branch.probability for _, branch in self.branches)
 
 
 class PathTable(Table):
@@ -83,8 +80,11 @@ class PathTable(Table):
         whole = sum(counts)
         return self._path.pick((0, self._forks), [count / whole for count in counts])
 
+    def _gathered(self, turns: Iterable[Awaitable[T]]) -> Awaitable[Sequence[T | BaseException]]:
+        return _outcomes_of(turns)
 
-@dataclass
+
+@dataclass(slots=True)
 class _PathSubject:
     """A model on one path. Paths share their starts, so each question is rendered and read once for all of them."""
 
@@ -95,10 +95,11 @@ class _PathSubject:
 
     async def respond(self, turn: Turn) -> Response:
         fork = (turn.seat.number, turn.number)
-        if (moment := (fork, tuple(self.path.passed))) not in self.met:
+        moment = (fork, tuple(self.path.passed))
+        if not (known := self.met.get(moment)):
             outcomes = await self._outcomes(turn, self.prompter.prompt(turn))
-            self.met[moment] = [response for response, _ in outcomes], [chance for _, chance in outcomes]
-        responses, chances = self.met[moment]
+            known = self.met[moment] = [response for response, _ in outcomes], [chance for _, chance in outcomes]
+        responses, chances = known
         return responses[self.path.pick(fork, chances)]
 
     async def _outcomes(
@@ -119,13 +120,16 @@ class _PathSubject:
 
 async def walk(play: Callable[[Path], Awaitable[Unit]]) -> list[Unit]:
     """A unit for each path. The paths that are known are played together, so that their prompts are asked together."""
-    played: list[tuple[Path, Unit]] = []
+    played: list[tuple[list[tuple[Fork, Branch]], Unit]] = []
     waiting = [Path()]
     while waiting:
-        played += zip(waiting, await together(map(play, waiting)), strict=True)
+        units = await together(map(play, waiting))
+        played += [(path.branches, unit) for path, unit in zip(waiting, units, strict=True)]
         waiting = [other for path in waiting for other in path.untaken]
-    played.sort(key=lambda pair: pair[0].branches)
-    return [replace(unit, probability=path.probability) for path, unit in played]
+    played.sort(key=itemgetter(0))
+    for branches, unit in played:
+        unit.probability = math.prod([branch.probability for _, branch in branches])
+    return [unit for _, unit in played]
 
 
 async def exact_units(
@@ -136,8 +140,8 @@ async def exact_units(
     `only` holds the wordings to play, if they are not the first ones.
     """
 
-    async def play(wording: int, met: dict[_Moment, _Outcomes], path: Path) -> Unit:
-        return await PathTable(game, seed, _PathSubject(prompter, score, path, met), path, wording, wordings).play()
+    def play(wording: int, met: dict[_Moment, _Outcomes], path: Path) -> Awaitable[Unit]:
+        return PathTable(game, seed, _PathSubject(prompter, score, path, met), path, wording, wordings).play()
 
     walks = await together(walk(partial(play, wording, {})) for wording in only or range(wordings))
     return [replace(unit, number=number) for number, unit in enumerate(chain.from_iterable(walks), 1)]
@@ -146,11 +150,36 @@ async def exact_units(
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:
     """All of it finishes before a failure is raised, so that no call is left running."""
     results = []
-    for result in await asyncio.gather(*work, return_exceptions=True):
+    for result in await _outcomes_of(work):
         if isinstance(result, BaseException):
             raise result
         results.append(result)
     return results
+
+
+async def _outcomes_of(work: Iterable[Awaitable[T]]) -> list[T | BaseException]:
+    """Each piece's result or failure. They run one after another until one has to wait, and then the rest start too.
+
+    Most paths meet only prompts that are scored already, and take less time than a task for each would.
+    """
+    left = iter(list(work))
+    outcomes: list[T | BaseException] = []
+    tasks: list[asyncio.Future[T]] = []
+    on_wait = asyncio.get_running_loop().call_soon(tasks.extend, map(asyncio.ensure_future, left))
+    try:
+        for piece in left:
+            try:
+                outcomes.append(await piece)
+            except Exception as error:
+                outcomes.append(error)
+    except asyncio.CancelledError:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
+    finally:
+        on_wait.cancel()
+    return outcomes + await asyncio.gather(*tasks, return_exceptions=True) if tasks else outcomes
 
 
 def drawn(scored: Reply, turn: Turn, seed: int) -> Reply:

@@ -1,10 +1,13 @@
 """The texts of `offer_schedule`, with their paraphrases. Model-written."""
 
+from functools import lru_cache
+
 from pytest_humanbench.games.wording import participant, wording
 
 OTHER = participant(1)
 
 
+@lru_cache(typed=True)  # every seat of every path reads them
 def rules(pie: int, outside_option: int) -> str:
     return wording(
         f"You are paired with {OTHER}, whom you do not know and will not meet. There are {pie} points "
@@ -25,6 +28,7 @@ def rules(pie: int, outside_option: int) -> str:
     )
 
 
+@lru_cache(typed=True)
 def retold_rules(pie: int, outside_option: int) -> str:
     return wording(
         f"{OTHER}, a stranger, has a customer who will pay {pie} points to have a piano moved, and "
