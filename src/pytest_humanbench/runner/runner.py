@@ -16,7 +16,6 @@ from pytest_humanbench.lab.calls import ModelRun
 from pytest_humanbench.lab.forecast import DemandForecast
 from pytest_humanbench.lab.plan import PlannedCell
 from pytest_humanbench.models.exchange import Spoilt
-from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.site.publish import publish_folder
 from pytest_humanbench.reports.terminal.dry_run import dry_run_lines, size_line
@@ -36,7 +35,7 @@ from pytest_humanbench.runner.sizing import Sizing
 from pytest_humanbench.runner.storing import graded_run
 from pytest_humanbench.settings import PROFILE_WORDINGS, Settings
 from pytest_humanbench.studies.battery import packaged_studies
-from pytest_humanbench.studies.loader import by_id, load_findings, shared_id
+from pytest_humanbench.studies.loader import by_id, packaged_findings, shared_id
 from pytest_humanbench.studies.replacing import is_packaged, replaced_ids
 from pytest_humanbench.studies.selection import check_selection, is_outside_profile
 
@@ -286,7 +285,7 @@ def _expected(loaded: dict[str, Finding], settings: Settings) -> list[Finding]:
 
     replaced = replaced_ids(loaded.values())
     if any(finding.game in packaged_studies() for finding in loaded.values() if finding.game not in replaced):
-        battery = load_findings([], Anchors(), is_needless).values()
+        battery = packaged_findings(is_needless).values()
         packaged = by_id(set_aside(each) if each.game in replaced else each for each in battery)
         loaded = packaged | loaded if read or packaged.keys() & loaded.keys() else loaded
     return list(loaded.values())

@@ -21,6 +21,7 @@ from pytest_humanbench.studies.replacing import has_lost_its_anchors, without_re
 
 # The modules that users' studies have imported from beside them.
 _helpers: set[str] = set()
+_packaged_anchors = cache(Anchors)
 
 
 def load_findings(
@@ -42,10 +43,15 @@ def load_findings(
     return by_id(without_replaced(finding for module in modules for finding in findings_in(module)))
 
 
-@cache
-def packaged_findings() -> Mapping[str, Finding]:
-    """The whole battery, by finding id. It is read once, since that takes a second."""
-    return load_findings([], Anchors())
+def packaged_findings(skip: Callable[[Path], bool] | None = None) -> Mapping[str, Finding]:
+    """The battery with its own anchors, by finding id. Files for which `skip` is true are not loaded."""
+    wanted = (file for file in packaged_studies().values() if not (skip and skip(file)))
+    return by_id(finding for file in wanted for finding in _packaged_in(file))
+
+
+@cache  # reading them all takes a second, and a process may make many runs
+def _packaged_in(file: Path) -> list[Finding]:
+    return list(findings_in(load_study(file, _packaged_anchors())))
 
 
 def load_study(path: Path, anchors: Anchors) -> ModuleType:
