@@ -98,6 +98,17 @@ def test_a_finding_whose_item_or_condition_the_table_lacks_is_not_applicable(pro
     assert project.out.endswith("study: 3 of 3 findings hold; the table cannot decide 6 others\n")
 
 
+def test_verdicts_are_folded_to_fit_a_terminal(project, monkeypatch):
+    project.imported(landlord_people(240))
+    project.run("judge", Path("export.csv"))
+    piped = project.out
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    project.run("judge", Path("export.csv"))
+    assert max(map(len, project.out.splitlines())) <= 80 < max(map(len, piped.splitlines()))
+    assert project.out.split() == piped.split()
+
+
 def test_a_manipulation_check_counts_where_the_table_holds_it(project):
     check = '[items.read]\nquestion = "How many die?"\nrange = [0, 600]\ncheck = "manipulation"\n'
     project.study(f'{RATING}{check}condition = "loss"\nabove = "gain"\n')

@@ -1,10 +1,12 @@
 """humanbench judge: a study's findings on a table of recorded answers."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_humanbench.cli import table_options
 from pytest_humanbench.reports.terminal.judged_table import judged_json, judged_lines
+from pytest_humanbench.reports.terminal.screen import ENDLESS, Screen
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.studies.recorded.judging import judge_table
 
@@ -21,5 +23,6 @@ def main(arguments: Sequence[str]) -> int:
 
     judged = judge_table(chosen.study, table_options.told(chosen), load_settings({}, Path.cwd()))
     table_options.warn(judged.recording.notes)
-    print(judged_json(judged) if chosen.json else "\n".join(judged_lines(judged)))
+    screen = Screen.of_terminal() if sys.stdout.isatty() else ENDLESS
+    print(judged_json(judged) if chosen.json else "\n".join(screen.fold(judged_lines(judged))))
     return 0

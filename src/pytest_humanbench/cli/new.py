@@ -26,7 +26,7 @@ def main(arguments: Sequence[str]) -> int:
         raise UsageError(f"{existing} exists already. Edit it, or choose another name.")
     path, template = (game, "game.py.txt") if chosen.python else (questionnaire, "questionnaire.toml")
     write_file(path, (resources.files(__package__) / "templates" / template).read_text("utf-8").replace("NAME", name))
-    size = "--humanbench-units 10" if chosen.python else "--humanbench-profile quick"
+    size = "--humanbench-units 10" if chosen.python else "--humanbench-wordings 4"
     print(
         f"Wrote {path}. Edit it, then read its prompts and run it:\n\n"
         f"  humanbench preview {name}\n"
