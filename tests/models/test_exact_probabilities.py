@@ -172,6 +172,17 @@ def test_a_prompt_costs_vllm_few_requests(kind, temperature, most, high):
     assert 0 < reply.cached_tokens < reply.prompt_tokens
 
 
+def test_the_tokens_of_a_wide_range_are_asked_only_of_the_nodes_that_they_can_follow():
+    tokenizer = Tokenizer("groups")
+    server = ScoringServer(model=noisy_model(tokenizer), shape="groups")
+    [reply] = replies_of(server, asked(numbers(0, 100), temperature=1))
+    expected, mass = by_hand(tokenizer, {str(n): f"### {n}" for n in range(101)}, 1, "### ")
+    assert reply.probabilities == pytest.approx(expected)
+    assert reply.allowed_mass == pytest.approx(mass)
+    # All 195 nodes, and once more the two that can be followed by several digits at once.
+    assert (reply.requests, reply.completion_tokens) == (2, 195 + 2)
+
+
 def test_options_are_spelt_once_and_in_one_request():
     server = ScoringServer(lambda prompt: {"B": 1})
     replies_of(server, *[asked(options(*"ABCDEFG"))] * 2)

@@ -123,14 +123,15 @@ def test_the_dry_run_foresees_each_request_to_vllm(capsys):
     chosen = {"game": "ultimatum", "perturbation": ["baseline", "low_temperature"], "answers": "exact", "wordings": 1}
     with ScoringServer(replies, ignores_sampling=True) as server:
         hb.run(model="m", url=server.url, dry_run=True, **chosen)
-        [foreseen] = figures("requests", capsys.readouterr().out)
+        foreseen, with_groups_of_digits = figures("requests", capsys.readouterr().out)
         hb.run(model="m", url=server.url, **chosen)
     assert foreseen == 3 * 103 and foreseen < server.calls.total() <= foreseen + 2, "each blank is spelt once"
+    assert with_groups_of_digits == foreseen + 4, "an offer and a gift each take one more at each temperature"
 
 
 def test_a_tokenizer_with_groups_of_digits_has_more_ways_to_write_a_number():
     form = Form((Blank("### ", low="0", high="100"),))
-    assert [tree_of(form, each) for each in TOKENIZERS] == [(1 + 10 + 2 * 90 + 4, 1), (102, 1)]
+    assert [tree_of(form, each) for each in TOKENIZERS] == [(1 + 10 + 2 * 90 + 4, 2), (102, 1)]
 
 
 def test_a_tokenizer_that_is_on_this_machine_narrows_the_dry_run(project, capsys):

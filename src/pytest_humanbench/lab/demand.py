@@ -16,8 +16,8 @@ CACHE_BLOCK = 16  # tokens, as in a managed vLLM
 # A prefix cache holds whole blocks, so a pass computes this much of what was read before.
 LAST_BLOCK = (CACHE_BLOCK - 1) / 2
 
-_IDS_A_REQUEST, _NODES_A_REQUEST = 256, 664  # on vLLM
-_ENDS = 45  # tokens that end an answer, in a tokenizer like Llama 3's
+_IDS_A_REQUEST, _NODES_A_REQUEST, _IDS_WORTH_A_REQUEST = 256, 1024, 64  # on vLLM
+_DIGITS = 10  # many nodes want these, and few any other token of an answer
 _MOST_NODES = 8000
 _LABEL_PIECE = re.compile(r"[^\W\d]{1,7}|\d{1,3}|[^\w\s]")
 
@@ -86,7 +86,8 @@ def tree_of(form: Form, tokenizer: Tokenizer) -> TreeSize:
     for blank in form.blanks:
         own, tokens, answers = _nodes(blank, tokenizer)
         nodes += starts * own
-        requests += starts * (math.ceil(own / _NODES_A_REQUEST) + (tokens + _ENDS - 1) // _IDS_A_REQUEST)
+        apart = rare if (rare := tokens - _DIGITS) >= _IDS_WORTH_A_REQUEST else 0
+        requests += starts * (math.ceil(own / _NODES_A_REQUEST) + math.ceil(apart / _IDS_A_REQUEST))
         starts *= answers
     return TreeSize(nodes, requests)
 

@@ -34,6 +34,7 @@ T = TypeVar("T")
 PROCESSED = "Start vLLM with --logprobs-mode processed_logprobs"
 
 _MOST_IDS = 256  # in one request
+_FEW_NODES, _IDS_WORTH_A_REQUEST = 8, 64
 _MOST_VALUES = 170_000  # in one response, which then stays under the transport's limit
 _LONGEST_LIST = 200
 _TREES_IN_FLIGHT = 16  # for each replica: more would only wait in its queue, and look stalled
@@ -265,12 +266,9 @@ class Vllm(Dialect):
 
 @lru_cache(256)
 def _requests_for(queries: tuple[TokenQuery, ...]) -> list[tuple[Sequence[int], Sequence[_Named]]]:
-    """The ids and the nodes of each request. Tokens that most queries want come first, so that few are asked twice."""
-    tokens = [token for token, _ in Counter(chain.from_iterable(query.wanted for query in queries)).most_common()]
-    helpful = chain.from_iterable(query.helpful for query in queries)
-    tokens = list(dict.fromkeys([*tokens, *helpful]))[: math.ceil(len(tokens) / _MOST_IDS) * _MOST_IDS]
+    """The ids and the nodes of each request."""
     requests = []
-    for ids in _parts(tokens, _MOST_IDS):
+    for ids in _ids_for(queries):
         keys = {token: f"{_KEY_PREFIX}{token}" for token in ids}
         nodes = []
         for query in queries:
@@ -280,6 +278,21 @@ def _requests_for(queries: tuple[TokenQuery, ...]) -> list[tuple[Sequence[int], 
                 nodes.append(_Named(query.path, read, tuple(map(keys.__getitem__, read))))
         requests += [(ids, part) for part in _parts(nodes, _MOST_VALUES // len(ids))]
     return requests
+
+
+def _ids_for(queries: Sequence[TokenQuery]) -> list[Sequence[int]]:
+    """Those of each request. Tokens that most queries want come first, so that few nodes are asked twice.
+
+    A response holds each id for each of its nodes. So where few nodes want many tokens, as the first of a wide range
+    of numbers does, those are asked for apart.
+    """
+    wanted = Counter(chain.from_iterable(query.wanted for query in queries))
+    helpful = chain.from_iterable(query.helpful for query in queries)
+    tokens = list(dict.fromkeys([*(token for token, _ in wanted.most_common()), *helpful]))
+    tokens = tokens[: math.ceil(len(wanted) / _MOST_IDS) * _MOST_IDS]
+    rare = sum(nodes <= _FEW_NODES for nodes in wanted.values())
+    common = len(wanted) - rare if rare >= _IDS_WORTH_A_REQUEST else 0
+    return [*_parts(tokens[:common], _MOST_IDS), *_parts(tokens[common:], _MOST_IDS)]
 
 
 def _values(choice: _VllmChoice) -> dict[str, float]:
