@@ -75,6 +75,7 @@ def test_one_cell_that_moved_is_one_cause_however_many_findings_read_it(red):
 def test_its_figures_are_in_the_answers_own_units(red):
     (cause,) = red.causes
     assert words.cause_figures(cause)[0] == "gift in standard: mean from 24 to 50 (people 24), worse by 26"
+    assert words.part_text(replace(cause.parts[0], candidate=25)).endswith("26, which the overall mean mostly hides")
     assert words.answers_text(cause) == "answer 0 from 40% to 14% (people 40%); 100 from 0% to 26% (people 0%)"
 
 

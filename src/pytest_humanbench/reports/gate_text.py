@@ -97,7 +97,15 @@ def part_text(part: GatePart) -> str:
         figures.append(f"{COMPARED[part.loss][0]} from {shown(part.baseline)} to {shown(part.candidate)}{people}")
     if part.change is not None and not is_share:
         figures.append(f"{'moved' if part.loss == 'drift' else 'worse'} by {number(part.change * part.scale)}")
+        figures += ["which the overall mean mostly hides"] * _is_hidden_by_mean(part)
     return f"{where if is_share else f'{part.measure} in {where}'}: {', '.join(figures)}"
+
+
+def _is_hidden_by_mean(part: GatePart) -> bool:
+    """Wordings can move in opposite directions, and a distribution can change around its mean."""
+    if part.baseline is None or part.candidate is None or COMPARED[part.loss][0] != "mean":
+        return False
+    return (part.change or 0) * part.scale > 2 * abs(part.candidate - part.baseline)
 
 
 def answers_text(cause: GateCause) -> str:
