@@ -149,7 +149,7 @@ def test_a_missing_study_is_a_cause_and_can_be_waived():
 def test_drift_over_its_limit_is_a_cause_though_the_model_is_no_worse():
     report = compare(cases(other=MOVED), cases(), ANCHORS, max_drift=0.02)
     (cause,) = report.causes
-    assert words.cause_figures(cause)[-1] == "gift in selfish: mean from 50 to 24, moved by 26"
+    assert words.cause_figures(cause)[-1] == "gift in selfish: mean from 50 to 24, drifted by 26"
     assert compare(cases(other=MOVED), cases(), ANCHORS, max_drift=0.02, waivers=cause.waivers).passed
 
 

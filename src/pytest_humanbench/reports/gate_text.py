@@ -96,7 +96,7 @@ def part_text(part: GatePart) -> str:
         people = "" if part.human is None else f" (people {shown(part.human)})"
         figures.append(f"{COMPARED[part.loss][0]} from {shown(part.baseline)} to {shown(part.candidate)}{people}")
     if part.change is not None and not is_share:
-        figures.append(f"{'moved' if part.loss == 'drift' else 'worse'} by {number(part.change * part.scale)}")
+        figures.append(f"{'drifted' if part.loss == 'drift' else 'worse'} by {number(part.change * part.scale)}")
         figures += ["which the overall mean mostly hides"] * _is_hidden_by_mean(part)
     return f"{where if is_share else f'{part.measure} in {where}'}: {', '.join(figures)}"
 
