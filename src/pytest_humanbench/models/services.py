@@ -117,6 +117,7 @@ class Service:
     units_per_request: int = 2  # units in play for each request in flight: a spare keeps the next request ready
     stall_factor: float | None = 3  # high where cutting a request off wastes money; None: it cannot stall
     first_stall_factor: float = 3  # while nothing is known of its speed
+    may_run_on_a_cpu: bool = False  # so a large run is pointed to the quick profile
 
     # Its preflight.
     needs_preflight: bool = True
@@ -178,6 +179,7 @@ _ROWS = (
         concurrency=8,
         units_per_request=1,  # its cache holds too few conversations for spares
         stall_factor=None,  # it has no network to stall on
+        may_run_on_a_cpu=True,
         needs_preflight=False,  # it takes what we send
     ),
     Service(

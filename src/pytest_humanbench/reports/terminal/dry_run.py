@@ -29,7 +29,7 @@ def size_line(plan: Sequence[PlannedCell], roster: Roster, settings: Settings) -
     decisions = _range(*(sum(each.decisions[end] for each in plan) for end in (0, 1)))
     size = f"{counted(len(plan), 'cell')}, {decisions} decision{'s' * (decisions != '1')}"
     line = f"{size}, profile {settings.profile}, {wordings_played(plan)}"
-    is_local = any(model.entry.service == "local" for model in roster.models.values())
+    is_local = any(model.entry.served_by.may_run_on_a_cpu for model in roster.models.values())
     if is_local and settings.profile != "quick" and sum(each.decisions[0] for each in plan) > _MANY_FOR_A_CPU:
         line += " (--humanbench-profile quick is the one for a CPU)"
     return line
