@@ -392,8 +392,7 @@ def test_a_bad_request_is_explained_and_the_engine_goes_on(engine, request_body,
 def test_smollm2_scores_match_plain_transformers(start):
     source, user = "HuggingFaceTB/SmolLM2-135M-Instruct", "Split 100 points. How many do you give away?"
     found = scored(start(source), PERCENT, user, temperature=0.7)
-    expected = Reference(source, user).numbers(range(101), temperature=0.7)
-    apart = distance(shares(found), shares(expected))
-    print(f"total variation {apart:.1e}; allowed mass {sum(found.values()):.6f} against {sum(expected.values()):.6f}")
-    assert apart < TOLERANCE
-    assert found == pytest.approx(expected, rel=1e-3, abs=0)
+    expected = Reference(source, user).numbers([*range(0, 100, 7), 50, 100], temperature=0.7)
+    # The reference takes a whole pass for each answer. benchmarks/exact_answers.py compares them all.
+    assert len(found) == 101
+    assert {answer: found[answer] for answer in expected} == pytest.approx(expected, rel=1e-3, abs=0)

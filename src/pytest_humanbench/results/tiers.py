@@ -13,7 +13,7 @@ from pytest_humanbench.findings.records import FindingResult
 from pytest_humanbench.lab.perturbations import Level
 from pytest_humanbench.results.robustness import doubts_of_robustness
 
-NAMES = ("unproven", "exploratory", "robust", "transferable")
+NAMES = ("not shown", "exploratory", "robust", "transferable")
 # Raised when a tier comes to mean something else, so that runs graded before are not ranked with later ones.
 TIER_RULES = 2
 STABLE_SIGN = 0.8

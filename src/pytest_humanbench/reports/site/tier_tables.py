@@ -18,7 +18,7 @@ def tiers(publication: Publication, group: Group) -> Iterator[Element]:
     by_name = [{claim.claim: claim for claim in entry.results.claims} for entry in entries]
     weak = {name: claim.weak for claims in by_name for name, claim in claims.items()}
     yield Paragraph(
-        "0: unproven. 1, exploratory: the effect replicates. 2, robust: it is shown to survive perturbations, and "
+        "0: not shown. 1, exploratory: the effect replicates. 2, robust: it is shown to survive perturbations, and "
         "the model responds to something that no text recites. 3, transferable: two thirds of the counted findings "
         "hold too. A model's tier is the highest that more than half of its claims reach, of those that have the "
         "findings for it. A claim has none if random play passes all its findings."
