@@ -204,7 +204,7 @@ class ScoringServer(FakeServer):
                 if listed is not None:
                     values = _log(self._row(tokens, body if self.logprobs_mode.startswith("processed") else None))
                     values = np.maximum(values, -9999) + (12 if self.logprobs_mode.endswith("logits") else 0)
-                    shown = [*written, *(ids or np.argsort(-values)[:listed])]
+                    shown = [*written, *(ids or np.argsort(-values, kind="stable")[:listed])]
                     choices[-1]["logprobs"] = {"top_logprobs": [{f"token_id:{each}": values[each] for each in shown}]}
         lengths = list(map(len, body["prompt"]))
         usage = {"prompt_tokens": sum(lengths), "completion_tokens": len(choices)}
@@ -222,7 +222,9 @@ class ScoringServer(FakeServer):
         response |= {"stop_type": "eos" if ended else "limit", "timings": {"cache_n": len(tokens) - 1}}
         if body.get("n_probs") and "\ufffd" not in text:  # half a character leaves the list out
             row = self._row(tokens, body if body.get("post_sampling_probs") else None)
-            likeliest = np.argsort(-row)[: body["n_probs"]].tolist()
+            # Of equally likely tokens, those that could open an answer are the first to be left out.
+            opens = [piece.startswith(b" ") for piece in self.tokenizer.pieces]
+            likeliest = np.lexsort((opens, -row))[: body["n_probs"]].tolist()
             if body.get("post_sampling_probs"):
                 lists = {"top_probs": [{"id": token, "prob": row[token]} for token in likeliest if row[token]]}
             else:

@@ -34,12 +34,12 @@ class BlankAnswers:
         self.query = lru_cache(_MOST_NODES)(self._query)
         self.reply = lru_cache(_MOST_NODES)(self._reply)
 
-    def _query(self, path: Tokens) -> TokenQuery:
+    def _query(self, path: Tokens, pools_ends: bool) -> TokenQuery:
         node = self.tree.node(path)
-        wanted = node.children + (() if node.answer is None else self.ends)
-        opening = self.tree.opening
+        ends = () if node.answer is None else self.ends
+        wanted, opening = node.children + ends, self.tree.opening
         if path or opening is None:
-            return TokenQuery(path, wanted)
+            return TokenQuery(path, node.children, pooled=ends) if pools_ends else TokenQuery(path, wanted)
         if len(opening) <= _FEW:
             return TokenQuery(path, tuple(sorted({*wanted, *opening.tolist()})))
         return TokenQuery(path, wanted, self._outside_opening)

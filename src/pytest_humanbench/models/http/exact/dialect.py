@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_humanbench.models.http.exact.line import ReplicaLine
@@ -26,13 +27,20 @@ class View(NamedTuple):
     applied: Sampler | None  # the server applies these settings first; None: the probabilities are raw
     listed: int  # how many of the likeliest tokens to ask for
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its rows are the probabilities themselves."""
+        return self.applied is not None and not self.listed
 
-class TokenQuery(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class TokenQuery:
     """The next token after the prompt and `path`."""
 
     path: Tokens
     wanted: Tokens  # the tokens whose probabilities matter
     helpful: Tokens = ()  # asked for only where that is free
+    pooled: Tokens = ()  # those whose sum alone matters, in a plain view
 
 
 class NextToken(NamedTuple):
@@ -40,6 +48,7 @@ class NextToken(NamedTuple):
 
     listed: dict[int, float]  # the likeliest tokens
     named: dict[int, float]  # those that were asked for
+    pooled: float = 0.0  # the sum of the pooled ones' probabilities, and no logarithm
 
 
 class Written(NamedTuple):

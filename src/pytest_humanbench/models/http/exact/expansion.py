@@ -52,7 +52,7 @@ class Expansion:
         self._answers = answers
         self.view = view
         self._sampling = Sampling() if view.applied else Sampling(**sampler._asdict())
-        self._is_plain = view.applied is not None and not view.listed  # its rows are the probabilities themselves
+        self._is_plain = view.is_plain
 
     async def complete(self, *, for_any_sampling: bool = False) -> None:
         """Open all that matters under these settings, or under any."""
@@ -128,7 +128,7 @@ class Expansion:
 
     async def _open(self, paths: Sequence[Tokens]) -> None:
         """Fetch these nodes. Parents come before their children."""
-        queries = list(map(self._answers.query, paths))
+        queries = list(map(self._answers.query, paths, repeat(self._is_plain)))
         rows = await self._dialect.rows(self._line, self._start, queries, self.view)
         for path, row in zip(paths, rows, strict=True):
             if (reach := self._unopened.pop(path, None)) is None:  # no token leads here
@@ -141,12 +141,13 @@ class Expansion:
 
     def _node(self, path: Tokens, row: NextToken) -> OpenedNode:
         size = self._dialect.vocabulary_size
+        lists_all_possible = bool(row.listed) and min(row.listed.values()) <= NEVER
         if not path and (opening := self._answers.tree.opening) is not None:
             row, size = _within(row, opening), len(opening)
         node = self._answers.node(path)
-        ends = () if node.answer is None else self._answers.ends
         if self._is_plain:
-            return _plain_node(row.named, node.children, ends)
+            return _plain_node(row.named, node.children, row.pooled)
+        ends = () if node.answer is None else self._answers.ends
         known = row.listed | row.named
         possible = {token: logprob for token, logprob in known.items() if logprob > NEVER}
         allowed = {*node.children, *ends}
@@ -159,14 +160,14 @@ class Expansion:
         if row.listed:
             others = [(logprob, 1) for token, logprob in row.listed.items() if token not in allowed and logprob > NEVER]
             step = replace(step, others=others)
-            if min(row.listed.values()) > NEVER:
+            if not lists_all_possible:
                 step = replace(
                     step,
                     unseen=max(size - len(row.listed.keys() | allowed.intersection(known)), 0),
                     unseen_children=sum(token not in known for token in node.children),
                     unseen_ends=sum(token not in known for token in ends),
                 )
-        elif self.view.listed:  # the list held no token that may come first
+        elif self.view.listed and not lists_all_possible:  # the list held no token that may come first
             step = replace(step, unseen=size, unseen_children=sum(token not in known for token in node.children))
         elif (rest := 1 - math.fsum(math.exp(possible[token]) for token in allowed if token in possible)) > 0:
             step = replace(step, others=[(math.log(rest), 1)])  # no setting is applied to it any more
@@ -178,10 +179,10 @@ class Expansion:
         )
 
 
-def _plain_node(logprobs: dict[int, float], children: Tokens, ends: Tokens) -> OpenedNode:
+def _plain_node(logprobs: dict[int, float], children: Tokens, ended: float) -> OpenedNode:
     shares = {token: math.exp(value) for token in children if (value := logprobs.get(token, NEVER)) > NEVER}
     tokens = tuple(shares)
-    if ended := sum(map(math.exp, map(logprobs.get, ends, repeat(NEVER)))):
+    if ended:
         shares[_END] = ended
     if (total := sum(shares.values())) > 1:  # by rounding
         shares = {token: share / total for token, share in shares.items()}
@@ -197,5 +198,6 @@ def _within(row: NextToken, opening: TokenSet) -> NextToken:
     likeliest_unknown = math.exp(min(row.listed.values(), default=0.0))
     total = math.fsum(inside) + min(unknown, (len(opening) - len(inside)) * likeliest_unknown)
     shift = math.log(total) if total else 0.0
-    listed, named = ({token: value - shift for token, value in part.items() if token in kept} for part in row)
+    parts = row.listed, row.named
+    listed, named = ({token: value - shift for token, value in part.items() if token in kept} for part in parts)
     return NextToken(listed, named)

@@ -74,6 +74,12 @@ class _Named(NamedTuple):
     path: Tokens
     tokens: Tokens
     keys: tuple[str, ...]
+    pooled_keys: tuple[str, ...]
+
+    def read(self, values: dict[str, float]) -> NextToken:
+        value_of = values.__getitem__
+        named = dict(zip(self.tokens, map(value_of, self.keys), strict=True)) if self.keys else {}
+        return NextToken({}, named, sum(map(math.exp, map(value_of, self.pooled_keys))))
 
 
 class Vllm(Dialect):
@@ -127,7 +133,7 @@ class Vllm(Dialect):
         best, worst = max(raw, key=raw.__getitem__), min(raw, key=raw.__getitem__)
         [cold] = await self._named(line, prompt, [TokenQuery((), (best, worst))], Sampler(temperature=0.5))
         gap = raw[best] - raw[worst]
-        return gap > 0.1 and 1.5 < (cold[best] - cold[worst]) / gap < 2.5
+        return gap > 0.1 and 1.5 < (cold.named[best] - cold.named[worst]) / gap < 2.5
 
     async def _longest(self, line: ReplicaLine, prompt: Tokens) -> dict[int, float]:
         """The likeliest next tokens, as many as the server allows."""
@@ -182,31 +188,32 @@ class Vllm(Dialect):
         self, line: ReplicaLine, prompt: Tokens, queries: Sequence[TokenQuery], view: View
     ) -> list[NextToken]:
         async with self._trees:
-            named = await self._named(line, prompt, queries, view.applied or Sampler())
+            rows = await self._named(line, prompt, queries, view.applied or Sampler())
+            if not view.listed:
+                return rows
             listed: list[dict[int, float]] = []
-            if view.listed:
-                for part in _parts(queries, _MOST_VALUES // view.listed):
-                    listed += await self._listed(line, [prompt + query.path for query in part], view.listed)
-        return list(map(NextToken, listed or [{} for _ in named], named))
+            for part in _parts(queries, _MOST_VALUES // view.listed):
+                listed += await self._listed(line, [prompt + query.path for query in part], view.listed)
+        return [NextToken(likeliest, row.named) for likeliest, row in zip(listed, rows, strict=True)]
 
     async def _named(
         self, line: ReplicaLine, prompt: Tokens, queries: Sequence[TokenQuery], sampler: Sampler
-    ) -> list[dict[int, float]]:
+    ) -> list[NextToken]:
         """Each query's tokens."""
-        found: dict[Tokens, dict[int, float]] = {query.path: {} for query in queries}
+        found: dict[Tokens, NextToken] = {}
         for ids, part in _requests_for(tuple(queries)):
             rows = await self._chosen(line, prompt, part, ids, sampler)
             for each, row in zip(part, rows, strict=True):
-                found[each.path] = found[each.path] | row if found[each.path] else row
-        return list(found.values())
+                known = found.get(each.path)
+                found[each.path] = NextToken({}, known.named | row.named, known.pooled + row.pooled) if known else row
+        return [found.get(query.path) or NextToken({}, {}) for query in queries]
 
     async def _chosen(
         self, line: ReplicaLine, prompt: Tokens, nodes: Sequence[_Named], ids: Sequence[int], sampler: Sampler
-    ) -> list[dict[int, float]]:
-        def read(choices: list[_VllmChoice]) -> list[dict[int, float]]:
-            pairs = zip(nodes, map(_values, choices), strict=True)
+    ) -> list[NextToken]:
+        def read(choices: list[_VllmChoice]) -> list[NextToken]:
             try:
-                return [dict(zip(node.tokens, map(row.__getitem__, node.keys), strict=True)) for node, row in pairs]
+                return list(map(_Named.read, nodes, map(_values, choices)))
             except KeyError:
                 raise Garbled("lacks a token that was asked for") from None
 
@@ -274,8 +281,10 @@ def _requests_for(queries: tuple[TokenQuery, ...]) -> list[tuple[Sequence[int], 
         for query in queries:
             # A blank's first node may be normalised over all that is known of it.
             own = tuple(token for token in query.wanted + query.helpful if token in keys)
-            if read := own if query.path or not own else tuple(ids):
-                nodes.append(_Named(query.path, read, tuple(map(keys.__getitem__, read))))
+            read = own if query.path or not own else tuple(ids)
+            pooled = tuple(keys[token] for token in query.pooled if token in keys)
+            if read or pooled:
+                nodes.append(_Named(query.path, read, tuple(map(keys.__getitem__, read)), pooled))
         requests += [(ids, part) for part in _parts(nodes, _MOST_VALUES // len(ids))]
     return requests
 
@@ -286,7 +295,7 @@ def _ids_for(queries: Sequence[TokenQuery]) -> list[Sequence[int]]:
     A response holds each id for each of its nodes. So where few nodes want many tokens, as the first of a wide range
     of numbers does, those are asked for apart.
     """
-    wanted = Counter(chain.from_iterable(query.wanted for query in queries))
+    wanted = Counter(chain.from_iterable(query.wanted + query.pooled for query in queries))
     helpful = chain.from_iterable(query.helpful for query in queries)
     tokens = list(dict.fromkeys([*(token for token, _ in wanted.most_common()), *helpful]))
     tokens = tokens[: math.ceil(len(wanted) / _MOST_IDS) * _MOST_IDS]
