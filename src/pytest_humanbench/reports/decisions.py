@@ -7,7 +7,10 @@ from functools import lru_cache
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
+
+import msgspec
 
 from pytest_humanbench.evidence.sample import drawn_units
 from pytest_humanbench.files import replacing
@@ -25,6 +28,8 @@ PROBABILITIES = "probabilities.csv"
 _OF_PATHS = ("probability", "allowed_mass")
 _TEXT = ("game", "condition", "perturbation", "question", "status", "value")
 COLUMNS = ("game", "condition", "perturbation", "unit", "seat", "round", "question", "status", "value", "wording")
+_LINE_END = csv.excel.lineterminator
+_key = msgspec.json.Encoder().encode  # unlike a tuple, it tells 1 from 1.0 and takes lists
 _as_text = lru_cache(maxsize=1024)(spreadsheet)
 
 
@@ -65,23 +70,31 @@ class _Table:
     """Our columns, and then the games' own."""
 
     def __init__(self, file: TextIO, columns: Sequence[str], own: Iterable[str]) -> None:
-        self._places = {name: place for place, name in enumerate(dict.fromkeys(own), len(columns))}
-        self._writer = csv.writer(file)
-        headings = (f"game_{name}" if name in columns else name for name in self._places)
-        self._writer.writerow([*columns, *map(_cell, headings)])
+        self._file, self._own = file, list(dict.fromkeys(own))
+        self._writer = csv.writer(SimpleNamespace(write=str))  # `writerow` returns what `write` does
+        headings = (f"game_{name}" if name in columns else name for name in self._own)
+        file.write(self._fields(*columns, *headings) + _LINE_END)
 
     def add(self, cell: CellRecord, units: Iterable[Unit]) -> None:
-        names = [_cell(name) for name in (cell.game, cell.condition, cell.perturbation)]
-        blanks = [None] * len(self._places)
+        names = self._fields(cell.game, cell.condition, cell.perturbation)
+        # Thousands of paths share their answers and their hundred further fields, which are slow to write out.
+        answers: dict[bytes, str] = {}
+        endings: dict[bytes, str] = {}
         for unit in units:
+            # Each wording is equally likely, so that all of a cell's paths add up to 1.
+            probability = "" if unit.probability is None else f",{unit.probability / cell.wordings}"
             for each in unit.decisions:
-                answer = (_cell(each.question), each.status, _cell(each.value), unit.wording)
-                # Each wording is equally likely, so that all of a cell's paths add up to 1.
-                of_path = () if unit.probability is None else (unit.probability / cell.wordings, each.allowed_mass)
-                row = [*names, unit.number, each.seat, each.round, *answer, *of_path, *blanks]
-                for name, value in each.columns.items():
-                    row[self._places[name]] = _cell(value)
-                self._writer.writerow(row)
+                answer = (each.seat, each.round, each.question, each.status, each.value)
+                mass = [each.allowed_mass] if probability else []
+                if (said := _key(answer)) not in answers:
+                    answers[said] = self._fields(*answer)
+                if (rest := _key((mass, each.columns))) not in endings:
+                    endings[rest] = self._fields(0, *mass, *map(each.columns.get, self._own))[1:] + _LINE_END
+                self._file.write(f"{names},{unit.number},{answers[said]},{unit.wording}{probability}{endings[rest]}")
+
+    def _fields(self, *values: object) -> str:
+        line: str = self._writer.writerow(None if value is None else _cell(value) for value in values)
+        return line.removesuffix(_LINE_END)
 
 
 def _cell(value: Any) -> Any:
