@@ -261,6 +261,7 @@ class Table:
             await self.game.play(self)
         except MissingAnswer:
             complete = False
+        self.seats.clear()  # they refer back to the table, which would leave both to the slow collector of cycles
         # Replies arrive in any order; the record must not show it.
         made = sorted(self._made, key=itemgetter(0))
         return Unit(self.unit, complete, [decision for _, decision in made], self._outcomes, self.wording)

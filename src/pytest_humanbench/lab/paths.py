@@ -80,11 +80,6 @@ class PathTable(Table):
         whole = sum(counts)
         return self._path.pick((0, self._forks), [count / whole for count in counts])
 
-    async def play(self) -> Unit:
-        unit = await super().play()
-        self.seats.clear()  # they refer back to the table, which would leave both to the slow collector of cycles
-        return unit
-
     def _gathered(self, turns: Iterable[Awaitable[T]]) -> Awaitable[Sequence[T | BaseException]]:
         return _outcomes_of(turns)
 

@@ -139,7 +139,8 @@ async def rehearse_unit(
     if len(stand_in.turns) in (0, RUNAWAY_TURNS):
         problem = "never ends" if stand_in.turns else "asks nothing: await seat.ask(...) in play()"
         raise UsageError(f"The game {game.id} {problem}.")
-    return stand_in.turns
+    turns, stand_in.turns = stand_in.turns, []  # their seats refer to it, and a cycle is slow to collect
+    return turns
 
 
 async def first_turns(game: Game, prompter: Prompter, judges: int = 1) -> list[Rehearsed]:

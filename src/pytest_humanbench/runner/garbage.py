@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_NEW_OBJECTS = 50_000  # between two collections, where 700 is usual
+_NEW_OBJECTS = 400_000  # between two collections, where 700 is usual
 
 
 @contextmanager
