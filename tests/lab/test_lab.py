@@ -19,7 +19,7 @@ from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.lab.roster import make_roster
 from pytest_humanbench.lab.scheduler import Lab
 from pytest_humanbench.models.exchange import Sampling
-from pytest_humanbench.runner.desk import Desk
+from pytest_humanbench.runner.desk import Desk, DeskCells
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.settings import Settings
 from support.answers import any_allowed
@@ -226,3 +226,38 @@ def test_a_temperature_beyond_the_servers_bound_makes_its_perturbation_not_appli
     with FakeServer(answer, answer_probes=True) as server, pytest.raises(NotApplicable, match=r"temperature 1\.5"):
         play(tmp_path, server, hot)
     assert not server.requests
+
+
+def test_a_cell_whose_sampling_is_checked_keeps_its_place(tmp_path):
+    cold = Cell("m", Dictator(), 5, load_perturbations()["low_temperature"])
+    with FakeServer(any_allowed) as server:
+        models = {"m": {"source": "m", "urls": [server.url]}}
+        settings = Settings(model=("m",), out=str(tmp_path), models=models, concurrency=1, answers="marker")
+        with closing(Session(settings)) as session:
+            plan = [session.thread.wait(session.lab.planner.plan(cell)) for cell in (cold, GIFTS)]
+            session.thread.wait(Desk(session.lab, plan, {GIFTS.key: GIFTS}).play(GIFTS.key, 0))
+    is_cold = [body["temperature"] == cold.perturbation.sampling.temperature for body in server.requests]
+    assert is_cold == [True] * 5 + [False] * 30
+
+
+def test_the_desk_is_not_asked_what_it_has_said(tmp_path):
+    unchanged, asked = Cell("m", Dictator(), 30, load_perturbations()["order_swap"]), []
+    with FakeServer(any_allowed) as server:
+        settings = Settings(model=("m",), out=str(tmp_path), models={"m": {"source": "m", "urls": [server.url]}})
+        with closing(Session(settings)) as session:
+            desk = Desk(session.lab, [], {cell.key: cell for cell in (GIFTS, GROUPS, unchanged)})
+
+            def asking(method):
+                return lambda key, *more: asked.append(key) or session.thread.wait(method(key, *more))
+
+            def refuses(cells):
+                with pytest.raises(NotApplicable, match="changes no request"):
+                    cells.check(unchanged)
+
+            first, late = (DeskCells(asking(desk.check), asking(desk.play)) for _ in range(2))
+            refuses(first)  # before any cell is played, which may change the plan
+            samples = [first.sample(GROUPS), first.sample(GIFTS)]
+            refuses(first), refuses(first)
+            assert asked == [unchanged.key, GROUPS.key, GIFTS.key, unchanged.key]
+            assert [late.sample(GROUPS), late.check(GIFTS), late.sample(GIFTS)] == [samples[0], None, samples[1]]
+            assert asked[4:] == [GROUPS.key]

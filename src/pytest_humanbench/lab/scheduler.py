@@ -51,6 +51,7 @@ class Lab:
             for name, model in roster.models.items()
         }
         self.opened: set[str] = set()
+        self.finished: list[CellState] = []  # in that order
         self._asked: set[str] = set()
         # Its caller's own refusals of what a model's server tells of itself.
         self.check_server: Callable[[str, Mapping[str, Any]], None] = lambda model, info: None
@@ -162,6 +163,7 @@ class Lab:
             run.stop(error)
             raise
         state.played_units = units
+        self.finished.append(state)
         return units
 
     async def _plan_for_server(self, run: ModelRun, cell: Cell) -> PlannedCell:
@@ -177,9 +179,9 @@ class Lab:
         score = Caller(run.model, run, state, self._servers).score
         async with self._servers.turn(run.model.entry):
             run.check_running()
-            if not state.log.finished:
-                await self._check_sampling(run, cell)
             async with run.admission.queue:
+                if not state.log.finished:
+                    await self._check_sampling(run, cell)
                 await run.admission.enter(planned)
             seed = cell.unit_seed(self.settings.seed, 1)
             prompter = run.model.prompter(cell)
@@ -214,21 +216,20 @@ class Lab:
             missing.sort(key=state.planned.wording_of)
             async with self._servers.turn(host.entry):
                 run.check_running()
-                if host is run.model:
-                    await self._check_sampling(run, state.planned.cell)
-                waiting_for = await self._play_units(run, state, missing)
+                waiting_for = await self._play_units(run, state, missing, host)
             if waiting_for:
                 host = waiting_for
                 state.log.reload()
         return units
 
     async def _check_sampling(self, run: ModelRun, cell: Cell) -> None:
+        """Call it in the queue. A cell that waits outside loses its place, next to the cell whose prompts it shares."""
         if cell.perturbation.sampling != Sampling():
             client = await self._servers.client(run.model.entry, run.folder.path)
             if rejected := await client.rejected(cell.perturbation.sampling):
                 raise NotApplicable(f"the server rejects {', '.join(rejected)}")
 
-    async def _play_units(self, run: ModelRun, state: CellState, numbers: Sequence[int]) -> Model | None:
+    async def _play_units(self, run: ModelRun, state: CellState, numbers: Sequence[int], host: Model) -> Model | None:
         cell = state.planned.cell
         subject = self._subject(run, state, run.model, run.model.prompter(cell))
         judges = [self._subject(run, state, each, each.judge_prompter()) for each in self._roster.judges(run.model)]
@@ -255,6 +256,8 @@ class Lab:
             run.admission.leave(state.planned)
 
         async with run.admission.queue:
+            if host is run.model:
+                await self._check_sampling(run, cell)
             for number in numbers:
                 await run.admission.enter(state.planned)
                 if run.stopped:

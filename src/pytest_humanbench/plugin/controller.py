@@ -123,7 +123,8 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if text := getattr(report, "humanbench", None):
+        # Taken off, since pytest keeps every report.
+        if text := vars(report).pop("humanbench", None):
             self._runner.add(Judged.from_json(text))
         if report.skipped and BLOCKED in str(report.longrepr):
             self._blocked = UsageError(_UNBLOCK)
@@ -148,3 +149,4 @@ class Controller:
             self._display.write(self._outcome.closing_lines(), bold=True)
             self._display.write(self._outcome.stop_lines(), red=True)
             self._display.write([HOW_TO_RESUME] if self._outcome.is_resumable else [])
+        self._outcome.runs.clear()  # pytest now collects garbage several times, and would go through all the evidence

@@ -63,7 +63,7 @@ class DeskServer:
             token, _, line = (await reader.readline()).partition(b" ")
             if not secrets.compare_digest(token, self.address.token.encode()):
                 return
-            action, key = json.loads(line)
+            action, key, *more = json.loads(line)
             if action == "lease":
                 async with desk.lease(key) as lease:
                     answer(value=lease)
@@ -71,7 +71,7 @@ class DeskServer:
                         await reader.read()
                     await asyncio.sleep(LINGER_SECONDS)
             elif action == "play":
-                answer(value=await desk.play(tuple(key)))
+                answer(value=await desk.play(tuple(key), *more))
             else:
                 await desk.check(tuple(key))
                 answer(value=None)
@@ -95,9 +95,9 @@ class Visitor:
         with self._ask("check", key):
             pass
 
-    def play(self, key: CellKey) -> PlayedCell:
-        with self._ask("play", key) as played:
-            return PlayedCell(*played)
+    def play(self, key: CellKey, known: int) -> list[PlayedCell]:
+        with self._ask("play", key, known) as played:
+            return [PlayedCell(*each) for each in played]
 
     @contextmanager
     def lease(self, model: str) -> Iterator[Lease]:
@@ -105,13 +105,13 @@ class Visitor:
             yield Lease(*lease)
 
     @contextmanager
-    def _ask(self, action: str, key: object) -> Iterator[Any]:
+    def _ask(self, action: str, *arguments: object) -> Iterator[Any]:
         with ExitStack() as stack:
             line = b""
             try:
                 connection = stack.enter_context(socket.socket())
                 connection.connect(("127.0.0.1", self._address.port))
-                connection.sendall(f"{self._address.token} {json.dumps([action, key])}\n".encode())
+                connection.sendall(f"{self._address.token} {json.dumps([action, *arguments])}\n".encode())
                 line = stack.enter_context(connection.makefile("rb")).readline()
             except ConnectionError:
                 pass

@@ -9,8 +9,9 @@ from cachetools import LRUCache
 
 from pytest_humanbench.errors import HumanbenchError, RunStopped
 from pytest_humanbench.evidence.sample import Sample
+from pytest_humanbench.lab.calls import CellState
 from pytest_humanbench.lab.cells import Cell
-from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
 from pytest_humanbench.lab.scheduler import Lab
 from pytest_humanbench.lab.store import load_sample
 
@@ -28,6 +29,8 @@ def _room_for(sample: Sample) -> int:
 
 
 class PlayedCell(NamedTuple):
+    model: str
+    cell: str
     folder: str
     units: int
     reworded: list[str]  # the fingerprints of its wordings but the plain one
@@ -52,13 +55,17 @@ class Desk:
         with self._serving(cell.model):
             await self._lab.planner.plan(cell)
 
-    async def play(self, key: CellKey) -> PlayedCell:
-        """Where the cell is stored, once it is played."""
+    async def play(self, key: CellKey, known: int) -> list[PlayedCell]:
+        """Once the cell is played: where it is stored, and every other that was finished after the first `known`."""
         cell = self._known[key]
         with self._serving(cell.model):
-            units = await self._lab.play(cell)
-        run = self._lab.runs[cell.model]
-        return PlayedCell(str(run.folder.path), units, run.cells[cell.id].fingerprint.reworded)
+            await self._lab.play(cell)
+        return [self._stored(state) for state in self._lab.finished[known:]]
+
+    def _stored(self, state: CellState) -> PlayedCell:
+        cell = state.planned.cell
+        folder = self._lab.runs[cell.model].folder.path
+        return PlayedCell(*cell.key, str(folder), state.played_units, state.fingerprint.reworded)
 
     @asynccontextmanager
     async def lease(self, model: str) -> AsyncIterator[Lease]:
@@ -79,17 +86,34 @@ class Desk:
 
 
 class DeskCells:
-    """A source of cells that asks a desk, in this process or another, and reads them from the store."""
+    """A source of cells that asks a desk, in this process or another, and reads them from the store.
 
-    def __init__(self, check: Callable[[CellKey], None], play: Callable[[CellKey], PlayedCell]) -> None:
+    A busy lab is slow to answer, so it is asked only what it has not said yet.
+    """
+
+    def __init__(self, check: Callable[[CellKey], None], play: Callable[[CellKey, int], list[PlayedCell]]) -> None:
         self._check, self._play = check, play
         self._samples: LRUCache[CellKey, Sample] = LRUCache(_KEPT_UNITS, getsizeof=_room_for)
+        self._played: dict[CellKey, PlayedCell] = {}
+        self._refused: dict[CellKey, NotApplicable] = {}
 
     def check(self, cell: Cell) -> None:
-        self._check(cell.key)
+        if cell.key in self._played:
+            return
+        if refusal := self._refused.get(cell.key):
+            raise refusal.with_traceback(None)
+        try:
+            self._check(cell.key)
+        except NotApplicable as refusal:
+            # Until a model has played, its server may call for another answer mode, and so another plan.
+            if any(model == cell.model for model, _ in self._played):
+                self._refused[cell.key] = refusal
+            raise
 
     def sample(self, cell: Cell) -> Sample:
+        if cell.key not in self._played:
+            self._played |= {(each.model, each.cell): each for each in self._play(cell.key, len(self._played))}
         if cell.key not in self._samples:
-            played = self._play(cell.key)
+            played = self._played[cell.key]
             self._samples[cell.key] = load_sample(Path(played.folder), cell, played.units, played.reworded)
         return self._samples[cell.key]

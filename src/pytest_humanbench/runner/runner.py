@@ -126,7 +126,7 @@ class Runner:
     def cells(self, desk: Desk) -> DeskCells:
         """The source of cells for findings that are called in this process."""
         wait = self.session.thread.wait
-        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key: wait(desk.play(key)))
+        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key, known: wait(desk.play(key, known)))
 
     def add(self, judged: Judged) -> None:
         # Two thirds of a release's measures are repeats, which need take no memory.
@@ -167,6 +167,7 @@ class Runner:
         return outcome
 
     def close(self) -> None:
+        self._judged, self._measures, self._further, self._first_looks, self._earlier = {}, {}, {}, {}, {}
         self.session.close()
 
     def _conclude_model(self, played: ModelRun, interruption: HumanbenchError | None, outcome: RunOutcome) -> None:

@@ -68,7 +68,7 @@ class SecondLooking:
         session.progress.notify(self._announcement(played.model.name, cases, plan))
         known = {cell.further.key: cell.further for case in cases for cell in case.possible_cells()}
         desk = Desk(session.lab, plan, known)
-        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key: wait(desk.play(key)))
+        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key, known: wait(desk.play(key, known)))
 
     def _announcement(self, model: str, cases: Sequence[Case], plan: Sequence[PlannedCell]) -> str:
         studies = len({case.finding.game for case in cases})
