@@ -17,7 +17,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import tomli_w
+import tomlkit
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import UsageError
@@ -158,9 +158,18 @@ def anchor_file(anchors: list[Anchor]) -> str:
             raise UsageError(f"The anchor {anchor.id} cannot be written: {problem}.")
         tables[key] = {name: value for name, value in msgspec.to_builtins(kept).items() if name not in _NOT_WRITTEN}
     study = msgspec.to_builtins(anchors[0].study)
-    text = tomli_w.dumps({"format": ANCHOR_FILE.version, "study": study, "anchors": tables})
-    # tomli-w gives each number a line of its own.
-    return re.sub(r"\[\n((?: +[-+.\de]+,\n)+) *\]", lambda found: f"[{' '.join(found[1].split())[:-1]}]", text)
+    return tomlkit.dumps(_laid_out({"format": ANCHOR_FILE.version, "study": study, "anchors": tables}))
+
+
+def _laid_out(value: Any) -> Any:
+    """Numbers share a line, and a list of anything else has a line for each."""
+    if isinstance(value, dict):
+        return {key: _laid_out(each) for key, each in value.items()}
+    if isinstance(value, list | tuple) and not all(isinstance(each, int | float) for each in value):
+        lines = tomlkit.array().multiline(True)
+        lines.extend(value)
+        return lines
+    return value
 
 
 def compact_anchor(id: str, description: str, answers: Answers, frame: AnchorFrame) -> Anchor:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 
 from pytest_humanbench.evidence.scales import number
 from pytest_humanbench.files import write_file
@@ -46,7 +46,7 @@ def publish_tuning(tuning: Tuning, folder: Path, settings: Settings) -> list[str
         table: dict[str, object] = {"models": tuning.entry}
         if configuration.name == "pyproject.toml":
             table = {"tool": {"humanbench": table}}
-        write_file(folder / ENTRY, "\n" + tomli_w.dumps(table))
+        write_file(folder / ENTRY, "\n" + tomlkit.dumps(table))
         (name,) = tuning.entry
         lines += [
             "To use the winner, add its entry to your configuration (in place of any of that name), and name it:",
