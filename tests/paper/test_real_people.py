@@ -1,6 +1,7 @@
 """A table of participants may hold real people. What the study does not use of it must reach no file."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from pytest_humanbench.lab.store import read_units
+from pytest_humanbench.reports.paper.privacy import withheld_groups, without_person
 from support.study_files import study_of, write_study
 
 STUDY = """
@@ -64,8 +66,37 @@ def test_unused_columns_and_single_answers_reach_no_file_and_ids_still_pair(proj
     methods = (project / "paper/methods.md").read_text(encoding="utf-8")
     assert all(part in methods for part in ("worth no participants", "Science, 382, 669–674", "Subgroups are held"))
     assert "dropped 1 of 21 rows by their email" in methods
-    (axes,) = result.tables().described["groups_region_variety_1"].figure().axes
+    assert "You are {age}." in methods and not re.search(r"You are \d", methods)
+    (data,) = project.glob("paper/data/*.csv")
+    assert stored.intersection(pd.read_csv(data)) == {"participant_row"}
+
+    # Nine people own a home. Ten live in r1, and the mean of all would give theirs away beside r0's.
+    assert list(result.tables().described["groups_region_variety_1"].frame.group) == ["(2 groups withheld)"]
+    (people,) = pd.read_csv("paper/tables/study-effects.csv").query("source == 'people'").itertuples()
+    assert pd.isna(people.difference) and "withheld" in people.remark
+
+
+def test_groups_that_are_large_enough_are_shown(project):
+    answers = ANSWERS + "secret21,secret21@example.org,2\n"
+    path = write_study(project / "studies", STUDY, people=PEOPLE, answers=answers)
+    result = hb.run(path, model="classical:random", perturbation="baseline", units=24, wordings=1)
+    table = result.tables().described["groups_region_variety_1"]
+    assert list(table.frame.group) == ["r0", "r1"]
+    (axes,) = table.figure().axes
     assert [1, 1] in [list(line.get_xdata()) for line in axes.lines]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "withheld"),
+    [({"a": 11, "b": 40}, ""), ({"a": 1, "b": 12, "c": 40}, "ab"), ({"a": 5, "b": 6, "c": 12}, "ab")],
+)
+def test_withheld_groups_are_never_too_few_together(sizes, withheld):
+    assert withheld_groups(sizes) == set(withheld)
+
+
+def test_a_prompt_with_a_trait_outside_its_persona_is_withheld(tmp_path):
+    study = study_of(tmp_path, STUDY.replace("support it?", "support it, at {age}?"), people=PEOPLE)
+    assert without_person("You are 21.\nHow far do you support it, at 21?", study).startswith("Withheld")
 
 
 def test_units_that_were_stored_without_a_column_do_not_serve_a_finding_that_picks_by_it(tmp_path):

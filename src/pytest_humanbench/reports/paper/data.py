@@ -6,6 +6,7 @@ from io import StringIO
 
 from pytest_humanbench.games.records import Decision, Unit
 from pytest_humanbench.lab.store import read_units
+from pytest_humanbench.reports.paper.privacy import real_participants
 from pytest_humanbench.reports.text import spreadsheet
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.results.runs import CellRecord
@@ -35,7 +36,8 @@ _OF_STUDIES = {
     "position": "The question's place among those that the participant was asked, from 1.",
     "passed": "Whether the answer is a correct one.",
     "trial_row": "The row of the table of trials, from 1.",
-    "participant_row": "The row of the table of participants, from 1.",
+    "participant_row": "The row of the table of participants, from 1. The columns of a file of them are left out, "
+    "since they may be real people's.",
 }
 
 
@@ -62,9 +64,11 @@ def tidy_data(played: PlayedStudy) -> tuple[str, list[tuple[str, str, str]]]:
     units = ((cell, unit) for cell in cells for unit in read_units(run.folder, cell.id, cell.stored_units))
     rows = [_row(cell, unit, decision) for cell, unit in units for decision in unit.decisions]
     used = dict.fromkeys(name for row in rows for name, value in row.items() if value is not None)
+    people = real_participants(played.study)
+    traits = {_own_column(name) for name in people.header} if people else set()
     header = [
         *(name for name in _COMMON if name in used or name == "value"),
-        *(name for name in used if name not in _COMMON),
+        *(name for name in used if name not in _COMMON and name not in traits),
     ]
     return csv_text(header, (list(map(row.get, header)) for row in rows)), list(_codebook(header, played.study))
 
@@ -78,8 +82,12 @@ def _row(cell: CellRecord, unit: Unit, decision: Decision) -> Mapping[str, objec
         "probability": None if unit.probability is None else unit.probability / cell.wordings,
         "complete": unit.complete,
         **{name: getattr(decision, name) for name in ("seat", "round", "question", "status", "value", "allowed_mass")},
-        **{f"game_{name}" if name in _COMMON else name: value for name, value in decision.columns.items()},
+        **{_own_column(name): value for name, value in decision.columns.items()},
     }
+
+
+def _own_column(name: str) -> str:
+    return f"game_{name}" if name in _COMMON else name
 
 
 def _codebook(header: Sequence[str], study: Study | None) -> Iterator[tuple[str, str, str]]:

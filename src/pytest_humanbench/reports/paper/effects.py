@@ -60,7 +60,7 @@ def _people(sources: StudySources, hypothesis: Hypothesis, null: float) -> Summa
     if sources.rows is None:
         outcome, sides = hypothesis.quantity.outcome, hypothesis.quantity.sides
         cells = [game.name for side in sides for game in side.selection.games]
-        return _of_levels([sources.anchor_for(Quantity(outcome, [side])) for side in sides], cells, null)
+        return _of_levels(sources, [sources.anchor_for(Quantity(outcome, [side])) for side in sides], cells, null)
     samples = sources.people_for(hypothesis.quantity)
     return Summary(remark=samples) if isinstance(samples, str) else _measured(hypothesis.quantity, samples, null)
 
@@ -88,7 +88,7 @@ def _of_findings(sources: StudySources) -> Iterator[tuple[str, str, Summary, Sum
         people = _of_ids(sources, comparison.people, comparison.null)
         if not comparison.people and comparison.weights in ([1], [1, -1]):
             own = [levels.get((arm.cell, arm.key)) for arm in arms]
-            people = _of_levels(own, [arm.cell for arm in arms], comparison.null)
+            people = _of_levels(sources, own, [arm.cell for arm in arms], comparison.null)
         if len(arms) < len(comparison.people):
             people = people._replace(n=None, remark=f"{people.remark} {_UNPAIRED}".strip())
         labels = list(dict.fromkeys(arm.label for arm in arms))
@@ -102,16 +102,17 @@ def _is_paired(measure: Measure) -> bool:
 
 
 def _of_ids(sources: StudySources, ids: Sequence[str], null: float) -> Summary:
-    is_known = ids and all(id in sources.anchors for id in ids)
-    return of_anchors([sources.anchors[id] for id in ids], null) if is_known else Summary(remark=NO_ANCHOR)
+    if not ids or any(id not in sources.anchors for id in ids):
+        return Summary(remark=NO_ANCHOR)
+    return of_anchors([sources.anchors[id] for id in ids], sources.withheld, null)
 
 
-def _of_levels(anchors: Sequence[Anchor | None], cells: Sequence[str], null: float) -> Summary:
+def _of_levels(sources: StudySources, anchors: Sequence[Anchor | None], cells: Sequence[str], null: float) -> Summary:
     """An effect that names no anchors, from those of its sides: if they are separate groups of one human study."""
     known = [anchor for anchor in anchors if anchor]
     are_apart = len({anchor.id for anchor in known}) == len(anchors) and len(set(cells)) == len(cells)
     is_one_study = len({anchor.study for anchor in known}) == 1
-    return of_anchors(known, null) if are_apart and is_one_study else Summary(remark=NO_ANCHOR)
+    return of_anchors(known, sources.withheld, null) if are_apart and is_one_study else Summary(remark=NO_ANCHOR)
 
 
 def _contrast(names: Sequence[str], null: float) -> str:

@@ -44,7 +44,7 @@ def _of_design(sources: StudySources, study: Study) -> Iterator[Row]:
 
 def _people(sources: StudySources, quantity: Quantity) -> Summary:
     if sources.rows is None:
-        return _of_anchor(sources.anchor_for(quantity))
+        return _of_anchor(sources, sources.anchor_for(quantity))
     samples = sources.people_for(quantity)
     return Summary(remark=samples) if isinstance(samples, str) else of_answers(quantity.operand(samples))
 
@@ -61,7 +61,7 @@ def _of_findings(sources: StudySources) -> Iterator[Row]:
     for measure, cells in found.items():
         for cell, (operand, anchor) in cells.items():
             model = of_answers(operand, drawn=sources.are_draws(measures_of(operand)))
-            yield from _rows(measure, cell, model, _of_anchor(anchor))
+            yield from _rows(measure, cell, model, _of_anchor(sources, anchor))
 
 
 def _compared(sources: StudySources) -> Iterator[tuple[Operand, Anchor | None]]:
@@ -79,8 +79,8 @@ def _compared(sources: StudySources) -> Iterator[tuple[Operand, Anchor | None]]:
             yield from zip(arms, people, strict=True)
 
 
-def _of_anchor(anchor: Anchor | None) -> Summary:
-    return of_anchors([anchor]) if anchor else Summary(remark=NO_ANCHOR)
+def _of_anchor(sources: StudySources, anchor: Anchor | None) -> Summary:
+    return of_anchors([anchor], sources.withheld) if anchor else Summary(remark=NO_ANCHOR)
 
 
 def _rows(measure: str, cell: str, model: Summary, people: Summary) -> Iterator[Row]:

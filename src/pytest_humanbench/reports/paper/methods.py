@@ -18,6 +18,7 @@ from pytest_humanbench.people.anchors import Anchor, HumanStudy
 from pytest_humanbench.people.margins import ORIGINS
 from pytest_humanbench.reports.paper.data import plain_wording
 from pytest_humanbench.reports.paper.latex import latex_text
+from pytest_humanbench.reports.paper.privacy import without_person
 from pytest_humanbench.reports.paper.sources import StudySources
 from pytest_humanbench.reports.text import markdown, one_line
 from pytest_humanbench.results.played import PlayedStudy
@@ -309,7 +310,8 @@ def _prompts(played: PlayedStudy, cell: CellRecord) -> Iterator[MethodsPart]:
         said = (f"[{each.get('role')}]\n{each.get('content')}" for each in call.request.get("messages", ()))
         wording = "" if call.wording is None else f", wording {call.wording}"
         title = f"Example prompt: condition {cell.condition}, question {question}{wording}"
-        yield MethodsPart("prompt", "\n\n".join([title, *said]))
+        prompt = without_person("\n\n".join(said), played.study)
+        yield MethodsPart("prompt", f"{title}\n\n{prompt}")
 
 
 def _settings(values: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.overlays import Overlay, overlays
+from pytest_humanbench.reports.paper.privacy import SMALLEST_GROUP, TOO_FEW, picks_by_trait
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses, side_of
 from pytest_humanbench.studies.questionnaire.items import FreeText
@@ -48,7 +49,20 @@ class StudySources:
 
     @cached_property
     def overlays(self) -> list[Overlay]:
-        return overlays(self.cases, self.anchors)
+        return overlays((case for case in self.cases if not self.shows_too_few(case)), self.anchors)
+
+    @cached_property
+    def withheld(self) -> set[str]:
+        """The anchors of small groups that a trait picks."""
+        needs = (need for each in self.hypotheses for need in each.needs if self._picked(need.quantity))
+        return {need.id for need in needs if need.id in self.anchors and self.anchors[need.id].n < SMALLEST_GROUP}
+
+    def shows_too_few(self, case: Judged) -> bool:
+        return not self.withheld.isdisjoint(case.evidence.anchors)
+
+    def _picked(self, quantity: Quantity) -> list[Selection]:
+        study = self.played.study
+        return [side.selection for side in quantity.sides if study and picks_by_trait(side.selection, study)]
 
     @cached_property
     def hypotheses(self) -> list[Hypothesis]:
@@ -99,7 +113,12 @@ class StudySources:
             units = units_for(quantity, self.rows)
         except NotApplicable as reason:
             return f"{str(reason)[:1].upper()}{str(reason)[1:]}."
-        return {game.name: TalliedSample(f"people {game.name}", game, units[game.name]) for game in quantity.games}
+        samples = {game.name: TalliedSample(f"people {game.name}", game, units[game.name]) for game in quantity.games}
+        for part in self._picked(quantity):
+            measures = (quantity.outcome.measure(samples[game.name], part.where) for game in part.games)
+            if sum(measure.size for measure in measures) < SMALLEST_GROUP:
+                return TOO_FEW
+        return samples
 
     def anchor_for(self, quantity: Quantity) -> Anchor | None:
         """That of one part of the design."""

@@ -1,6 +1,6 @@
 """One side's figure for a table, from its answers or from people's anchors, with what its interval covers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from math import hypot, isfinite, nan, sqrt
 from statistics import NormalDist, fmean, stdev
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from pytest_humanbench.evidence.wordings import answered_wordings, is_worded, lo
 from pytest_humanbench.findings.checks.validity import why_unusable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.people.margins import SIGNS
+from pytest_humanbench.reports.paper.privacy import TOO_FEW
 from pytest_humanbench.stats.equivalence import MeanInterval, proportion_interval
 from pytest_humanbench.stats.sums import pooled_df
 
@@ -88,8 +89,10 @@ def cautions(measures: Sequence[Measure]) -> str:
     return "A wording with no usable answer is left out." * any(map(lost_wordings, measures))
 
 
-def of_anchors(anchors: Sequence[Anchor], null: float = 0) -> Summary:
+def of_anchors(anchors: Sequence[Anchor], withheld: Collection[str], null: float = 0) -> Summary:
     """One group's level or difference, a − b, or (a − b) − (c − d)."""
+    if any(anchor.id in withheld for anchor in anchors):
+        return Summary(remark=TOO_FEW)
     first, n = anchors[0], sum(anchor.n for anchor in anchors)
     if not all(anchor.has_level for anchor in anchors):
         return Summary(remark="The anchor holds no mean.")

@@ -1,9 +1,13 @@
 """The tables of what the findings decided, and of what they described."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
+from pytest_humanbench.errors import counted, listed
 from pytest_humanbench.evidence.comparisons import Subgroups
-from pytest_humanbench.findings.records import Diagnostic, Judged
+from pytest_humanbench.findings.records import Diagnostic
+from pytest_humanbench.reports.paper.privacy import SMALLEST_GROUP, TOO_FEW, withheld_groups
 from pytest_humanbench.reports.paper.sources import StudySources
 from pytest_humanbench.reports.paper.table import PaperTable, Plot
 
@@ -17,6 +21,10 @@ _SUBGROUPS = (
     " Subgroups' figures are no shares, and are the deciding condition's. Differences: the model's as a multiple "
     "of people's, against 1; or, where people's groups hardly differ, a group's typical gap in the answer's own units, "
     "against 0. Variety: the model's SD over people's. Individuals: the share of the squared error that it saves."
+)
+_WITHHELD = (
+    f"Groups of fewer than {SMALLEST_GROUP} people are withheld, and so is the next smallest where they are fewer than "
+    "that together. The verdict does not leave them out."
 )
 _GROUP_PLOTS = {
     "differences": Plot("intervals", "group", "estimate", "Distance from the mean: model's less people's", mark=0),
@@ -38,6 +46,10 @@ def findings_table(sources: StudySources) -> PaperTable:
         for result in (case.result for case in sources.cases)
     ]
     note = _NOTE + _SUBGROUPS * any(case.result.kind == "subgroups" for case in sources.cases)
+    if withheld := [row for row, case in zip(rows, sources.cases, strict=True) if sources.shows_too_few(case)]:
+        note += f" {listed([str(row['finding']) for row in withheld])}: {TOO_FEW}"
+        for row in withheld:
+            row.update(dict.fromkeys(("estimate", "against", "low", "high", "margin")))
     return PaperTable.of("Findings", rows, note, why_empty="none was judged at baseline")
 
 
@@ -50,13 +62,24 @@ def described_tables(sources: StudySources) -> Iterator[tuple[str, PaperTable]]:
             if table.rows and table not in seen:
                 seen.append(table)
                 name = result.id.removeprefix(f"{result.game}.")
-                title, plot = f"{table.title} ({name})", _group_plot(case) or estimates_plot(table.rows[0])
-                yield f"{name}_{number}", PaperTable.of(title, table.rows, table.note, plot=plot)
+                rules = [each.rule for each in case.evidence.comparisons if isinstance(each.rule, Subgroups)]
+                is_of_groups = rules and rules[0].aspect in _GROUP_PLOTS
+                shown = _without_small_groups(table, rules) if is_of_groups else table
+                plot = _GROUP_PLOTS[rules[0].aspect] if is_of_groups else estimates_plot(table.rows[0])
+                yield f"{name}_{number}", PaperTable.of(f"{table.title} ({name})", shown.rows, shown.note, plot=plot)
 
 
-def _group_plot(case: Judged) -> Plot | None:
-    rules = (each.rule for each in case.evidence.comparisons)
-    return next((_GROUP_PLOTS.get(rule.aspect) for rule in rules if isinstance(rule, Subgroups)), None)
+def _without_small_groups(table: Diagnostic, rules: Sequence[Subgroups]) -> Diagnostic:
+    """There is a rule for each condition. It also knows the groups of one, which have no row."""
+    withheld = {row["group"] for row in table.rows if row["n"] < SMALLEST_GROUP}
+    for rule in rules:
+        sizes = {name: len(answers) for name, answers in rule.answers.items()}
+        if all(sizes.get(row["group"]) == row["n"] for row in table.rows):
+            withheld |= withheld_groups(sizes)
+    rows = [row for row in table.rows if row["group"] not in withheld]
+    if count := len(table.rows) - len(rows):
+        rows.append(dict.fromkeys(table.rows[0]) | {"group": f"({counted(count, 'group')} withheld)"})
+    return replace(table, rows=rows, note=f"{table.note} {_WITHHELD}")
 
 
 def estimates_plot(columns: Collection[str]) -> Plot | None:
