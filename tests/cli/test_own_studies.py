@@ -103,6 +103,15 @@ def test_an_anchor_that_cannot_serve_is_refused_before_the_run(tmp_path, monkeyp
     assert message in capsys.readouterr().err
 
 
+def test_prompts_can_be_read_before_there_are_anchors(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["new", "gifts"]) == 0
+    with (tmp_path / "studies/gifts.toml").open("a") as study:
+        study.write('[findings.own]\nkind = "level"\ncondition = "friend"\nanchor = "few.gift"\n')
+    assert main(["preview", "gifts"]) == main(["preview", "dictator"]) == 0
+    assert "not there yet: the anchor few.gift" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import get_args
 
 from pytest_humanbench.cli import Parser
-from pytest_humanbench.errors import UsageError, unknown_name
+from pytest_humanbench.errors import UsageError, listed, unknown_name
 from pytest_humanbench.games.base import Game
 from pytest_humanbench.lab.perturbations import load_perturbations
 from pytest_humanbench.lab.rehearsal import Rehearsed, rehearse_unit
@@ -17,12 +18,17 @@ from pytest_humanbench.options import MOST_WORDINGS
 from pytest_humanbench.people.anchors import Anchors
 from pytest_humanbench.settings import load_settings
 from pytest_humanbench.studies.battery import packaged_id, packaged_studies
-from pytest_humanbench.studies.loader import load_findings, load_study
+from pytest_humanbench.studies.loader import load_findings
+from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses
+from pytest_humanbench.studies.questionnaire.finding_schema import AnswersTable
+from pytest_humanbench.studies.questionnaire.finding_tests import study_module
 from pytest_humanbench.studies.questionnaire.reading import find_study, study_files
+from pytest_humanbench.studies.questionnaire.study import Study
 from pytest_humanbench.subjects.prompted import Prompter
 
 # By this turn a seat has a history to show.
 LATER_TURN = 3
+_ANCHOR = "the anchor"
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -61,17 +67,40 @@ def main(arguments: Sequence[str]) -> int:
         _show(game, turns if chosen.all or study else _a_few(turns), in_full=chosen.all or not study)
     for reason in dict.fromkeys(game.unswapped for game in games if game.unswapped):
         print(f"No claim of this study can pass order_swap, since {reason}.")
-    if study:  # last, so that the prompts can be read before there are anchors
-        load_study(study.path, Anchors(root))
+    if study:
+        _check_findings(study, Anchors(root))
     return 0
 
 
+def _check_findings(study: Study, anchors: Anchors) -> None:
+    """Prompts are read before people's answers are imported, so a finding that waits for those is no error yet."""
+    lacking = {each.name: list(_lacking(each, study, anchors)) for each in hypotheses(study)}
+    ready = {name: table for name, table in study.findings.items() if not lacking[name]}
+    study_module(replace(study, findings=ready), anchors)
+    if wanted := list(dict.fromkeys(each for own in lacking.values() for each in own)):
+        print(f"A run also needs people's data that is not there yet: {listed(wanted)}.")
+        if any(each.startswith(_ANCHOR) for each in wanted):
+            print(f"To make the anchors, run `humanbench anchor import EXPORT --study {study.id}`.")
+
+
+def _lacking(hypothesis: Hypothesis, study: Study, anchors: Anchors) -> Iterator[str]:
+    table = hypothesis.table
+    ids = filter(None, [table.anchor, *(need.id for need in hypothesis.needs)])
+    yield from (f"{_ANCHOR} {id}" for id in ids if id not in anchors)
+    file = table.answers.file if isinstance(table.answers, AnswersTable) else table.answers
+    if file and not (study.path.parent / file).exists():
+        yield f"the file {file}"
+
+
 def _conditions(id: str, root: Path) -> dict[str, Game]:
-    findings = load_findings([], Anchors(root), lambda file: packaged_id(file) not in (None, id))
+    def is_another(file: Path) -> bool:
+        return file.stem != id if file.suffix == ".toml" else packaged_id(file) not in (None, id)
+
+    findings = load_findings([], Anchors(root), is_another)
     games = [game for finding in findings.values() for game in finding.games]
     conditions = {game.condition: game for game in games if game.id == id}
     if not conditions:
-        raise unknown_name("game", id, {*packaged_studies(), *(game.id for game in games)})
+        raise unknown_name("game", id, {*packaged_studies(), *study_files(root), *(game.id for game in games)})
     return conditions
 
 
