@@ -240,6 +240,19 @@ def test_a_cell_whose_sampling_is_checked_keeps_its_place(tmp_path):
     assert is_cold == [True] * 5 + [False] * 30
 
 
+def test_a_model_that_has_stopped_is_not_probed_for_the_cells_that_waited(tmp_path):
+    probed = []
+
+    def answer(body):
+        probed.append(body["temperature"])
+        return NO_QUOTA if "###" in prompt_of(body) else "ready"
+
+    hot = Cell("m", Dictator(), 5, Perturbation("hot", sampling=Sampling(temperature=1.5)))
+    with FakeServer(answer, answer_probes=True) as server, pytest.raises(RunFailure):
+        play(tmp_path, server, GIFTS, hot, answers="marker", concurrency=1)
+    assert server.requests and hot.perturbation.sampling.temperature not in probed
+
+
 def test_the_desk_is_not_asked_what_it_has_said(tmp_path):
     unchanged, asked = Cell("m", Dictator(), 30, load_perturbations()["order_swap"]), []
     with FakeServer(any_allowed) as server:

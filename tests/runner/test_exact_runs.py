@@ -41,8 +41,11 @@ def stored(result):
     return json.loads((result.folder / "results.json").read_text())
 
 
-def test_a_one_shot_cell_takes_a_hundredth_of_the_requests_and_is_stored_as_probabilities(scoring):
+def test_a_one_shot_cell_takes_a_hundredth_of_the_requests_and_is_stored_as_probabilities(scoring, capsys):
     result = run(scoring)
+    assert re.findall(r"[^:]+: \d+ cells?, \d+ decisions?", capsys.readouterr().out) == [
+        " m, exact answers: 1 cell, 1 decision"
+    ]
     assert (result.answers, result.calls) == ("exact", 1)
     assert sum(scoring.calls.values()) <= 300 / 100
     assert "probability" in stored(result)["answers_reason"]

@@ -1,7 +1,7 @@
 """The lab: it plays each cell once, in one event loop, and keeps the server full."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Any, Self
 
@@ -55,6 +55,8 @@ class Lab:
         self._asked: set[str] = set()
         # Its caller's own refusals of what a model's server tells of itself.
         self.check_server: Callable[[str, Mapping[str, Any]], None] = lambda model, info: None
+        # Its caller's own step, once the preflight has chosen a model's answer mode.
+        self.on_settled: Callable[[Model], Awaitable[None]] | None = None
         self._tasks: dict[tuple[str, str], asyncio.Task[int]] = {}
 
     async def __aenter__(self) -> Self:
@@ -225,6 +227,7 @@ class Lab:
     async def _check_sampling(self, run: ModelRun, cell: Cell) -> None:
         """Call it in the queue. A cell that waits outside loses its place, next to the cell whose prompts it shares."""
         if cell.perturbation.sampling != Sampling():
+            run.check_running()  # it may have stopped during the wait, and a dead server is slow to probe
             client = await self._servers.client(run.model.entry, run.folder.path)
             if rejected := await client.rejected(cell.perturbation.sampling):
                 raise NotApplicable(f"the server rejects {', '.join(rejected)}")
@@ -290,6 +293,8 @@ class Lab:
         model = self._models[entry.name]
         if not model.is_settled:
             model.settle(client.answers, client.why_answers)
+            if self.on_settled:
+                await self.on_settled(model)
         if entry.name in self.runs:
             self.runs[entry.name].admission.note_server(client.info)
         if entry.name not in self.opened:

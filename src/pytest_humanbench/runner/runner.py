@@ -15,6 +15,7 @@ from pytest_humanbench.findings.rehearsing import rehearse_findings
 from pytest_humanbench.lab.calls import ModelRun
 from pytest_humanbench.lab.forecast import DemandForecast
 from pytest_humanbench.lab.plan import PlannedCell
+from pytest_humanbench.lab.roster import Model
 from pytest_humanbench.models.exchange import Spoilt
 from pytest_humanbench.reports.decisions import write_decisions
 from pytest_humanbench.reports.site.publish import publish_folder
@@ -117,9 +118,8 @@ class Runner:
         cautions = (anchor.caution() for anchor in session.anchors.own)
         for line in filter(None, (*self._sources(), *self._departures(), *cautions, *self._sizing.notes)):
             session.progress.notify(line)
-        if self._plan:
-            for line in (size_line(self._plan, session.roster, session.settings), *fewer_wordings(self._plan)):
-                session.progress.notify(line)
+        self._announce([each for each in self._plan if _is_told_at_once(session.roster.models[each.cell.model])])
+        session.lab.on_settled = self._announce_settled
         known = {cell.key: cell for case in self._cases for cell in case.possible_cells()}
         return Desk(session.lab, self._plan, known)
 
@@ -169,6 +169,18 @@ class Runner:
     def close(self) -> None:
         self._judged, self._measures, self._further, self._first_looks, self._earlier = {}, {}, {}, {}, {}
         self.session.close()
+
+    def _announce(self, plan: Sequence[PlannedCell], whose: str = "") -> None:
+        if plan:
+            for line in (whose + size_line(plan, self.session.roster, self.session.settings), *fewer_wordings(plan)):
+                self.session.progress.notify(line)
+
+    async def _announce_settled(self, model: Model) -> None:
+        """Say how large the model's part is in the answer mode that its server allows, unless that has been said."""
+        guessed = {each.mode for each in self._plan if each.cell.model == model.name}
+        if guessed != {model.mode} or not model.entry.managed:
+            plan = await plan_cases(self._cases_of(model.name)[0], self.session.lab.planner)
+            self._announce(plan, f"{model.name}, {model.mode} answers: ")
 
     def _conclude_model(self, played: ModelRun, interruption: HumanbenchError | None, outcome: RunOutcome) -> None:
         session, model = self.session, played.model.name
@@ -271,6 +283,11 @@ class Runner:
                 yield from requirements_on(outcome.runs[model].results, settings.require_tier)
             elif settings.has_demands:
                 yield unmet_demands(settings, model)
+
+
+def _is_told_at_once(model: Model) -> bool:
+    """A server that we start takes minutes and is nearly always exact. Another shows in seconds what it allows."""
+    return model.is_settled or bool(model.entry.managed)
 
 
 def _expected(loaded: dict[str, Finding], settings: Settings) -> list[Finding]:
