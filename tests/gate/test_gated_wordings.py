@@ -11,8 +11,7 @@ from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.gate.baseline import make_baseline
 from pytest_humanbench.gate.gate import Gate
-from pytest_humanbench.gate.waiver_file import Waiver
-from pytest_humanbench.reports.gate_text import cause_title
+from pytest_humanbench.reports.gate_text import cause_title, offer
 from support.gate_runs import ANCHORS, Claimed, anchor, compare, draw, exact, level, sampled, stored_run
 from support.simulated_releases import ANSWERS, as_measure, chances
 
@@ -320,12 +319,36 @@ def test_an_unchanged_sampled_game_and_its_replay_are_green_with_enough_units(un
     assert compare(run(), run()).light == light
 
 
-def test_a_waiver_for_a_replay_clears_its_few_groups_too():
-    rng, waiver = (
-        np.random.default_rng(0),
-        Waiver(study="game_replay", change="answers", measure="answer", up_to=0.5, reason="Meant."),
-    )
-    assert compare(replayed(0.5, rng), replayed(0.9, rng), waivers=[waiver]).light == "green"
+def drifted_replay(has_people):
+    """Toward people, if it has any, so that only its few groups are undecided."""
+    rng = np.random.default_rng(0)
+    before, after = replayed(0.5, rng), replayed(0.6, rng)
+    if has_people:
+        for run, ones in ((before, 0.5), (after, 0.6)):
+            run["game_replay.drift"] = binary(ones, "game_replay.state.baseline")
+    return before, after
+
+
+UNDECIDED = {
+    "a replay drifts": (*drifted_replay(has_people=False), "game_replay"),
+    "a replay improves": (*drifted_replay(has_people=True), "game_replay"),
+    "a slight change in much noise": ({"game.a": binary(0.3)}, {"game.a": binary([0.04, 0.54] * 6)}, "game"),
+}
+
+
+@pytest.mark.parametrize(("before", "after", "study"), UNDECIDED.values(), ids=UNDECIDED)
+def test_the_waiver_that_an_amber_gate_offers_clears_it_and_is_not_stale(before, after, study):
+    amber = compare(before, after)
+    _, (waiver,) = offer(amber.waivable)
+    assert (amber.light, waiver.study) == ("amber", study)
+    report = compare(before, after, waivers=[waiver])
+    assert (report.light, [use.state for use in report.waivers]) == ("green", ["used"])
+    assert [use.state for use in compare(before, before, waivers=[waiver]).waivers] == ["stale"]
+
+
+def test_no_waiver_is_offered_that_would_not_clear_its_study():
+    report = report_on(Claimed("class", [share(0.5, wordings=4)]), Claimed("class", [share(0.7, wordings=4)]))
+    assert not report.waivable and any("No waiver would clear game" in note for note in report.notes)
 
 
 def test_sampled_drift_clears_a_study_only_with_its_noise():

@@ -96,6 +96,14 @@ def test_only_what_is_not_cleared_is_played_again_and_no_verdict_rests_on_it(cap
     assert main(["gate", "old.json", "alone", "--require-green"]) == 1
 
 
+def test_the_waiver_in_the_summary_of_an_amber_gate_turns_it_green():
+    with caller(shift=0.035, wording_sd=0.12) as server, pytest.raises(hb.RequirementFailed, match=r"\[\[waiver]]"):
+        gated(server, require_green=True)
+    offered = Path("reports/new/gate.md").read_text(encoding="utf-8").partition("```toml")[2].partition("```")[0]
+    Path("waivers.toml").write_text("format = 1" + offered.replace('reason = ""', 'reason = "Meant."'))
+    assert main(["gate", "old.json", "reports", "--require-green", "--waivers", "waivers.toml"]) == 0
+
+
 def test_further_wordings_with_other_prompts_are_not_paired_with_the_baselines(tmp_path):
     write_project(tmp_path, STUDY.replace("Heads?", "Heads{'?' if table.wording != 30 else '!'}"))
     with caller(**RETRAINED) as server:

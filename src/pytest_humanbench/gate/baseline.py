@@ -21,10 +21,10 @@ from pytest_humanbench.results.runs import Results, Run
 
 
 class BaselineCase(Struct, omit_defaults=True):
-    id: str
+    id: str  # the finding's
     perturbation: str
-    comparisons: list[Comparison]
-    meta: bool = False
+    comparisons: list[Comparison]  # its assertions
+    meta: bool = False  # its anchor is a meta-analysis
     level: Level | None = None  # of its perturbation
     replays: str = ""  # the game whose histories it replays
     has_untestable: bool = False  # it could not make some comparison
@@ -39,21 +39,24 @@ class BaselineCase(Struct, omit_defaults=True):
 
 
 class Baseline(Struct, kw_only=True):
-    """The gate puts the candidate into this form too, so that both are rounded alike."""
+    """What the gate reads of a run. It puts the candidate into this form too, so that both are rounded alike.
+
+    The file opens with `format` and `kind`, and ends with a `checksum` of its content, so an edited one is refused.
+    """
 
     model: str
-    served_name: str | None = None
-    weights: str | None
-    finished: str
+    served_name: str | None = None  # by which its server knew it
+    weights: str | None  # what identifies the weights that answered, if that is known
+    finished: str  # when its run ended
     profile: Profile
     seed: int
     answers: AnswerMode
-    judges: list[str]
+    judges: list[str]  # the judges' names
     setup: dict[str, str] = {}  # how its answers came about
     prompts: dict[str, Fingerprint]  # by cell
     further_prompts: dict[str, Fingerprint] = {}  # those of its second look
-    cases: list[BaselineCase]
-    measures: dict[str, HeldMeasure]
+    cases: list[BaselineCase]  # one for each finding and perturbation
+    measures: dict[str, HeldMeasure]  # by the name that comparisons use
 
     @property
     def names(self) -> set[str]:

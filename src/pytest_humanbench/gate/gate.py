@@ -11,13 +11,14 @@ from pytest_humanbench.files import as_json, replace_keeping
 from pytest_humanbench.gate.baseline import Baseline, check_dealing, check_fixed_and_complete, check_wordings, snapshot
 from pytest_humanbench.gate.candidate import check_answerers, check_not_replayed, check_server
 from pytest_humanbench.gate.causes import causes_of
+from pytest_humanbench.gate.clearing import Clearing
 from pytest_humanbench.gate.drift import SAME_WEIGHTS_DRIFT, Drifts
 from pytest_humanbench.gate.lights import measure_drifts, study_lights, worst_light
 from pytest_humanbench.gate.losses import Losses
 from pytest_humanbench.gate.matching import Matching
 from pytest_humanbench.gate.report import GATE, GATE_FILE, GateReport, GateRow, GateStudy
 from pytest_humanbench.gate.resampled import ResampledPeople
-from pytest_humanbench.gate.rows import Covering, LossRows
+from pytest_humanbench.gate.rows import LossRows
 from pytest_humanbench.gate.setup import differences
 from pytest_humanbench.gate.tallies import SideBySide
 from pytest_humanbench.gate.waiver_file import Waiver
@@ -40,9 +41,6 @@ class _SharedRuns:
         self.tools = runs, Losses(runs, people, drifts), drifts
         self.reworded = runs.reworded
         self.watchlist = Watchlist(runs, people, matched.shared)
-
-    def rows(self, covering: Covering, waived: Collection[tuple[str, str]] = ()) -> LossRows:
-        return LossRows(*self.tools, self.watchlist.losses, covering, waived)
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,8 @@ class Gate:
         candidate = snapshot(run)
         matched = Matching(self.baseline, candidate)
         matched.match(run.results, self._changed_cells(candidate.prompts), matching_only=True)
-        rows = _SharedRuns(matched, self._anchors_for(run)).rows(lambda part: None)
+        compared = _SharedRuns(matched, self._anchors_for(run))
+        rows = LossRows(*compared.tools, compared.watchlist.losses, lambda part: None)
         return {each.cases[0].key for each in rows.uncleared}
 
     def compare(self, run: Run) -> GateReport:
@@ -107,8 +106,8 @@ class Gate:
             part.waiver = waivers.covering(part)
         for case in matched.missing:
             case.waiver = waivers.covering_case(case)
-        waived = {(each.part.moved, each.part.key) for each in drifted if each.part.waiver}
-        looked_at = compared.rows(waivers.covering, waived)
+        clearing = Clearing(compared.tools, compared.watchlist.losses, [each.part for each in drifted])
+        looked_at = clearing.rows(waivers)
         rows, battery = looked_at.decide(), looked_at.battery()
         if not (matched.missing or any(row.change is not None for row in rows)):
             raise UsageError(
@@ -139,7 +138,9 @@ class Gate:
             ],
             differences=list(differences(self.baseline.setup, matched.candidate.setup)),
         )
-        report.causes, report.waivers = causes_of(report, waivers, run.folder), waivers.uses(report)
+        report.causes, report.waivers = causes_of(report, waivers, run.folder), clearing.uses(report, waivers)
+        if light == "amber":  # beside a cause's, two waivers could have one name
+            _add_offers(report, clearing.offers(report, waivers))
         return report
 
     def _matched(self, run: Run) -> Matching:
@@ -199,6 +200,14 @@ class Gate:
             yield f"Both runs report the same weights: {candidate.weights}."
         if candidate.judges != self.baseline.judges:
             yield "The runs name different judges, so a change in a judged game may be the judge's."
+
+
+def _add_offers(report: GateReport, offers: Mapping[str, list[Waiver]]) -> None:
+    for study in report.studies:
+        study.waivers = offers.get(study.game, [])
+    reviewed = {row.game for row in report.undecided if row.remedy == "review"}
+    if hopeless := [game for game, waivers in offers.items() if game in reviewed and not waivers]:
+        report.notes.append(f"No waiver would clear {listed(hopeless)}: the runs are too small or too noisy.")
 
 
 def _size_notes(rows: Sequence[GateRow], run: Run) -> Iterator[str]:

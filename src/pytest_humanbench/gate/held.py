@@ -37,20 +37,20 @@ class UnitArrays(NamedTuple):
 
 
 class HeldMeasure(Struct, kw_only=True, omit_defaults=True, dict=True):
-    """Values keep six digits and probabilities three. Other fields are as in Measure."""
+    """A measure as a baseline holds it. Values keep six digits and probabilities three."""
 
     cell: str
-    key: str
-    label: str
-    bounds: Bounds | None = None
-    options: list[int | float | str] | None = None
-    keyed_by_label: bool = False
-    answer_width: float | None = None
-    exact: bool = False
-    pooled: bool = False
+    key: str  # names it from run to run, and in a waiver
+    label: str  # names it to readers
+    bounds: Bounds | None = None  # the lowest and the highest possible value
+    options: list[int | float | str] | None = None  # of a nominal scale
+    keyed_by_label: bool = False  # its author gave no key
+    answer_width: float | None = None  # of the answers' range, if it is a sum or a difference of them
+    exact: bool = False  # its units are paths, weighted by their probabilities
+    pooled: bool = False  # each value counts equally in the mean, and not each unit
     excludes: bool = False  # a unit without a value counts as unusable
-    problems: list[str] = []
-    packed: bytes
+    problems: list[str] = []  # the names of those that its values answer
+    packed: bytes  # its units' wordings, weights and values, as compressed arrays
 
     @cached_property
     def arrays(self) -> UnitArrays:

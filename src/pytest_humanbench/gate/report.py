@@ -120,6 +120,7 @@ class GateStudy(Struct, kw_only=True):
     drift_noise: float = 0.0  # what sampling alone could have added to it
     exceeds_drift: bool = False  # it fails `max_drift`
     drifted: list[GatePart] = []  # the measures that moved most, and any that a waiver covers
+    waivers: list[Waiver] = []  # in an amber gate: those that would clear it, once they have a reason
 
 
 class BatteryMean(Struct, kw_only=True):
@@ -218,6 +219,10 @@ class GateReport(Struct, kw_only=True):
     @property
     def undecided(self) -> list[GateRow]:
         return [row for row in self.rows if row.state == "undecided"]
+
+    @property
+    def waivable(self) -> list[GateStudy]:
+        return [study for study in self.studies if study.waivers]
 
     @property
     def games(self) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import ceil, floor, log10
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from pytest_humanbench.gate.report import GateCase, GatePart, GateReport, Waiver
 from pytest_humanbench.gate.waiver_file import Change, Waiver
 
 # A waiver that accepts no change above this share of the range is stale.
-_NOTICEABLE = 0.02
+NOTICEABLE = 0.02
 # A proposed size leaves this much room for the next run's noise.
 _HEADROOM = 1.1
 _MOST_CONDITIONS_NAMED = 3
@@ -42,6 +43,12 @@ class Waivers:
         for part in drifts:
             self._drifts[part.moved].append(part)
 
+    def along_with(self, others: Sequence[Waiver]) -> "Waivers":
+        return Waivers([*self._waivers, *others], chain(*self._drifts.values()))
+
+    def without(self, others: Sequence[Waiver]) -> "Waivers":
+        return Waivers([each for each in self._waivers if each not in others], chain(*self._drifts.values()))
+
     def covering(self, part: GatePart) -> str | None:
         """The name of the waiver that covers it."""
         for waiver in self._waivers:
@@ -54,11 +61,15 @@ class Waivers:
         missing = (each for each in self._waivers if each.change == "missing" and each.study == case.game)
         return next((each.name for each in missing), None)
 
-    def uses(self, report: GateReport) -> list[WaiverUse]:
-        """What became of each waiver. Drift needs one only where it has a limit."""
-        parts = [part for row in report.rows for part in row.parts]
+    def uses(self, report: GateReport, replays: Sequence[GatePart], needed: Sequence[GatePart] = ()) -> list[WaiverUse]:
+        """What became of each waiver. Drift needs one only in `replays`, or where it has a limit.
+
+        The `needed` parts count as changed, however little.
+        """
+        parts = [*(part for row in report.rows for part in row.parts), *replays]
         parts += [part for study in report.studies if report.max_drift is not None for part in study.drifted]
-        changed = [part for part in parts if (part.change or 0) > min(_NOTICEABLE, report.max_drift or 1)]
+        changed = [part for part in parts if (part.change or 0) > min(NOTICEABLE, report.max_drift or 1)]
+        changed += needed
         left_out = {case.game for case in report.not_gated}.difference(report.games)
         return [
             WaiverUse(waiver, "not_gated") if waiver.study in left_out else self._use(waiver, changed, report.missing)

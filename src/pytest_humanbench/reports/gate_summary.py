@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from html import escape
 from pathlib import Path
 
 from pytest_humanbench.errors import listed
 from pytest_humanbench.files import write_file
 from pytest_humanbench.gate.report import GateCause, GateReport
-from pytest_humanbench.gate.waiver_file import WAIVER_FILE, waiver_lines
+from pytest_humanbench.gate.waiver_file import WAIVER_FILE, Waiver, waiver_lines
 from pytest_humanbench.reports import gate_text as words
 from pytest_humanbench.reports.text import markdown, one_line, shorten
 
@@ -16,6 +17,7 @@ SUMMARY = "gate.md"
 _LAMPS = {"green": "🟢", "amber": "🟡", "red": "🔴"}
 # GitHub refuses a comment of over 65,536 characters.
 _CAUSES_TOLD, _MOST_LISTED, _LINE_LETTERS, _PROMPT_LETTERS = 5, 20, 500, 1_500
+_MOST_WAIVERS = 150
 
 
 def write_gate_summary(report: GateReport, folder: Path) -> list[str]:
@@ -46,6 +48,8 @@ def gate_summary(report: GateReport) -> str:
     for title, lines in sections.items():
         if items := list(filter(None, lines)):
             parts += [f"### {title}", _bullets(items)]
+        if title == "Undecided" and report.waivable:
+            parts.append(_how_to_accept(*words.offer(report.waivable)))
     return "\n\n".join(parts) + "\n"
 
 
@@ -58,8 +62,13 @@ def _cause(cause: GateCause) -> Iterator[str]:
         reply = f"Reply: {words.reply_text(example, _LINE_LETTERS)}"
         yield _folded("A prompt that shows it", "text", [*prompt.splitlines(), "", reply])
     if cause.waivers:
-        opening = f"# The file's first line is: format = {WAIVER_FILE.version}"
-        yield _folded("To accept it, add this to the waivers file", "toml", [opening, *waiver_lines(cause.waivers)])
+        yield _how_to_accept("it", cause.waivers)
+
+
+def _how_to_accept(what: str, waivers: Sequence[Waiver]) -> str:
+    lines = [f"# The file's first line is: format = {WAIVER_FILE.version}", *waiver_lines(waivers[:_MOST_WAIVERS])]
+    more = [f"# and {len(waivers) - _MOST_WAIVERS} more, in gate.json"] if waivers[_MOST_WAIVERS:] else []
+    return _folded(f"To accept {escape(one_line(what))}, add this to the waivers file", "toml", [*lines, *more])
 
 
 def _bullets(lines: Sequence[str]) -> str:

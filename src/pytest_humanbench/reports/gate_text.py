@@ -18,9 +18,11 @@ from pytest_humanbench.gate.report import (
     GatePart,
     GateReport,
     GateRow,
+    GateStudy,
     Light,
     WaiverUse,
 )
+from pytest_humanbench.gate.waiver_file import Waiver
 from pytest_humanbench.gate.waivers import change_of
 from pytest_humanbench.reports.text import shorten
 from pytest_humanbench.subjects.formats import without_instruction
@@ -32,7 +34,7 @@ _REMEDIES = {
     "baseline": "about {needed} wordings would decide it, in a new baseline too",
     "units": "about {needed} units a cell would decide it, in both runs (--humanbench-units)",
     "answers": "a run has no usable answer there: read its transcripts",
-    "review": "no practical run would decide it: look at it, and waive it or not",
+    "review": "no practical run would decide it: look at what moved",
 }
 
 
@@ -168,6 +170,12 @@ def undecided_lines(report: GateReport, most: int) -> list[str]:
         names = listed([_undecided_name(row) for row in rows], most)
         lines.append(f"Undecided: {names}; {_REMEDIES[remedy].format(needed=f'{needed:,}')}.")
     return lines
+
+
+def offer(studies: Sequence[GateStudy]) -> tuple[str, list[Waiver]]:
+    """The studies' names, and the waivers that would clear them, each once: a game shares those of its replay."""
+    waivers = dict.fromkeys(waiver for study in studies for waiver in study.waivers)
+    return listed([study.game for study in studies], _FEW), list(waivers)
 
 
 def undecided_text(row: GateRow) -> str:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from pytest_humanbench.errors import listed
 from pytest_humanbench.gate.report import GATE, GateCause, GateReport, GateStudy
-from pytest_humanbench.gate.waiver_file import WAIVER_FILE, waiver_lines
+from pytest_humanbench.gate.waiver_file import WAIVER_FILE, Waiver, waiver_lines
 from pytest_humanbench.reports import gate_text as words
 from pytest_humanbench.reports.gate_summary import SUMMARY
 from pytest_humanbench.reports.terminal.screen import ENDLESS, Rank, Ranked, Screen, near
@@ -33,6 +33,7 @@ def _failure(report: GateReport, study: GateStudy, folder: Path) -> str:
     if study.light == "amber":
         lines.append(f"{study.game} is undecided, and green is required")
         lines += [f"  {words.undecided_text(row)}" for row in report.undecided if row.game == study.game]
+        lines += _how_to_accept("it", study.waivers)
     lines += [f"Gate: {words.against(report)}. {words.difference_text(report)}"]
     return "\n".join(map(one_line, lines))
 
@@ -48,9 +49,13 @@ def _cause_blocks(cause: GateCause, folder: Path, letters: int) -> list[Ranked]:
         blocks.append(Ranked(Rank.HIGH, [f"  prompt: {prompt}", f"  reply: {reply}"]))
         blocks.append(Ranked(Rank.SPARE, [f"  transcript: {near(folder) / example.transcript}"]))
     if cause.waivers:
-        how = f"To accept it, give --humanbench-waivers a file with format = {WAIVER_FILE.version} and:"
-        blocks.append(Ranked(Rank.MIDDLE, [f"  {line}" for line in (how, *waiver_lines(cause.waivers))]))
+        blocks.append(Ranked(Rank.MIDDLE, _how_to_accept("it", cause.waivers)))
     return blocks
+
+
+def _how_to_accept(what: str, waivers: Sequence[Waiver]) -> list[str]:
+    how = f"To accept {what}, give --humanbench-waivers a file with format = {WAIVER_FILE.version} and:"
+    return [f"  {line}" for line in (how, *waiver_lines(waivers))] if waivers else []
 
 
 def gate_lines(report: GateReport, folder: Path, verbose: bool = False, screen: Screen = ENDLESS) -> list[str]:
@@ -71,6 +76,10 @@ def gate_blocks(report: GateReport, folder: Path, verbose: bool, screen: Screen)
     blocks += _each(Rank.LOW if report.causes else Rank.ALWAYS, [words.battery_text(report)])
     undecided = words.undecided_lines(report, len(report.studies) if verbose else _FEW)
     blocks += _each(Rank.LOW if report.light == "red" else Rank.HEADING, undecided)
+    if report.waivable:
+        names, waivers = words.offer(report.waivable)
+        pointer = f"{SUMMARY} has the waivers that would clear {names}."
+        blocks.append(Ranked(Rank.HIGH, _how_to_accept(names, waivers) if verbose else [pointer]))
     blocks += _each(Rank.HIGH, map(words.waiver_text, report.waivers))
     differences = words.difference_lines(report) if verbose else [words.difference_text(report)]
     blocks += _each(Rank.HIGH, [*differences, words.drift_text(report)])
