@@ -4,9 +4,10 @@ python benchmarks/whole_runs.py [throughput] [busy] [scaling] [unused]
 python benchmarks/whole_runs.py release [--keep FOLDER] [--no-gate] [pytest's options]
 
 `release` plays the main command with exact answers against cheap_vllm.py: once to save a baseline, and once gated by
-it. With --keep, a baseline that is already in FOLDER is used again. The server's CPU time is left out, but on two
-cores it lengthens the wall time. Memory is the peak of the sum over pytest's processes, read twice a second: PSS
-counts a shared page once, and RSS once for each process.
+it. With --keep, a baseline that is already in FOLDER is used again: delete it after editing a suite or a game, whose
+words are the stand-in's vocabulary. The server's CPU time is left out, but on two cores it lengthens the wall time.
+Memory is the peak of the sum over pytest's processes, read twice a second: PSS counts a shared page once, and RSS once
+for each process.
 """
 
 import argparse

@@ -7,19 +7,28 @@ from pathlib import Path
 
 import msgspec.inspect
 
+from pytest_humanbench.evidence.blocks import Block
+from pytest_humanbench.evidence.comparisons import Comparison, Evidence, ShownPaths
+from pytest_humanbench.evidence.fingerprints import Fingerprint
+from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.findings.records import Exclusion, FindingResult
 from pytest_humanbench.games.records import Decision, Unit
 from pytest_humanbench.gate import report as gate
+from pytest_humanbench.gate.baseline import Baseline, BaselineCase
+from pytest_humanbench.gate.held import HeldMeasure
 from pytest_humanbench.lab.store import Call
 from pytest_humanbench.models.entry import ModelEntry, Prices
 from pytest_humanbench.models.exchange import Reply, Sampling
 from pytest_humanbench.models.services import SERVICES
+from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.site import exports
+from pytest_humanbench.reports.site.headline import GateOutcome
+from pytest_humanbench.reports.site.releases import ReleaseRecord
 from pytest_humanbench.results.gaps import GapChange, Improvement
 from pytest_humanbench.results.improvements import Improvements
 from pytest_humanbench.results.likeness import DomainLikeness, Likeness, MeanDistance
-from pytest_humanbench.results.runs import Answerer, CellRecord, Results
-from pytest_humanbench.results.tiers import Claim, LevelSummary
+from pytest_humanbench.results.runs import Answerer, CaseEvidence, CellRecord, Results, RunEvidence
+from pytest_humanbench.results.tiers import Claim, LevelSummary, Unjudged
 from pytest_humanbench.stats.likeness import StudyTerms
 from pytest_humanbench.tuning import ablation, records, search, traces
 
@@ -32,10 +41,13 @@ FILES = {
         *(Results, Likeness, DomainLikeness, MeanDistance, StudyTerms, Claim, LevelSummary),
         *(FindingResult, Exclusion, CellRecord, Answerer),
     ],
+    "evidence.json": [RunEvidence, Unjudged, CaseEvidence, Evidence, Comparison, ShownPaths, Measure, Block],
     "gate.json": [
         *(gate.GateReport, gate.GateStudy, gate.GateRow, gate.GatePart, gate.BatteryMean, gate.GateCase),
         *(gate.GateCause, gate.Example, gate.WaiverUse, gate.Difference),
     ],
+    "A baseline": [Baseline, Fingerprint, BaselineCase, HeldMeasure],
+    "A release's record": [ReleaseRecord, GateOutcome],
     "Transcripts": [Call, Reply],
     "Units": [Unit, Decision],
     "tuning.json": [records.Tuning, records.TemperatureRow, search.Point, search.RunScore, GapChange, Improvement],
@@ -87,10 +99,14 @@ def type_text(info):
     match info:
         case msgspec.inspect.StructType(cls=struct) if struct in WITH_A_TABLE:
             return f"[{struct.__name__}](#{struct.__name__.lower()})"
+        case msgspec.inspect.StructType(cls=struct) if struct is Anchor:
+            return "[anchor](anchor-file.md#anchorsname)"
         case msgspec.inspect.UnionType(types=members):
             return " or ".join(dict.fromkeys(map(type_text, members)))
         case msgspec.inspect.LiteralType(values=values):
             return ", ".join(f"`{value}`" for value in values)
+        case msgspec.inspect.CollectionType(item_type=msgspec.inspect.UnionType() as item) if " or " in type_text(item):
+            return f"list of ({type_text(item)})"
         case msgspec.inspect.CollectionType(item_type=item):
             return f"list of {type_text(item)}"
         case msgspec.inspect.TupleType():
@@ -115,6 +131,18 @@ def stored(struct):
     return [re.sub(r"\bNone\b", "null", part) for part in parts if part]
 
 
+def rules():
+    """A row for each, since their fields serve one check alone."""
+    (union,) = (each.type for each in fields_of(Comparison) if each.name == "rule")
+    kinds = [each for each in union.types if isinstance(each, msgspec.inspect.StructType)]
+    rows = (
+        (f"`{each.tag}`", ", ".join(f"`{own.encode_name}`" for own in each.fields), inspect.getdoc(each.cls))
+        for each in kinds
+    )
+    yield f"A rule is an object whose `{kinds[0].tag_field}` is one of these."
+    yield table(("Rule", "Fields", "Meaning"), rows).replace("None:", "Null:")
+
+
 def files_page():
     yield "# Reference: stored files"
     yield f"{GENERATED} [File formats](../formats.md) says where each file lies. A default may be left out."
@@ -122,6 +150,8 @@ def files_page():
         yield from (f"## {name}", *stored(own))
         for struct in inner:
             yield from (f"### {struct.__name__}", *stored(struct))
+            if struct is Comparison:
+                yield from rules()
     yield "## leaderboard.json"
     yield from map(inspect.getdoc, (exports.leaderboard_json, exports._group, exports._entry, exports._recorded))
 

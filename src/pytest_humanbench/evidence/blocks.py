@@ -23,14 +23,13 @@ class Valued(NamedTuple):
 class Block(Struct, frozen=True, omit_defaults=True):
     """A measure's values under one wording."""
 
-    units: list[UnitValues]
-    wording: int = 0
+    units: list[UnitValues]  # each one's values: None if it is unusable, and empty if it is not concerned
+    wording: int = 0  # its number, from 0
     prompts: str = ""  # the fingerprint of the wording's opening prompts
     probabilities: list[float] | None = None  # by unit, where the units are exact
     allowed_mass: list[float | None] | None = None  # by unit, for scored answers
-    excluded: dict[
-        str, list[int]
-    ] = {}  # by reason, the places of units that are unusable though their answers are valid
+    # By reason, the places of units that are unusable though their answers are valid.
+    excluded: dict[str, list[int]] = {}
     pooled: bool = False  # each value counts equally in the mean, and not each unit
     problems: list[list[str]] | None = None  # by unit: the problem that each of its values answers
 

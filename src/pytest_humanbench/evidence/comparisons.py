@@ -115,23 +115,23 @@ Rule: TypeAlias = (
 class Comparison(Struct, frozen=True, omit_defaults=True):
     """One assertion, about the weighted sum of its measures' means.
 
-    level, distribution: the measure, or the measures' mean, is within `margin` of the anchor.
-    size: the sum is within `margin` of people's effect.
-    tracking: the measures' rates follow people's.
-    effect: sign × (the sum − `null`) is above half of people's effect, or else above `least`.
-    contrast: the perturbed measure minus the usual one is within `margin`.
+    - level, distribution: the measure, or the measures' mean, is within `margin` of the anchor.
+    - size: the sum is within `margin` of people's effect.
+    - tracking: the measures' rates follow people's.
+    - effect: sign × (the sum − `null`) is above half of people's effect, or else above `least`.
+    - contrast: the perturbed measure minus the usual one is within `margin`.
     """
 
-    method: Method
+    method: Method  # what is asserted
     measures: list[str] = []  # their names in the evidence
-    weights: list[float] = []
-    sign: int = 1
-    null: float = 0
-    anchor: str | None = None
+    weights: list[float] = []  # one for each measure
+    sign: int = 1  # 1 or -1: the direction that an effect must take
+    null: float = 0  # from which an effect is measured
+    anchor: str | None = None  # the id of people's figure
     people: list[str] = []  # the anchors of an effect's size: one difference, a − b, or (a − b) − (c − d)
     margin: float | None = None  # in the measures' own units
     least: float | None = None  # the size that an effect must exceed, where the finding names one
-    rule: Rule | None = None
+    rule: Rule | None = None  # what a special kind of assertion adds
     given: list[str] = []  # further measures, which only the rule reads
     papers_test: bool = False  # an effect is tested against zero, as in the papers, whatever its least size
     few_groups: bool = False  # an effect that is neither shown nor ruled out is undecided
@@ -140,16 +140,16 @@ class Comparison(Struct, frozen=True, omit_defaults=True):
 class ShownPaths(Struct, frozen=True, omit_defaults=True):
     """Round-by-round values, which are plotted and not judged."""
 
-    measure: str
-    anchor: str | None = None
+    measure: str  # its name in the evidence
+    anchor: str | None = None  # the id of people's path
 
 
 class Evidence(Struct, omit_defaults=True):
     """What one finding recorded under one perturbation."""
 
-    comparisons: list[Comparison] = []
-    paths: list[ShownPaths] = []
-    measures: dict[str, Measure] = {}
+    comparisons: list[Comparison] = []  # one for each assertion
+    paths: list[ShownPaths] = []  # for plots
+    measures: dict[str, Measure] = {}  # by the name that comparisons and paths use
 
     def arms(self, comparison: Comparison) -> list[Measure]:
         return [self.measures[name] for name in comparison.measures]

@@ -14,7 +14,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
     """
 
     opening: str  # of the first few units together, in the plain wording
-    units: bytes = b""  # UNIT_BYTES for each unit, in its own wording; format 1 stored none
+    units: bytes = b""  # four bytes for each unit, in its own wording; format 1 stored none
     wordings: int = 1  # that the cell plays
 
     @property

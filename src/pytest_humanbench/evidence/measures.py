@@ -50,9 +50,9 @@ class Measure(Struct, frozen=True, omit_defaults=True):
     cell: str
     key: str  # names it from run to run
     label: str  # names it to readers
-    blocks: list[Block]
-    bounds: Bounds | None = None
-    options: list[int | float | str] | None = None
+    blocks: list[Block]  # one for each wording
+    bounds: Bounds | None = None  # the lowest and the highest possible value
+    options: list[int | float | str] | None = None  # of a nominal scale
     keyed_by_label: bool = False  # its author gave no key, so rewording the label changes that too
     by_design: str = ""  # why it does not concern the units that have no value
     answer_width: float | None = None  # of the answers' range, if it is a sum or a difference of them

@@ -146,21 +146,21 @@ class Results(Provenance, kw_only=True):
 
 
 class CaseEvidence(Struct):
-    id: str
+    id: str  # the finding's
     perturbation: str
-    evidence: Evidence
+    evidence: Evidence  # what it recorded
 
 
 class EvidenceHead(Struct):
     """The small part of evidence.json."""
 
     format: int
-    anchors: dict[str, Anchor]  # as they were when the run was judged
-    unjudged: list[Unjudged]
+    anchors: dict[str, Anchor]  # by id, as they were when the run was judged
+    unjudged: list[Unjudged]  # what the run lacks, which bounds its tier
 
 
 class RunEvidence(EvidenceHead):
-    cases: list[CaseEvidence]
+    cases: list[CaseEvidence]  # one for each finding and perturbation
 
 
 RESULTS_FILE = Format(Results, [results_1_to_2])

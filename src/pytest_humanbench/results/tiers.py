@@ -24,14 +24,14 @@ HUMAN_FIGURES: tuple[Kind, ...] = ("level", "distribution", "effect_size")
 class Unjudged(Struct):
     """A declared finding, and the perturbations under which it has no result."""
 
-    id: str
-    claim: str
-    kind: Kind
-    needed_for_tier: int
-    perturbations: list[str]
+    id: str  # the finding's
+    claim: str  # that it bears on
+    kind: Kind  # of finding
+    needed_for_tier: int  # the lowest tier that needs it
+    perturbations: list[str]  # their names
     in_profile: list[str]  # those of them that the run's profile declares
-    counted: bool = True
-    responds_to: Unrecited | None = None
+    counted: bool = True  # False: chance passes it, so it earns nothing
+    responds_to: Unrecited | None = None  # what it tests that no text recites
 
 
 class LevelSummary(Struct):

@@ -16,8 +16,8 @@ LIGHT_TONES: dict[str, Tone] = {"green": "holds", "amber": "unsure", "red": "mis
 
 
 class GateOutcome(Struct, frozen=True):
-    light: Literal["green", "amber", "red", "unreadable"]
-    passed: bool
+    light: Literal["green", "amber", "red", "unreadable"]  # `unreadable` if its gate.json could not be read
+    passed: bool  # it is not red, nor amber where green is required
 
     @classmethod
     def of(cls, report: GateReport) -> "GateOutcome":
@@ -30,14 +30,14 @@ class GateOutcome(Struct, frozen=True):
 
 class Headline(Struct, kw_only=True):
     release: str | None
-    gate: GateOutcome | None
-    tier: int
-    partial: bool
-    likeness: Likeness | None
-    distance: MeanDistance | None
-    findings_held: int
-    findings: int  # the counted ones, at baseline
-    contrasts: dict[str, int]  # all, robust and shifted
+    gate: GateOutcome | None  # None if the run was not gated
+    tier: int  # the run's tier
+    partial: bool  # the run is less than its profile
+    likeness: Likeness | None  # as in results.json
+    distance: MeanDistance | None  # as in results.json
+    findings_held: int  # how many of `findings` hold
+    findings: int  # how many are counted, at baseline
+    contrasts: dict[str, int]  # how many there are: `all`, `robust` and `shifted`
     valid_share: float | None
     by_study: list[StudyTerms]  # by which two releases are compared on the same resamples
 

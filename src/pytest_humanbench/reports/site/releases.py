@@ -25,11 +25,11 @@ _OURS = re.compile(r".*\.[0-9a-f]{12}\.json")
 
 class ReleaseRecord(Headline, kw_only=True):
     format: int
-    release: str
+    release: str  # its label
     model: str
-    tuned_on: list[str]
-    started: str
-    finished: str
+    tuned_on: list[str]  # as in results.json
+    started: str  # when the run began
+    finished: str  # when it ended
     design: dict[str, str]  # figures are joined or compared only where all of this is the same
 
     @property
