@@ -11,7 +11,7 @@ from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.games.generator import reverses_order
 from pytest_humanbench.gate.baseline import make_baseline
 from pytest_humanbench.gate.gate import Gate
-from pytest_humanbench.reports.gate_text import cause_title, offer
+from pytest_humanbench.reports.gate_text import cause_title, offer, waiver_text
 from support.gate_runs import ANCHORS, Claimed, anchor, compare, draw, exact, level, sampled, stored_run
 from support.simulated_releases import ANSWERS, as_measure, chances
 
@@ -344,6 +344,15 @@ def test_the_waiver_that_an_amber_gate_offers_clears_it_and_is_not_stale(before,
     report = compare(before, after, waivers=[waiver])
     assert (report.light, [use.state for use in report.waivers]) == ("green", ["used"])
     assert [use.state for use in compare(before, before, waivers=[waiver]).waivers] == ["stale"]
+
+
+def test_the_waiver_for_noisy_wordings_accepts_no_loss_of_the_size_of_that_noise():
+    before, noisy, _ = UNDECIDED["a slight change in much noise"]
+    _, (waiver,) = offer(compare(before, noisy).waivable)
+    worse = {"game.a": binary(0.1)}
+    assert waiver.up_to > 0.2 > waiver.worse_up_to
+    report = compare(before, worse, waivers=[waiver])
+    assert report.light == "red" and "is worse by 0.2" in waiver_text(report.waivers[0])
 
 
 def test_no_waiver_is_offered_that_would_not_clear_its_study():

@@ -27,7 +27,7 @@ def causes_of(report: GateReport, waivers: Waivers, folder: Path) -> list[GateCa
     for case in report.missing:
         if not case.waiver:
             missing[case.game].append(case)
-    causes = [_of_parts(study, parts, waivers) for study, parts in moved.items()]
+    causes = [_of_parts(study, parts, waivers.proposed(parts, report)) for study, parts in moved.items()]
     for cause in causes:
         cause.unconfirmed = _unconfirmed(cause, report)
     for cause in causes[:_MOST_EXAMPLES]:
@@ -55,7 +55,7 @@ def _share(part: GatePart) -> float:
     return part.change or 0
 
 
-def _of_parts(study: str, parts: Sequence[GatePart], waivers: Waivers) -> GateCause:
+def _of_parts(study: str, parts: Sequence[GatePart], waivers: list[Waiver]) -> GateCause:
     def tells(part: GatePart) -> tuple[bool, bool]:
         return part.perturbation == "baseline", part.game == study
 
@@ -68,7 +68,7 @@ def _of_parts(study: str, parts: Sequence[GatePart], waivers: Waivers) -> GateCa
         studies=sorted({part.game for part in parts}),
         findings=sorted({finding for part in parts for finding in part.findings}),
         parts=telling,
-        waivers=waivers.proposed(parts),
+        waivers=waivers,
     )
 
 

@@ -41,7 +41,7 @@ class Clearing:
             covering = waivers.along_with(offered).covering
             if more := [part for part in own if (part.change or 0) > least and not covering(part)]:
                 parts += more
-                offered = waivers.proposed(parts)
+                offered = waivers.proposed(parts, report)
                 rows = self.rows(waivers.along_with(offered), games).decide()
         offers = {}
         for game in sorted(games):

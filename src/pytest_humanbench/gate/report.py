@@ -174,6 +174,7 @@ class WaiverUse(Struct):
     waiver: Waiver  # as the waiver file has it
     state: WaiverState  # `stale` once its change is gone
     size: float | None = None  # of the largest change that it speaks of, in its own units
+    worse: float | None = None  # the most by which one of those is for the worse
 
 
 class Difference(Struct):
@@ -219,6 +220,10 @@ class GateReport(Struct, kw_only=True):
     @property
     def undecided(self) -> list[GateRow]:
         return [row for row in self.rows if row.state == "undecided"]
+
+    @property
+    def parts(self) -> list[GatePart]:
+        return [part for row in self.rows for part in row.parts]
 
     @property
     def waivable(self) -> list[GateStudy]:

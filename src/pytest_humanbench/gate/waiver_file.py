@@ -30,6 +30,7 @@ class Waiver(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     change: Change
     measure: str = ""  # its key
     up_to: float | None = None  # in the measure's own units. For invalid answers, a share of all
+    worse_up_to: float | None = None  # how much of that change may be for the worse. None: all of it
     reason: str
 
     @property
@@ -66,10 +67,12 @@ def _mistake_in(waiver: Waiver) -> str | None:
     if not waiver.reason.strip():
         return "its reason is empty. Say why the change is accepted."
     if change == "missing":
-        is_bare = size is None and not (waiver.measure or waiver.conditions)
+        is_bare = size is None and waiver.worse_up_to is None and not (waiver.measure or waiver.conditions)
         return None if is_bare else "a missing study has no conditions, measure or up_to. Remove them."
     if size is None or not isfinite(size) or size <= 0:
         return "it needs up_to, the largest change that it accepts: a number above 0, in the answer's own units."
+    if waiver.worse_up_to is not None and not 0 <= waiver.worse_up_to <= size:
+        return f"worse_up_to is the part of up_to that may be for the worse: a number from 0 to {size:g}."
     if change == "invalid" and size > 1:
         return f"up_to is a share of the answers here, so at most 1. For {size:g}%, write {size / 100:g}."
     if change == "invalid" and waiver.measure:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from math import ceil, floor, log10
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -33,6 +34,18 @@ def size_of(part: GatePart) -> float:
     return max(part.change or 0, moved or 0) * part.scale
 
 
+class _Held(NamedTuple):
+    """What is held against a waiver, in the units of its measure."""
+
+    size: float
+    worse: float  # how much a loss grew. Drift is none
+    scale: float
+
+    def is_within(self, waiver: Waiver) -> bool:
+        is_too_much_worse = waiver.worse_up_to is not None and self.worse > waiver.worse_up_to + 1e-9
+        return self.size <= (waiver.up_to or 0) + 1e-9 and not is_too_much_worse
+
+
 class Waivers:
     """The waivers over one gate. A part belongs to the cell that moved, whichever study reads it."""
 
@@ -52,8 +65,7 @@ class Waivers:
     def covering(self, part: GatePart) -> str | None:
         """The name of the waiver that covers it."""
         for waiver in self._waivers:
-            size = self._size_under(waiver, part)
-            if size is not None and size <= (waiver.up_to or 0) + 1e-9:
+            if (held := self._held_against(waiver, part)) and held.is_within(waiver):
                 return waiver.name
         return None
 
@@ -66,7 +78,7 @@ class Waivers:
 
         The `needed` parts count as changed, however little.
         """
-        parts = [*(part for row in report.rows for part in row.parts), *replays]
+        parts = [*report.parts, *replays]
         parts += [part for study in report.studies if report.max_drift is not None for part in study.drifted]
         changed = [part for part in parts if (part.change or 0) > min(NOTICEABLE, report.max_drift or 1)]
         changed += needed
@@ -76,8 +88,9 @@ class Waivers:
             for waiver in self._waivers
         ]
 
-    def proposed(self, parts: Sequence[GatePart]) -> list[Waiver]:
-        """The fewest waivers that cover these parts. Their reasons are left for a person to write."""
+    def proposed(self, parts: Sequence[GatePart], report: GateReport) -> list[Waiver]:
+        """The fewest waivers that cover these parts, and that no other part exceeds. A person writes their reasons."""
+        changed = [part for part in report.parts if (part.change or 0) > NOTICEABLE]
         groups: defaultdict[tuple[str, Change, str], list[GatePart]] = defaultdict(list)
         for part in parts:
             if part.change is not None or part.drift is not None:
@@ -87,15 +100,22 @@ class Waivers:
             conditions = tuple(sorted({part.moved.split(".")[1] for part in own}))
             conditions = conditions if len(conditions) <= _MOST_CONDITIONS_NAMED else ()
             bare = Waiver(study=study, conditions=conditions, change=change, measure=measure, reason="")
-            size = _rounded_up(_HEADROOM * max(self._size_under(bare, part) or 0 for part in own))
+            held = self._all_held_against(bare, [*own, *changed])
+            size = _rounded_up(_HEADROOM * max(each.size for each in held))
             size = min(size, 1) if change == "invalid" else size
-            waivers.append(replace(bare, up_to=size))
+            # Answers can move far, each wording its own way, and be hardly worse. That is no leave to be as much worse.
+            worse = _rounded_up(max(_HEADROOM * each.worse + NOTICEABLE * each.scale for each in held))
+            waivers.append(replace(bare, up_to=size, worse_up_to=worse if worse < size else None))
         return waivers
 
-    def _size_under(self, waiver: Waiver, part: GatePart) -> float | None:
-        """What is held against the waiver's size; None if the waiver does not speak of this part.
+    def _all_held_against(self, waiver: Waiver, parts: Iterable[GatePart]) -> list[_Held]:
+        return [held for part in parts if (held := self._held_against(waiver, part))]
 
-        A measure that is derived from the waiver's, as a share of its answers is, goes by how far that one moved.
+    def _held_against(self, waiver: Waiver, part: GatePart) -> _Held | None:
+        """None if the waiver does not speak of this part.
+
+        A measure that is derived from the waiver's, as a share of its answers is, goes by how far that one moved, and
+        is worse by the same share of that one's range.
         """
         study, condition, *_ = part.moved.split(".")
         if (study, change_of(part)) != (waiver.study, waiver.change):
@@ -104,10 +124,13 @@ class Waivers:
             return None
         if part.change is None and part.drift is None:
             return None
+        worse = 0 if part.loss == "drift" else max(part.change or 0, 0)
         if waiver.change == "invalid" or part.key == waiver.measure:
-            return size_of(part)
+            return _Held(size_of(part), worse * part.scale, part.scale)
         source = self._source(part)
-        return (source.drift or 0) * source.scale if source and source.key == waiver.measure else None
+        if not source or source.key != waiver.measure:
+            return None
+        return _Held((source.drift or 0) * source.scale, worse * source.scale, source.scale)
 
     def _source(self, part: GatePart) -> GatePart | None:
         """The drift of the one measure that its own is made from. None if several of those moved, or none did."""
@@ -121,9 +144,10 @@ class Waivers:
     def _use(self, waiver: Waiver, changed: Sequence[GatePart], missing: Sequence[GateCase]) -> WaiverUse:
         if waiver.change == "missing":
             return WaiverUse(waiver, "used" if any(case.game == waiver.study for case in missing) else "stale")
-        size = max((size for part in changed if (size := self._size_under(waiver, part)) is not None), default=None)
-        state: WaiverState = "stale" if size is None else "used" if size <= (waiver.up_to or 0) + 1e-9 else "exceeded"
-        return WaiverUse(waiver, state, size)
+        if not (held := self._all_held_against(waiver, changed)):
+            return WaiverUse(waiver, "stale")
+        state: WaiverState = "used" if all(each.is_within(waiver) for each in held) else "exceeded"
+        return WaiverUse(waiver, state, max(each.size for each in held), max(each.worse for each in held))
 
 
 def _is_made_from(key: str, other: str) -> bool:

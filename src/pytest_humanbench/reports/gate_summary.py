@@ -68,7 +68,8 @@ def _cause(cause: GateCause) -> Iterator[str]:
 def _how_to_accept(what: str, waivers: Sequence[Waiver]) -> str:
     lines = [f"# The file's first line is: format = {WAIVER_FILE.version}", *waiver_lines(waivers[:_MOST_WAIVERS])]
     more = [f"# and {len(waivers) - _MOST_WAIVERS} more, in gate.json"] if waivers[_MOST_WAIVERS:] else []
-    return _folded(f"To accept {escape(one_line(what))}, add this to the waivers file", "toml", [*lines, *more])
+    title = f"To accept {escape(one_line(what))}, put this in the waivers file, in place of any for the same change"
+    return _folded(title, "toml", [*lines, *more])
 
 
 def _bullets(lines: Sequence[str]) -> str:

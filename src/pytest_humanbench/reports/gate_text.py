@@ -239,6 +239,9 @@ def waiver_text(use: WaiverUse) -> str:
         case "used":
             amount = "" if use.size is None else f", {size} of up to {limit}"
             return f"Waived: {waiver.name}{amount}. Reason: {waiver.reason}"
+        case "exceeded" if waiver.worse_up_to is not None and (use.worse or 0) > waiver.worse_up_to:
+            worse, limit = number(use.worse), number(waiver.worse_up_to)
+            return f"Waiver exceeded: {waiver.name} is worse by {worse}, and up to {limit} is accepted."
         case "exceeded":
             return f"Waiver exceeded: {waiver.name} is {size}, and up to {limit} is accepted."
         case "stale":
