@@ -110,6 +110,10 @@ def test_prompts_can_be_read_before_there_are_anchors(tmp_path, monkeypatch, cap
         study.write('[findings.own]\nkind = "level"\ncondition = "friend"\nanchor = "few.gift"\n')
     assert main(["preview", "gifts"]) == main(["preview", "dictator"]) == 0
     assert "not there yet: the anchor few.gift" in capsys.readouterr().out
+    (tmp_path / "few.csv").write_text("gifts\n4\n5\n6\n")
+    assert main(["anchor", "import", "few.csv", "--column", "gifts", "--range", "0", "10"]) == 0
+    assert main(["preview", "gifts"]) == 4
+    assert "Did you mean 'few.gifts'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

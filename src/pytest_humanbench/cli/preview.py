@@ -86,10 +86,16 @@ def _check_findings(study: Study, anchors: Anchors) -> None:
 def _lacking(hypothesis: Hypothesis, study: Study, anchors: Anchors) -> Iterator[str]:
     table = hypothesis.table
     ids = filter(None, [table.anchor, *(need.id for need in hypothesis.needs)])
-    yield from (f"{_ANCHOR} {id}" for id in ids if id not in anchors)
+    yield from (f"{_ANCHOR} {id}" for id in ids if _awaits_its_file(id, anchors))
     file = table.answers.file if isinstance(table.answers, AnswersTable) else table.answers
     if file and not (study.path.parent / file).exists():
         yield f"the file {file}"
+
+
+def _awaits_its_file(id: str, anchors: Anchors) -> bool:
+    """An id of another form, or one that a file lacks, may be mistyped. The run's own error then says so."""
+    file, _, name = id.partition(".")
+    return bool(name) and not (anchors.ids_in(file) or any(each.id.startswith(f"{file}.") for each in anchors.own))
 
 
 def _conditions(id: str, root: Path) -> dict[str, Game]:
