@@ -10,6 +10,7 @@ import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from pytest_humanbench.lab.store import read_units
 from pytest_humanbench.reports.paper.privacy import withheld_groups, without_person
+from support.fake_server import FakeServer, prompt_of
 from support.study_files import study_of, write_study
 
 STUDY = """
@@ -37,6 +38,7 @@ PEOPLE = "prolific_pid,surname,email,age,region,home,illness\n" + "".join(
     f"Secret{at},Secret,secret{at}@example.org,{20 + at % 3},r{at % 2},{'owns' if at < 9 else 'rents'},secret\n"
     for at in range(24)
 )
+FREE_TEXT = '[items.who]\nquestion = "Who are you?"\nfree_text = true\n\n'
 ANSWERS = "prolific_pid,email,support\n" + "".join(
     f"secret{at},secret{at}@example.org,{5 - at % 5}\n" for at in range(21)
 )
@@ -70,10 +72,10 @@ def test_unused_columns_and_single_answers_reach_no_file_and_ids_still_pair(proj
     (data,) = project.glob("paper/data/*.csv")
     assert stored.intersection(pd.read_csv(data)) == {"participant_row"}
 
-    # Nine people own a home. Ten live in r1, and the mean of all would give theirs away beside r0's.
+    # Ten people live in r1, and the mean of all would give theirs away beside r0's.
     assert list(result.tables().described["groups_region_variety_1"].frame.group) == ["(2 groups withheld)"]
     (people,) = pd.read_csv("paper/tables/study-effects.csv").query("source == 'people'").itertuples()
-    assert pd.isna(people.difference) and "withheld" in people.remark
+    assert pd.isna(people.difference) and "no column" in people.remark
 
 
 def test_groups_that_are_large_enough_are_shown(project):
@@ -87,11 +89,48 @@ def test_groups_that_are_large_enough_are_shown(project):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "withheld"),
-    [({"a": 11, "b": 40}, ""), ({"a": 1, "b": 12, "c": 40}, "ab"), ({"a": 5, "b": 6, "c": 12}, "ab")],
+    ("sizes", "everybody", "withheld"),
+    [
+        ({"a": 11, "b": 40}, 51, ""),
+        ({"a": 1, "b": 12, "c": 40}, 53, "ab"),
+        ({"a": 5, "b": 6, "c": 12}, 23, "ab"),
+        ({"a": 16, "b": 60}, 80, "a"),
+        ({"a": 39, "overlapping": 20}, 40, "a"),
+    ],
 )
-def test_withheld_groups_are_never_too_few_together(sizes, withheld):
-    assert withheld_groups(sizes) == set(withheld)
+def test_withheld_groups_are_never_too_few_together(sizes, everybody, withheld):
+    assert withheld_groups(sizes, everybody) == set(withheld)
+
+
+def test_one_persons_answer_cannot_be_had_by_subtraction_and_no_name_is_repeated(project):
+    study = (
+        STUDY.partition("[findings")[0] + '[findings.most]\nkind = "effect"\ncondition = { home = "rents" }\nabove = 1'
+    )
+    rows = "".join(f"Secret{at},{20 + at % 3},{'rents' if at else 'owns'},{5 - at % 5}\n" for at in range(24))
+    path = write_study(project / "studies", study, people=PEOPLE, answers="surname,age,home,support\n" + rows)
+    result = hb.run(path, model="classical:random", perturbation="baseline", units=24, wordings=1)
+    means = result.tables(people="studies/answers.csv", exclude="surname=Secret5").means
+    assert dict(means.frame.query("source == 'people'").set_index("cell")["mean"].isna()) == {
+        "all": False,
+        "home = rents": True,
+    }
+    assert "withheld" in means.frame.remark.iloc[-1]
+    assert "by their surname" in means.note and "Secret" not in means.note
+
+
+def test_free_text_that_could_repeat_a_trait_is_withheld(project, monkeypatch):
+    monkeypatch.setattr("pytest_humanbench.reports.paper.export.figure_files", lambda table: {"pdf": b""})
+    study = STUDY.replace("{age}", "{email}").replace("[items.", f"{FREE_TEXT}[items.")
+    path = write_study(project / "studies", re.sub(r"(?s)\[findings.groups.*?\n\n", "", study), people=PEOPLE)
+
+    def answer(body):
+        prompt = prompt_of(body)
+        return "### 3" if "support it" in prompt else f"### I am {re.search(r'secret[0-9]+', prompt)[0]}"
+
+    with FakeServer(answer) as server:
+        result = hb.run(path, model="m", url=server.url, perturbation="baseline", units=24, wordings=1)
+    assert "I am secret" in (result.folder / "decisions.csv").read_text()
+    assert not [file for file in result.export("paper") if b"secret" in file.read_bytes()]
 
 
 def test_a_prompt_with_a_trait_outside_its_persona_is_withheld(tmp_path):

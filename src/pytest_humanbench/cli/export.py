@@ -32,6 +32,8 @@ def main(arguments: Sequence[str]) -> int:
     run = stored_run(chosen.folder)
     first, *others = chosen_studies(run, chosen.study, chosen.domain)
     also = [combined(played_study(run, first), told)] if told and chosen.combine and not others else []
+    if others:
+        print(f"Exporting {len(others) + 1} studies. Their figures take a second or two each.", flush=True)
     paths = export(run, out, [first, *others], (), told, also)
     kinds = {"figure": "figures/*.pdf", "table": "tables/*.tex", "data file": "data/*.csv"}
     counts = ", ".join(counted(sum(path.match(pattern) for path in paths), kind) for kind, pattern in kinds.items())

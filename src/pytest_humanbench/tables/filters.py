@@ -12,11 +12,12 @@ from pytest_humanbench.errors import UsageError, counted, suggestion
 from pytest_humanbench.tables.columns import Column, Columns, Mask
 from pytest_humanbench.tables.names import label_key
 from pytest_humanbench.tables.numbers import Notation, read_numbers, readings
-from pytest_humanbench.tables.roles import are_random_ids
+from pytest_humanbench.tables.roles import are_random_ids, names_person
 
 ValueKey: TypeAlias = str | float
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_FEW_ROWS = 10  # in no more, most texts may differ by chance
 _YES_NO = {"yes": "1", "no": "0"}
 
 
@@ -55,7 +56,8 @@ def chosen_rows(table: Columns, where: Sequence[Filter], exclude: Sequence[Filte
         dropped = rows & (each.matches(table, rows, notation, must_occur=keep) != keep)
         column = table[each.column]
         blank = int((dropped & column.rows_with(not text.strip() for text in column.texts)).sum())
-        reason = f"by their {each.column}" if _names_people(column) else f"{'without' if keep else 'with'} {each}"
+        is_personal = each.relation not in _ORDER and _names_people(column)
+        reason = f"by their {each.column}" if is_personal else f"{'without' if keep else 'with'} {each}"
         note = f"dropped {int(dropped.sum()):,} of {counted(int(rows.sum()), 'row')} {reason}"
         if blank:
             note += f" ({blank:,} of them with an empty cell there)"
@@ -67,9 +69,15 @@ def chosen_rows(table: Columns, where: Sequence[Filter], exclude: Sequence[Filte
 
 
 def _names_people(column: Column) -> bool:
-    """Notes reach anchors and papers, so they repeat no platform's id and no e-mail address."""
+    """Notes reach anchors and papers, so they repeat no name, no id and no e-mail address."""
     texts = column.texts[:1000]
-    return are_random_ids(texts) or 2 * sum("@" in text for text in texts) > len(texts)
+    is_distinct = 2 * len(column.texts) > column.codes.size > _FEW_ROWS
+    return (
+        is_distinct
+        or names_person(column.name)
+        or are_random_ids(texts)
+        or 2 * sum("@" in text for text in texts) > len(texts)
+    )
 
 
 def rows_labelled(table: Columns, column: Column, labels: str, must_occur: bool) -> Mask:

@@ -6,7 +6,7 @@ from io import StringIO
 
 from pytest_humanbench.games.records import Decision, Unit
 from pytest_humanbench.lab.store import read_units
-from pytest_humanbench.reports.paper.privacy import real_participants
+from pytest_humanbench.reports.paper.privacy import personal_answers, real_participants
 from pytest_humanbench.reports.text import spreadsheet
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.results.runs import CellRecord
@@ -32,6 +32,7 @@ _COMMON = {
     "spreadsheet would run as a formula has an apostrophe before it.",
     "allowed_mass": "The probability that the model gave to all allowed answers together.",
 }
+_WITHHELD = "(withheld: it may repeat a participant's traits)"
 _OF_STUDIES = {
     "position": "The question's place among those that the participant was asked, from 1.",
     "passed": "Whether the answer is a correct one.",
@@ -63,6 +64,8 @@ def tidy_data(played: PlayedStudy) -> tuple[str, list[tuple[str, str, str]]]:
     cells = [cell for cell in run.results.cells if cell.game == played.id]
     units = ((cell, unit) for cell in cells for unit in read_units(run.folder, cell.id, cell.stored_units))
     rows = [_row(cell, unit, decision) for cell, unit in units for decision in unit.decisions]
+    personal = personal_answers(played.study)
+    rows = [{**row, "value": _WITHHELD} if row["question"] in personal and row["value"] else row for row in rows]
     used = dict.fromkeys(name for row in rows for name, value in row.items() if value is not None)
     people = real_participants(played.study)
     traits = {_own_column(name) for name in people.header} if people else set()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, Literal, NamedTuple
 
 from pytest_humanbench.errors import counted, listed
@@ -158,7 +158,8 @@ def methods_latex(passages: Sequence[MethodsPart]) -> str:
     """Without the prompts, which may be in any script and run to many pages."""
     forms = {"title": "\\section*{%s}", "heading": "\\subsection*{%s}", "text": "%s", "item": "\\hangindent=1em %s"}
     shown = (forms[each.kind] % latex_text(each.text) for each in passages if each.kind != "prompt")
-    return "\n\n".join([*shown, "Examples of the prompts are in methods.md."]) + "\n"
+    pointer = ["Examples of the prompts are in methods.md."] * any(each.kind == "prompt" for each in passages)
+    return "\n\n".join([*shown, *pointer]) + "\n"
 
 
 def _cited(study: HumanStudy) -> str:
@@ -287,7 +288,7 @@ def _people(sources: StudySources) -> Iterator[str]:
 def _margins(sources: StudySources) -> dict[str, list[str]]:
     """Each finding's, by where they come from."""
     found: dict[str, list[str]] = {}
-    for case in sources.cases:
+    for case in filterfalse(sources.shows_too_few, sources.cases):
         result = case.result
         if sizes := dict.fromkeys(f"±{number(each.margin)}" for each in case.evidence.comparisons if each.margin):
             origin = f", {ORIGINS[result.margin_from]}" if result.margin_from else ""

@@ -3,21 +3,27 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
+from pytest_humanbench.studies.questionnaire.items import FreeText
 from pytest_humanbench.studies.questionnaire.measures import answer_columns
 from pytest_humanbench.studies.questionnaire.mistakes import used_placeholders
 from pytest_humanbench.studies.questionnaire.rows import Rows
 from pytest_humanbench.studies.questionnaire.study import Selection, Study
 from pytest_humanbench.studies.questionnaire.texts import Phrasing, Words
 
+Name = TypeVar("Name")
+
 SMALLEST_GROUP = 11  # as in the packaged population
-TOO_FEW = f"People's figures are withheld, since a group has fewer than {SMALLEST_GROUP}."
+TOO_FEW = f"People's figures are withheld, since they would show those of a group of fewer than {SMALLEST_GROUP}."
 _PERSONAL = "Withheld, since it may show a participant's traits. `humanbench preview` prints it."
 
 
-def withheld_groups(sizes: Mapping[str, int]) -> set[str]:
-    """The small groups, with the next smallest if they are too few together: the mean of all would give theirs away."""
-    withheld, count = set(), 0
+def withheld_groups(sizes: Mapping[Name, int], everybody: int = 0) -> set[Name]:
+    """The small groups, and those that would give a small one's mean away beside the mean of everybody."""
+    withheld = {name for name, size in sizes.items() if 0 < everybody - size < SMALLEST_GROUP}
+    rest = everybody - sum(sizes.values())
+    count = rest if 0 < rest < SMALLEST_GROUP else 0
     for name in sorted(sizes, key=sizes.__getitem__):
         if sizes[name] < SMALLEST_GROUP or 0 < count < SMALLEST_GROUP:
             withheld.add(name)
@@ -27,14 +33,26 @@ def withheld_groups(sizes: Mapping[str, int]) -> set[str]:
 
 def picks_by_trait(selection: Selection, study: Study) -> bool:
     """Whether it picks people by who they are or by another answer, and not only by the design."""
+    return not selection.where.keys().isdisjoint([*trait_names(study), *answer_columns(study.materials)])
+
+
+def trait_names(study: Study) -> list[str]:
     people = study.materials.participants
-    return not selection.where.keys().isdisjoint([*(people.values if people else ()), *answer_columns(study.materials)])
+    return list(people.values) if people else []
 
 
 def real_participants(study: Study | None) -> Rows | None:
     """The study's file of participants. A population holds nobody."""
     people = study.materials.participants if study else None
     return people if people and not people.counts else None
+
+
+def personal_answers(study: Study | None) -> set[str]:
+    """The items whose free text could repeat what the prompt says of a real participant."""
+    people = real_participants(study)
+    if not study or not people or set(people.placeholders).isdisjoint(used_placeholders(study.materials)):
+        return set()
+    return {item.name for item in study.items.values() if isinstance(item.shape, FreeText)}
 
 
 def without_person(prompt: str, study: Study | None) -> str:
@@ -44,6 +62,8 @@ def without_person(prompt: str, study: Study | None) -> str:
     materials, traits = study.materials, set(people.placeholders)
     if traits.isdisjoint(used_placeholders(materials)):
         return prompt
+    if personal_answers(study):  # a later prompt repeats them
+        return _PERSONAL
     if traits.isdisjoint(used_placeholders(replace(materials, persona=Words.literal("", "persona")))):
         found = [(match, each) for each in materials.persona.phrasings if (match := _find(each, people, prompt))]
         if found:

@@ -1,5 +1,6 @@
 """What one study's tables are made from: the model's answers, people's anchors, and people's own rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,13 +16,19 @@ from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.overlays import Overlay, overlays
-from pytest_humanbench.reports.paper.privacy import SMALLEST_GROUP, TOO_FEW, picks_by_trait
+from pytest_humanbench.reports.paper.privacy import (
+    SMALLEST_GROUP,
+    TOO_FEW,
+    picks_by_trait,
+    trait_names,
+    withheld_groups,
+)
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses, side_of
 from pytest_humanbench.studies.questionnaire.items import FreeText
 from pytest_humanbench.studies.questionnaire.measures import Outcome
 from pytest_humanbench.studies.questionnaire.names import CONDITION
-from pytest_humanbench.studies.questionnaire.quantities import Quantity
+from pytest_humanbench.studies.questionnaire.quantities import AnchorNeed, Quantity
 from pytest_humanbench.studies.questionnaire.study import Selection, Study
 from pytest_humanbench.studies.recorded.recording import RecordedTable
 from pytest_humanbench.studies.recorded.samples import TalliedSample, units_for
@@ -30,6 +37,7 @@ Samples = Mapping[str, Sample]
 
 NO_ANCHOR = "No anchor gives people's figure, and no table of their answers was given."
 NEEDS_ROWS = "It needs a table of people's answers, which anchors do not hold."
+_NOBODY = "Nobody in people's table is in this group, or the table has no column that tells who is."
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +61,42 @@ class StudySources:
 
     @cached_property
     def withheld(self) -> set[str]:
-        """The anchors of small groups that a trait picks."""
-        needs = (need for each in self.hypotheses for need in each.needs if self._picked(need.quantity))
-        return {need.id for need in needs if need.id in self.anchors and self.anchors[need.id].n < SMALLEST_GROUP}
+        """The anchors of small groups that a trait picks, and of those that would give one away."""
+        return {
+            need.id
+            for need in self._needs
+            for part in self._picked(need.quantity)
+            if self.anchors[need.id].n < SMALLEST_GROUP or part_key(part) in self._revealing
+        }
+
+    @cached_property
+    def _needs(self) -> list[AnchorNeed]:
+        return [need for each in self.hypotheses for need in each.needs if need.id in self.anchors]
+
+    @cached_property
+    def _revealing(self) -> set[object]:
+        """The keys of the parts that must not stand beside the figure of everybody."""
+        study = self.played.study
+        traits = set(trait_names(study)) if study else set()
+        sizes: defaultdict[tuple[object, ...], dict[object, int]] = defaultdict(dict)
+        everybody: dict[object, int] = {}
+        for source, part, size in self._sizes(traits) if traits else ():
+            whole = source, part_key(_without(part, traits))
+            if picked_by := frozenset(traits.intersection(part.where)):
+                sizes[whole, picked_by][part_key(part)] = size
+            else:
+                everybody[whole] = size
+        return {key for (whole, _), own in sizes.items() for key in withheld_groups(own, everybody.get(whole, 0))}
+
+    def _sizes(self, traits: set[str]) -> Iterator[tuple[object, Selection, int]]:
+        """How many people each part of a finding has, by where they come from and what they answered."""
+        for need in self._needs:
+            if len(sides := need.quantity.sides) == 1:
+                yield ("anchors", need.quantity.outcome.name), sides[0].selection, self.anchors[need.id].n
+        for quantity in (each.quantity for each in self.hypotheses):
+            if not isinstance(samples := self._recorded(quantity), str):
+                for part in (own for each in self._picked(quantity) for own in (each, _without(each, traits))):
+                    yield ("rows", quantity.outcome.name), part, _size(quantity.outcome, part, samples)
 
     def shows_too_few(self, case: Judged) -> bool:
         return not self.withheld.isdisjoint(case.evidence.anchors)
@@ -107,18 +148,23 @@ class StudySources:
 
     def people_for(self, quantity: Quantity) -> Samples | str:
         """People's samples by condition, or why there are none."""
+        if isinstance(samples := self._recorded(quantity), str):
+            return samples
+        for part in self._picked(quantity):
+            if not (size := _size(quantity.outcome, part, samples)):
+                return _NOBODY
+            if size < SMALLEST_GROUP or part_key(part) in self._revealing:
+                return TOO_FEW
+        return samples
+
+    def _recorded(self, quantity: Quantity) -> Samples | str:
         if self.rows is None:
             return NEEDS_ROWS
         try:
             units = units_for(quantity, self.rows)
         except NotApplicable as reason:
             return f"{str(reason)[:1].upper()}{str(reason)[1:]}."
-        samples = {game.name: TalliedSample(f"people {game.name}", game, units[game.name]) for game in quantity.games}
-        for part in self._picked(quantity):
-            measures = (quantity.outcome.measure(samples[game.name], part.where) for game in part.games)
-            if sum(measure.size for measure in measures) < SMALLEST_GROUP:
-                return TOO_FEW
-        return samples
+        return {game.name: TalliedSample(f"people {game.name}", game, units[game.name]) for game in quantity.games}
 
     def anchor_for(self, quantity: Quantity) -> Anchor | None:
         """That of one part of the design."""
@@ -186,6 +232,14 @@ def part_name(selection: Selection, study: Study) -> str:
         parts = [" and ".join(game.name for game in games)] if len(study.games) > 1 else []
     parts += [f"{name} = {' or '.join(map(str, values))}" for name, values in selection.where.items()]
     return ", ".join(parts) or "all"
+
+
+def _without(part: Selection, traits: set[str]) -> Selection:
+    return replace(part, where={name: values for name, values in part.where.items() if name not in traits})
+
+
+def _size(outcome: Outcome, part: Selection, samples: Samples) -> int:
+    return sum(outcome.measure(samples[game.name], part.where).size for game in part.games)
 
 
 def _distinct(outcomes: Sequence[Outcome]) -> list[Outcome]:
