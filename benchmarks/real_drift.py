@@ -1,8 +1,8 @@
 """The gate on real weights: SmolLM2-135M against itself on another engine, in 4 bits, and with a broken template.
 
-    python benchmarks/real_drift.py smollm2-135m-f32.gguf --out DIR
+    python benchmarks/real_drift.py smollm2-135m.gguf --out DIR
 
-The file is the same checkpoint, converted by llama.cpp. `llama-server` and `llama-quantize` must be on PATH.
+The file is the same checkpoint, converted in float16 or float32. `llama-server` and `llama-quantize` must be on PATH.
 Finished runs in DIR are kept. The other engine is llama-server, on float16 weights. All other runs are the local
 engine's, in float32, so that the rounded weights or the template are their only change.
 """

@@ -81,7 +81,8 @@ COMMON = {
     "calls": "how many calls the model was sent",
     "prompt_tokens": "tokens read",
     "completion_tokens": "tokens written, thinking included",
-    "computed_tokens": "the prompt tokens that the server computed; None unless every response said",
+    "computed_tokens": "the prompt tokens that the server computed; None unless every response said. With exact "
+    "answers on vLLM, which counts only a request's last prompt, it is an estimate and can be several times too high",
     "cached_tokens": "the prompt tokens that came from its prefix cache",
     "cost": "by the entry's prices; None without them",
 }
