@@ -176,6 +176,7 @@ GOOD = 'format = 1\n[[waiver]]\nstudy = "giving"\nchange = "answers"\nmeasure = 
         ("up_to", "upto", "Did you mean 'up_to'"),
         ("30", "inf", "a number above 0"),
         ("up_to = 30", "", "needs up_to"),
+        ("up_to = 30", "up_to = 30\nworse_up_to = 40", "a number from 0 to 30"),
         ("30", '30\nconditions = ["standrd"]', "Did you mean 'standard'"),
         ('"Fine"', '" "', "reason is empty"),
         ('reason = "Fine"', "", "reason"),
