@@ -14,6 +14,7 @@ from pytest_humanbench.lab.cells import Cell
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
 from pytest_humanbench.lab.scheduler import Lab
 from pytest_humanbench.lab.store import load_sample
+from pytest_humanbench.runner.lab_thread import LabThread
 
 CellKey: TypeAlias = tuple[str, str]
 
@@ -117,3 +118,8 @@ class DeskCells:
             played = self._played[cell.key]
             self._samples[cell.key] = load_sample(Path(played.folder), cell, played.units, played.reworded)
         return self._samples[cell.key]
+
+
+def cells_in_process(desk: Desk, thread: LabThread) -> DeskCells:
+    """The source of cells for findings that are called in the desk's own process."""
+    return DeskCells(lambda key: thread.wait(desk.check(key)), lambda key, known: thread.wait(desk.play(key, known)))

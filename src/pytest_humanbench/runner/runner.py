@@ -26,7 +26,7 @@ from pytest_humanbench.reports.text import one_line
 from pytest_humanbench.results.played import keep_materials
 from pytest_humanbench.results.runs import Run
 from pytest_humanbench.results.second_look import FurtherCase
-from pytest_humanbench.runner.desk import Desk, DeskCells
+from pytest_humanbench.runner.desk import Desk, DeskCells, cells_in_process
 from pytest_humanbench.runner.earlier import EarlierResults, earlier_results
 from pytest_humanbench.runner.gating import Gating, with_baseline_advice
 from pytest_humanbench.runner.outcome import Requirement, RunOutcome, requirements_on, unmet_demands
@@ -124,9 +124,7 @@ class Runner:
         return Desk(session.lab, self._plan, known)
 
     def cells(self, desk: Desk) -> DeskCells:
-        """The source of cells for findings that are called in this process."""
-        wait = self.session.thread.wait
-        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key, known: wait(desk.play(key, known)))
+        return cells_in_process(desk, self.session.thread)
 
     def add(self, judged: Judged) -> None:
         # Two thirds of a release's measures are repeats, which need take no memory.

@@ -16,7 +16,7 @@ from pytest_humanbench.lab.budget import missing_budget
 from pytest_humanbench.lab.calls import ModelRun
 from pytest_humanbench.lab.plan import NotApplicable, PlannedCell
 from pytest_humanbench.results.second_look import FurtherCase, Sequels
-from pytest_humanbench.runner.desk import Desk, DeskCells
+from pytest_humanbench.runner.desk import Desk, cells_in_process
 from pytest_humanbench.runner.session import Session
 from pytest_humanbench.studies.loader import fault_in
 from pytest_humanbench.studies.replacing import is_packaged
@@ -58,7 +58,7 @@ class SecondLooking:
         return ""
 
     def _start(self, played: ModelRun, cases: Sequence[Case], cells: Collection[str]) -> CellSource:
-        session, wait = self.session, self.session.thread.wait
+        session = self.session
         first_look = [state.planned for state in played.cells.values()]
         plan = session.lab.planner.in_order(
             further for each in first_look if each.cell.id in cells and (further := each.further)
@@ -67,8 +67,7 @@ class SecondLooking:
             raise RunStopped(f"The gate needs a second look. {reason}")
         session.progress.notify(self._announcement(played.model.name, cases, plan))
         known = {cell.further.key: cell.further for case in cases for cell in case.possible_cells()}
-        desk = Desk(session.lab, plan, known)
-        return DeskCells(check=lambda key: wait(desk.check(key)), play=lambda key, known: wait(desk.play(key, known)))
+        return cells_in_process(Desk(session.lab, plan, known), session.thread)
 
     def _announcement(self, model: str, cases: Sequence[Case], plan: Sequence[PlannedCell]) -> str:
         studies = len({case.finding.game for case in cases})
