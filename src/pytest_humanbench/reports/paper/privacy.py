@@ -49,19 +49,16 @@ def real_participants(study: Study | None) -> Rows | None:
 
 def personal_answers(study: Study | None) -> set[str]:
     """The items whose free text could repeat what the prompt says of a real participant."""
-    people = real_participants(study)
-    if not study or not people or set(people.placeholders).isdisjoint(used_placeholders(study.materials)):
+    if not study or not _in_prompts(study):
         return set()
     return {item.name for item in study.items.values() if isinstance(item.shape, FreeText)}
 
 
 def without_person(prompt: str, study: Study | None) -> str:
     """The prompt with placeholders for a real participant's traits. It is withheld if any is outside the persona."""
-    if not study or not (people := real_participants(study)):
+    if not study or not (people := _in_prompts(study)):
         return prompt
     materials, traits = study.materials, set(people.placeholders)
-    if traits.isdisjoint(used_placeholders(materials)):
-        return prompt
     if personal_answers(study):  # a later prompt repeats them
         return _PERSONAL
     if traits.isdisjoint(used_placeholders(replace(materials, persona=Words.literal("", "persona")))):
@@ -70,6 +67,12 @@ def without_person(prompt: str, study: Study | None) -> str:
             match, phrasing = max(found, key=lambda pair: len(pair[0]))
             return prompt.replace(match, phrasing.filled({name: f"{{{name}}}" for name in phrasing.placeholders}))
     return _PERSONAL
+
+
+def _in_prompts(study: Study) -> Rows | None:
+    """Its real participants, if any prompt shows a trait of theirs."""
+    people = real_participants(study)
+    return people if people and not set(people.placeholders).isdisjoint(used_placeholders(study.materials)) else None
 
 
 def _find(phrasing: Phrasing, people: Rows, prompt: str) -> str:
