@@ -2,14 +2,18 @@
 
 import json
 import re
+from itertools import product
+from random import Random
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from pytest_humanbench.lab.store import read_units
-from pytest_humanbench.reports.paper.privacy import withheld_groups, without_person
+from pytest_humanbench.reports.paper.privacy import without_person
+from pytest_humanbench.reports.paper.small_groups import Group, withheld_groups
 from support.fake_server import FakeServer, prompt_of
 from support.study_files import study_of, write_study
 
@@ -95,11 +99,42 @@ def test_groups_that_are_large_enough_are_shown(project):
         ({"a": 1, "b": 12, "c": 40}, 53, "ab"),
         ({"a": 5, "b": 6, "c": 12}, 23, "ab"),
         ({"a": 16, "b": 60}, 80, "a"),
-        ({"a": 39, "overlapping": 20}, 40, "a"),
+        ({"a": 39, "ab": 60}, 80, ""),
+        ({"a": 59, "ab": 60}, 80, "a"),
+        ({"ab": 39, "b": 20}, 40, ["ab"]),
     ],
 )
 def test_withheld_groups_are_never_too_few_together(sizes, everybody, withheld):
-    assert withheld_groups(sizes, everybody) == set(withheld)
+    """Each letter of a name is a region."""
+    groups = {name: Group({"region": tuple(name)}, size) for name, size in sizes.items()}
+    assert withheld_groups(groups, [Group({}, everybody)], {"region": "abcd"}) == set(withheld)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_no_sum_of_the_groups_that_are_shown_holds_a_few_people(seed):
+    random, traits = Random(seed), {"side": "ab", "home": "xyz", "age": "pq"}
+    kinds = [dict(zip(traits, values, strict=True)) for values in product(*traits.values())]
+    counts = np.array([random.choice([1, 2, 12, 30]) for _ in kinds])
+
+    def members(where):
+        return np.array([all(kind[name] in values for name, values in where.items()) for kind in kinds], int)
+
+    def drawn():
+        names = random.sample(sorted(traits), random.choice([1, 2]))
+        return {name: tuple(random.sample(traits[name], random.randrange(1, len(traits[name])))) for name in names}
+
+    groups = {at: Group(where, members(where) @ counts) for at, where in enumerate(drawn() for _ in range(7))}
+    everybody = Group({}, counts.sum())
+    shown = [everybody, *(groups[at] for at in groups.keys() - withheld_groups(groups, [everybody], traits))]
+    sums = np.array(list(product((-1, 0, 1), repeat=len(shown)))) @ np.array([members(each.where) for each in shown])
+    sizes = sums[np.isin(sums, (0, 1)).all(axis=1)] @ counts
+    assert sizes[sizes > 0].min() >= 11
+
+
+def test_large_groups_of_nearly_one_size_are_shown_if_they_overlap():
+    traits = {f"trait {at}": "ab" for at in range(6)}
+    groups = {name: Group({name: ("a",)}, 100 + at) for at, name in enumerate(traits)}
+    assert withheld_groups(groups, [Group({}, 200)], traits) == set()
 
 
 def test_one_persons_answer_cannot_be_had_by_subtraction_and_no_name_is_repeated(project):
@@ -116,6 +151,31 @@ def test_one_persons_answer_cannot_be_had_by_subtraction_and_no_name_is_repeated
     }
     assert "withheld" in means.frame.remark.iloc[-1]
     assert "by their surname" in means.note and "Secret" not in means.note
+
+
+@pytest.mark.parametrize("people", [None, "studies/answers.csv"])
+@pytest.mark.parametrize("owners", [1, 6])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ['{ home = "rents" }', '"a"', '"b"'],
+        ['{ home = "rents", side = "a" }', '{ home = "rents", side = "b" }', '{ side = ["a", "b"] }'],
+        ['{ home = "rents" }', '{ home = ["rents", "owns"] }'],
+    ],
+)
+def test_a_small_group_cannot_be_had_from_figures_that_are_cut_in_other_ways(project, parts, owners, people):
+    """Each condition has that many owners, so that the two hold 2 or 12."""
+    study = STUDY.partition("[findings")[0].replace(" it?", " {side}?") + '[factors.side]\na = "this"\nb = "that"\n'
+    for number, part in enumerate(parts):
+        study += f'[findings.f{number}]\nkind = "level"\ncondition = {part}\nanchor = "made_up.f{number}"\n'
+    rows = "".join(f"{'ab'[at % 2]},{'owns' if at < 2 * owners else 'rents'},{1 + at % 5}\n" for at in range(60))
+    path = write_study(project / "studies", study, people=PEOPLE, answers="side,home,support\n" + rows)
+    assert main(["anchor", "import", "studies/answers.csv", "--study", str(path), "--citation", "Made up"]) == 0
+    result = hb.run(path, model="classical:random", perturbation="baseline", units=24, wordings=1)
+    remarks = result.tables(people=people).means.frame.query("source == 'people'").remark
+    # With rows each condition's mean is shown, beside which its renters' would give six owners away.
+    is_withheld = owners == 1 or (people and "side" in parts[0])
+    assert remarks.str.contains("withheld").any() == bool(is_withheld)
 
 
 def test_free_text_that_could_repeat_a_trait_is_withheld(project, monkeypatch):

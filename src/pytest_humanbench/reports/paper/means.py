@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_humanbench.evidence.measures import Operand, measures_of
 from pytest_humanbench.people.anchors import Anchor
-from pytest_humanbench.reports.paper.sources import NO_ANCHOR, StudySources, part_key, part_name, share_anchor
+from pytest_humanbench.reports.paper.sources import NO_ANCHOR, StudySources, part_name, share_anchor
 from pytest_humanbench.reports.paper.summaries import INTERVALS, MODEL, PEOPLE, Row, Summary, of_anchors, of_answers
 from pytest_humanbench.reports.paper.table import PaperTable, Plot
 from pytest_humanbench.studies.questionnaire.quantities import Quantity, Side
@@ -35,7 +35,7 @@ def _of_design(sources: StudySources, study: Study) -> Iterator[Row]:
         quantities += [Quantity(own, [Side(1, side.selection)]) for own in outcomes for side in each.quantity.sides]
     by_measure: dict[str, dict[object, Quantity]] = {}
     for quantity in quantities:
-        by_measure.setdefault(quantity.outcome.key({}), {})[part_key(quantity.sides[0].selection)] = quantity
+        by_measure.setdefault(quantity.outcome.key({}), {})[quantity.sides[0].selection.key] = quantity
     for measure, parts in by_measure.items():
         for quantity in parts.values():
             model = of_answers(quantity.operand(sources.played.samples))

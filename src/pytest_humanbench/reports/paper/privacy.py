@@ -1,44 +1,15 @@
 """What a paper leaves out, since it could show a real participant's answers or traits."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from pytest_humanbench.studies.questionnaire.items import FreeText
-from pytest_humanbench.studies.questionnaire.measures import answer_columns
 from pytest_humanbench.studies.questionnaire.mistakes import used_placeholders
 from pytest_humanbench.studies.questionnaire.rows import Rows
-from pytest_humanbench.studies.questionnaire.study import Selection, Study
+from pytest_humanbench.studies.questionnaire.study import Study
 from pytest_humanbench.studies.questionnaire.texts import Phrasing, Words
 
-Name = TypeVar("Name")
-
-SMALLEST_GROUP = 11  # as in the packaged population
-TOO_FEW = f"People's figures are withheld, since they would show those of a group of fewer than {SMALLEST_GROUP}."
 _PERSONAL = "Withheld, since it may show a participant's traits. `humanbench preview` prints it."
-
-
-def withheld_groups(sizes: Mapping[Name, int], everybody: int = 0) -> set[Name]:
-    """The small groups, and those that would give a small one's mean away beside the mean of everybody."""
-    withheld = {name for name, size in sizes.items() if 0 < everybody - size < SMALLEST_GROUP}
-    rest = everybody - sum(sizes.values())
-    count = rest if 0 < rest < SMALLEST_GROUP else 0
-    for name in sorted(sizes, key=sizes.__getitem__):
-        if sizes[name] < SMALLEST_GROUP or 0 < count < SMALLEST_GROUP:
-            withheld.add(name)
-            count += sizes[name]
-    return withheld
-
-
-def picks_by_trait(selection: Selection, study: Study) -> bool:
-    """Whether it picks people by who they are or by another answer, and not only by the design."""
-    return not selection.where.keys().isdisjoint([*trait_names(study), *answer_columns(study.materials)])
-
-
-def trait_names(study: Study) -> list[str]:
-    people = study.materials.participants
-    return list(people.values) if people else []
 
 
 def real_participants(study: Study | None) -> Rows | None:

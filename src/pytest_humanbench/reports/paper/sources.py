@@ -1,6 +1,5 @@
 """What one study's tables are made from: the model's answers, people's anchors, and people's own rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,19 +15,19 @@ from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.overlays import Overlay, overlays
-from pytest_humanbench.reports.paper.privacy import (
+from pytest_humanbench.reports.paper.small_groups import (
     SMALLEST_GROUP,
     TOO_FEW,
-    picks_by_trait,
-    trait_names,
-    withheld_groups,
+    picking_columns,
+    withheld_parts,
+    without,
 )
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses, side_of
 from pytest_humanbench.studies.questionnaire.items import FreeText
 from pytest_humanbench.studies.questionnaire.measures import Outcome
 from pytest_humanbench.studies.questionnaire.names import CONDITION
-from pytest_humanbench.studies.questionnaire.quantities import AnchorNeed, Quantity
+from pytest_humanbench.studies.questionnaire.quantities import AnchorNeed, Quantity, Side
 from pytest_humanbench.studies.questionnaire.study import Selection, Study
 from pytest_humanbench.studies.recorded.recording import RecordedTable
 from pytest_humanbench.studies.recorded.samples import TalliedSample, units_for
@@ -66,7 +65,7 @@ class StudySources:
             need.id
             for need in self._needs
             for part in self._picked(need.quantity)
-            if self.anchors[need.id].n < SMALLEST_GROUP or part_key(part) in self._revealing
+            if self.anchors[need.id].n < SMALLEST_GROUP or part.key in self._revealing
         }
 
     @cached_property
@@ -75,35 +74,27 @@ class StudySources:
 
     @cached_property
     def _revealing(self) -> set[object]:
-        """The keys of the parts that must not stand beside the figure of everybody."""
-        study = self.played.study
-        traits = set(trait_names(study)) if study else set()
-        sizes: defaultdict[tuple[object, ...], dict[object, int]] = defaultdict(dict)
-        everybody: dict[object, int] = {}
-        for source, part, size in self._sizes(traits) if traits else ():
-            whole = source, part_key(_without(part, traits))
-            if picked_by := frozenset(traits.intersection(part.where)):
-                sizes[whole, picked_by][part_key(part)] = size
-            else:
-                everybody[whole] = size
-        return {key for (whole, _), own in sizes.items() for key in withheld_groups(own, everybody.get(whole, 0))}
+        """The keys of the parts that must not stand beside the other figures."""
+        if not (study := self.played.study):
+            return set()
+        anchored = ((need.quantity, self.anchors[need.id].n) for need in self._needs)
+        return withheld_parts(anchored, study) | withheld_parts(self._recorded_sizes(study), study)
 
-    def _sizes(self, traits: set[str]) -> Iterator[tuple[object, Selection, int]]:
-        """How many people each part of a finding has, by where they come from and what they answered."""
-        for need in self._needs:
-            if len(sides := need.quantity.sides) == 1:
-                yield ("anchors", need.quantity.outcome.name), sides[0].selection, self.anchors[need.id].n
+    def _recorded_sizes(self, study: Study) -> Iterator[tuple[Quantity, int]]:
+        """How many of people's rows are in each picked part of a finding, and in each of its conditions."""
+        columns = picking_columns(study)
         for quantity in (each.quantity for each in self.hypotheses):
-            if not isinstance(samples := self._recorded(quantity), str):
-                for part in (own for each in self._picked(quantity) for own in (each, _without(each, traits))):
-                    yield ("rows", quantity.outcome.name), part, _size(quantity.outcome, part, samples)
+            if (picked := self._picked(quantity)) and not isinstance(samples := self._recorded(quantity), str):
+                cells = [without(Selection((game,), part.where), columns) for part in picked for game in part.games]
+                for part in (*picked, *cells):
+                    yield Quantity(quantity.outcome, [Side(1, part)]), _size(quantity.outcome, part, samples)
 
     def shows_too_few(self, case: Judged) -> bool:
         return not self.withheld.isdisjoint(case.evidence.anchors)
 
     def _picked(self, quantity: Quantity) -> list[Selection]:
-        study = self.played.study
-        return [side.selection for side in quantity.sides if study and picks_by_trait(side.selection, study)]
+        columns = picking_columns(self.played.study) if self.played.study else {}
+        return [side.selection for side in quantity.sides if columns.keys() & side.selection.where.keys()]
 
     @cached_property
     def hypotheses(self) -> list[Hypothesis]:
@@ -153,7 +144,7 @@ class StudySources:
         for part in self._picked(quantity):
             if not (size := _size(quantity.outcome, part, samples)):
                 return _NOBODY
-            if size < SMALLEST_GROUP or part_key(part) in self._revealing:
+            if size < SMALLEST_GROUP or part.key in self._revealing:
                 return TOO_FEW
         return samples
 
@@ -168,10 +159,10 @@ class StudySources:
 
     def anchor_for(self, quantity: Quantity) -> Anchor | None:
         """That of one part of the design."""
-        outcome, part = quantity.outcome, part_key(quantity.sides[0].selection)
+        outcome, part = quantity.outcome, quantity.sides[0].selection.key
         for need in (need for each in self.hypotheses for need in each.needs if need.kind != "difference"):
             anchor, theirs = self.anchors.get(need.id), need.quantity.outcome
-            if not anchor or anchor.difference or part_key(need.quantity.sides[0].selection) != part:
+            if not anchor or anchor.difference or need.quantity.sides[0].selection.key != part:
                 continue
             if anchor.options and theirs.name == outcome.name and outcome.counted:
                 return share_anchor(anchor, outcome.counted)
@@ -217,10 +208,6 @@ def share_anchor(anchor: Anchor, options: Sequence[object]) -> Anchor:
     return structs.replace(anchor, options=None, counts=None, range=(0, 1), successes=round(chosen * anchor.n))
 
 
-def part_key(selection: Selection) -> tuple[object, ...]:
-    return tuple(game.name for game in selection.games), tuple(sorted(selection.where.items()))
-
-
 def part_name(selection: Selection, study: Study) -> str:
     """As in `costs, frame = gain`. Conditions that share levels go by those."""
     games = selection.games
@@ -232,10 +219,6 @@ def part_name(selection: Selection, study: Study) -> str:
         parts = [" and ".join(game.name for game in games)] if len(study.games) > 1 else []
     parts += [f"{name} = {' or '.join(map(str, values))}" for name, values in selection.where.items()]
     return ", ".join(parts) or "all"
-
-
-def _without(part: Selection, traits: set[str]) -> Selection:
-    return replace(part, where={name: values for name, values in part.where.items() if name not in traits})
 
 
 def _size(outcome: Outcome, part: Selection, samples: Samples) -> int:

@@ -14,7 +14,7 @@ from pytest_humanbench.evidence.wordings import answered_wordings, is_worded, lo
 from pytest_humanbench.findings.checks.validity import why_unusable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.people.margins import SIGNS
-from pytest_humanbench.reports.paper.privacy import TOO_FEW
+from pytest_humanbench.reports.paper.small_groups import TOO_FEW
 from pytest_humanbench.stats.equivalence import MeanInterval, proportion_interval
 from pytest_humanbench.stats.sums import pooled_df
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pytest_humanbench.errors import counted, listed
 from pytest_humanbench.evidence.comparisons import Subgroups
 from pytest_humanbench.findings.records import Diagnostic
-from pytest_humanbench.reports.paper.privacy import SMALLEST_GROUP, TOO_FEW, withheld_groups
+from pytest_humanbench.reports.paper.small_groups import SMALLEST_GROUP, TOO_FEW, Group, withheld_groups
 from pytest_humanbench.reports.paper.sources import StudySources
 from pytest_humanbench.reports.paper.table import PaperTable, Plot
 
@@ -75,7 +75,8 @@ def _without_small_groups(table: Diagnostic, rules: Sequence[Subgroups]) -> Diag
     for rule in rules:
         sizes = {name: len(answers) for name, answers in rule.answers.items()}
         if all(sizes.get(row["group"]) == row["n"] for row in table.rows):
-            withheld |= withheld_groups(sizes)
+            groups = {name: Group({"group": (name,)}, size) for name, size in sizes.items()}
+            withheld |= withheld_groups(groups, [Group({}, sum(sizes.values()))], {"group": sizes})
     rows = [row for row in table.rows if row["group"] not in withheld]
     if count := len(table.rows) - len(rows):
         rows.append(dict.fromkeys(table.rows[0]) | {"group": f"({counted(count, 'group')} withheld)"})

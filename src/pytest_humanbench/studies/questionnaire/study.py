@@ -23,6 +23,10 @@ class Selection:
     games: tuple[Questionnaire, ...]
     where: Where
 
+    @property
+    def key(self) -> tuple[object, object]:
+        return tuple(game.name for game in self.games), tuple(sorted(self.where.items()))
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
