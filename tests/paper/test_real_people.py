@@ -106,12 +106,13 @@ def test_groups_that_are_large_enough_are_shown(project):
 )
 def test_withheld_groups_are_never_too_few_together(sizes, everybody, withheld):
     """Each letter of a name is a region."""
-    groups = {name: Group({"region": tuple(name)}, size) for name, size in sizes.items()}
-    assert withheld_groups(groups, [Group({}, everybody)], {"region": "abcd"}) == set(withheld)
+    groups = [*(Group({"region": tuple(name)}, size) for name, size in sizes.items()), Group({}, everybody)]
+    places = withheld_groups(groups, [[{"region": letter} for letter in "abcd"]])
+    assert {list(sizes)[at] for at in places} == set(withheld)
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_no_sum_of_the_groups_that_are_shown_holds_a_few_people(seed):
+def test_no_shown_group_less_two_others_within_it_is_a_few_people(seed):
     random, traits = Random(seed), {"side": "ab", "home": "xyz", "age": "pq"}
     kinds = [dict(zip(traits, values, strict=True)) for values in product(*traits.values())]
     counts = np.array([random.choice([1, 2, 12, 30]) for _ in kinds])
@@ -123,18 +124,73 @@ def test_no_sum_of_the_groups_that_are_shown_holds_a_few_people(seed):
         names = random.sample(sorted(traits), random.choice([1, 2]))
         return {name: tuple(random.sample(traits[name], random.randrange(1, len(traits[name])))) for name in names}
 
-    groups = {at: Group(where, members(where) @ counts) for at, where in enumerate(drawn() for _ in range(7))}
-    everybody = Group({}, counts.sum())
-    shown = [everybody, *(groups[at] for at in groups.keys() - withheld_groups(groups, [everybody], traits))]
-    sums = np.array(list(product((-1, 0, 1), repeat=len(shown)))) @ np.array([members(each.where) for each in shown])
-    sizes = sums[np.isin(sums, (0, 1)).all(axis=1)] @ counts
-    assert sizes[sizes > 0].min() >= 11
+    groups = [Group(where, members(where) @ counts) for where in ({}, *(drawn() for _ in range(7)))]
+    withheld = withheld_groups(groups, [kinds])
+    shown = [members(each.where) for at, each in enumerate(groups) if at not in withheld]
+    left = [whole - one - other for whole, one, other in product(shown, [0, *shown], [0, *shown])]
+    assert min(each @ counts for each in left if each.min() >= 0 and each.any()) >= 11
 
 
 def test_large_groups_of_nearly_one_size_are_shown_if_they_overlap():
-    traits = {f"trait {at}": "ab" for at in range(6)}
-    groups = {name: Group({name: ("a",)}, 100 + at) for at, name in enumerate(traits)}
-    assert withheld_groups(groups, [Group({}, 200)], traits) == set()
+    traits = [f"trait {at}" for at in range(6)]
+    groups = [Group({}, 200), *(Group({name: ("a",)}, 100 + at) for at, name in enumerate(traits))]
+    assert withheld_groups(groups, [[{name: "a"}, {name: "b"}] for name in traits]) == set()
+
+
+def test_a_missing_answer_in_another_part_of_the_design_withholds_nothing():
+    everybody = [Group({}, 40, "first"), Group({}, 39, "second")]
+    sexes = [Group({"sex": ("f",)}, 19, "second"), Group({"sex": ("m",)}, 20, "second")]
+    assert withheld_groups([*everybody[::-1], *sexes], [[{"sex": "f"}, {"sex": "m"}]]) == set()
+
+
+LEVEL = '[findings.{0}]\nkind = "level"\ncondition = {{ {1} = "{0}" }}\nanchor = "made_up.{0}"\n'
+BY = '[findings.groups]\nkind = "subgroups"\nanswers = "answers.csv"\nby = '
+
+
+def shown_of_people(project, findings, places, is_within=False):
+    """The sizes of the groups whose mean is in some table. `places` count people by country and state."""
+    study = STUDY.partition("[findings")[0] + findings
+    if is_within:
+        study = study.replace("format = 2", 'format = 2\nwithin = ["cause"]').replace(" it?", " {cause}?")
+        study += '[factors.cause]\ncosts = "this"\ndemand = "that"\n'
+    rows = [place for place, count in places.items() for _ in range(count)]
+    people = "pid,country,state,age\n" + "".join(f"p{at},{place},20\n" for at, place in enumerate(rows))
+    causes = [",costs", ",demand"] if is_within else [""]
+    answers = f"pid,country,state,support{',cause' * is_within}\n" + "".join(
+        f"p{at},{place},{1 + at % 5}{cause}\n" for at, place in enumerate(rows) for cause in causes
+    )
+    path = write_study(project / "studies", study, people=people, answers=answers)
+    if "anchor" in findings:
+        options = ["--study", str(path), "--citation", "Made up", "--unit", "pid"]
+        assert main(["anchor", "import", "studies/answers.csv", *options]) == 0
+    result = hb.run(path, model="classical:random", perturbation="baseline", units=len(rows), wordings=1)
+    tables = result.tables(people=None if is_within else "studies/answers.csv")
+    means = tables.means.frame.query("source == 'people'").dropna(subset="mean")
+    return {*means.n, *(n for each in tables.described.values() for n in each.frame.n.dropna())}
+
+
+@pytest.mark.parametrize(
+    ("findings", "shown_if_few", "shown_if_many"),
+    [
+        (LEVEL.format("us", "country") + LEVEL.format("texas", "state"), {32, 72}, {30, 42, 82}),
+        (f'{BY}"state"\n' + LEVEL.format("texas", "state"), {40, 72}, {12, 30, 40, 82}),
+        (f'{BY}["state", "country"]\n', {32, 40, 72}, {12, 30, 40, 42, 82}),
+    ],
+)
+@pytest.mark.parametrize("in_ohio", [2, 12])
+def test_tables_do_not_give_a_small_group_away_between_them(project, findings, shown_if_few, shown_if_many, in_ohio):
+    shown = shown_of_people(project, findings, {"uk,wales": 40, "us,texas": 30, "us,ohio": in_ohio})
+    assert shown == (shown_if_few if in_ohio < 11 else shown_if_many)
+
+
+def test_a_person_with_a_blank_is_not_what_the_groups_leave_of_everybody(project):
+    assert shown_of_people(project, f'{BY}"country"\n', {"uk,wales": 40, "us,texas": 30, ",": 1}) == {71}
+
+
+@pytest.mark.parametrize(("abroad", "shown"), [(1, {40}), (11, {39, 50})])
+def test_a_group_over_all_parts_within_participants_is_held_against_each_part(project, abroad, shown):
+    findings = "".join(LEVEL.format(*each) for each in [("costs", "cause"), ("demand", "cause"), ("us", "country")])
+    assert shown_of_people(project, findings, {"us,texas": 39, "uk,wales": abroad}, is_within=True) == shown
 
 
 def test_one_persons_answer_cannot_be_had_by_subtraction_and_no_name_is_repeated(project):

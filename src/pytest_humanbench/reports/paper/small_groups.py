@@ -1,92 +1,84 @@
 """Which groups' figures a paper withholds, since they would show those of a few people, alone or by subtraction."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pytest_humanbench.studies.questionnaire.measures import answer_columns
 from pytest_humanbench.studies.questionnaire.names import CONDITION
-from pytest_humanbench.studies.questionnaire.quantities import Quantity
-from pytest_humanbench.studies.questionnaire.selections import Value, Where
-from pytest_humanbench.studies.questionnaire.study import Selection, Study
-
-Name = TypeVar("Name")
-# The values that each can take.
-Columns: TypeAlias = Mapping[str, Collection[Value]]
+from pytest_humanbench.studies.questionnaire.selections import Value, Where, matches
 
 SMALLEST_GROUP = 11  # as in the packaged population
-TOO_FEW = f"People's figures are withheld, since they would show those of a group of fewer than {SMALLEST_GROUP}."
-_KINDS = 1024
+TOO_FEW = (
+    f"People's figures are withheld, since they would show those of a group of fewer than {SMALLEST_GROUP}: "
+    "this one, or the few that it leaves of a larger one."
+)
 
 
 class Group(NamedTuple):
+    """The people behind a figure."""
+
     where: Where
     size: int
+    answers: object = None  # groups with the same are of one table, and of one part of a design within participants
 
 
-def withheld_groups(picked: Mapping[Name, Group], public: Sequence[Group], columns: Columns) -> set[Name]:
-    """The groups to leave out, smallest first, so that the others and the public ones give no small one away."""
-    groups = [*picked.values(), *public]
-    members, sizes = _members(groups, columns), np.array([each.size for each in groups])
-    is_shown = np.ones(len(groups), bool)
-    for at in np.argsort(sizes[: len(picked)], kind="stable"):
-        is_shown[at] = sizes[at] >= SMALLEST_GROUP and not _gives_away(at, is_shown, members, sizes)
-    return {name for name, shown in zip(picked, is_shown, strict=False) if not shown}
+# The kinds of people in some columns, each with its values. Any kind of one such list may go with any of another.
+Kinds = Sequence[Mapping[str, Value]]
 
 
-def withheld_parts(figures: Iterable[tuple[Quantity, int]], study: Study) -> set[object]:
-    """The keys of the parts to leave out, given the figures of one table of people, and how many are in each."""
-    columns = picking_columns(study)
-    picked: defaultdict[object, dict[object, Group]] = defaultdict(dict)
-    public: defaultdict[object, list[Group]] = defaultdict(list)
-    for quantity, size in figures:
-        # Only figures of the same answers can be taken from each other.
-        answers = quantity.outcome.name, *(without(side.selection, columns).key[1] for side in quantity.sides)
-        part = quantity.sides[0].selection
-        traits = {name: values for name, values in part.where.items() if name in columns}
-        group = Group({CONDITION: tuple(game.name for game in part.games), **traits}, size)
-        if traits:
-            picked[answers][part.key] = group
-        else:
-            public[answers].append(group)
-    known = {CONDITION: study.games, **columns}
-    return {key for answers, groups in picked.items() for key in withheld_groups(groups, public[answers], known)}
+def withheld_groups(groups: Sequence[Group], kinds: Iterable[Kinds]) -> set[int]:
+    """The places of those to leave out, smallest first. A whole condition is always shown."""
+    nesting, shown = _Nesting(groups, kinds), set(range(len(groups)))
+    for at in sorted(shown, key=lambda at: groups[at].size):
+        is_picked = groups[at].where.keys() - {CONDITION}
+        if is_picked and (groups[at].size < SMALLEST_GROUP or nesting.leaves_few(at, shown)):
+            shown.remove(at)
+    return set(range(len(groups))) - shown
 
 
-def picking_columns(study: Study) -> Columns:
-    """Those that pick people by who they are or by another answer, and not by the design."""
-    people = study.materials.participants
-    return {**(people.values if people else {}), **answer_columns(study.materials)}
+class _Nesting:
+    """Which groups lie within which, each by its place."""
 
+    def __init__(self, groups: Sequence[Group], kinds: Iterable[Kinds]) -> None:
+        self._groups = groups
+        self._cuts = [frozenset(group.where) for group in groups]
+        self._people = [frozenset(group.where.items()) for group in groups]
+        self._shared = np.ones((len(groups), len(groups)))  # how many kinds of people two have in common
+        for own in kinds:
+            wheres = ({name: values for name, values in each.where.items() if name in own[0]} for each in groups)
+            members = np.array([[matches(where, kind) for kind in own] for where in wheres], float)
+            self._shared *= members @ members.T
 
-def without(part: Selection, columns: Columns) -> Selection:
-    return Selection(part.games, {name: values for name, values in part.where.items() if name not in columns})
+    def leaves_few(self, at: int, shown: Iterable[int]) -> bool:
+        """Whether taking it, and then other groups, from one that holds them can leave a few people."""
+        groups, cuts = self._groups, self._cuts
+        # Of several figures of one group, the nearest comes last: missing answers make the others' sizes differ.
+        by_nearness = sorted(shown, key=lambda each: groups[each].answers == groups[at].answers)
+        others = {self._people[each]: each for each in by_nearness if self._people[each] != self._people[at]}
+        ordered = sorted(others.values(), key=lambda each: (cuts[each] != cuts[at], -groups[each].size, each))
+        for whole in self._wholes(at, ordered):
+            inside = np.isclose(self._shared[whole].sum(axis=0), self._shared.diagonal(), atol=0, rtol=1e-12)
+            if inside[at]:
+                parts = self._apart([at, *(each for each in ordered if inside[each] and each not in whole)])
+                size = sum(groups[each].size for each in whole)
+                if any(0 < size - taken < SMALLEST_GROUP for taken in accumulate(groups[each].size for each in parts)):
+                    return True
+        return False
 
+    def _wholes(self, at: int, others: Sequence[int]) -> Iterator[list[int]]:
+        """Each group that overlaps it, and those that the same columns pick, taken together."""
+        overlapping = [each for each in others if self._shared[at, each]]
+        yield from ([each] for each in overlapping)
+        for cut in {self._cuts[each] for each in overlapping}:
+            yield self._apart(each for each in overlapping if self._cuts[each] == cut)
 
-def _members(groups: Sequence[Group], columns: Columns) -> NDArray[np.bool_]:
-    """For each kind of person, the groups that hold them.
-
-    Kinds are drawn, since a dozen traits make millions. One that is missed can only withhold more.
-    """
-    random = np.random.default_rng(0)
-    members = np.ones((_KINDS, len(groups)), bool)
-    for name in dict.fromkeys(name for each in groups for name in each.where):
-        holds = [[name not in each.where or value in each.where[name] for each in groups] for value in columns[name]]
-        members &= random.choice(np.unique(holds, axis=0), _KINDS)
-    return np.unique(members, axis=0)
-
-
-def _gives_away(at: int, is_shown: NDArray[np.bool_], members: NDArray[np.bool_], sizes: NDArray[np.int_]) -> bool:
-    """Whether adding and subtracting that group and other shown ones can leave a few people, each counted once."""
-    from scipy.optimize import Bounds, LinearConstraint, milp
-
-    constraints = [LinearConstraint(members.astype(float), 0, 1), LinearConstraint(sizes, 1, SMALLEST_GROUP - 1)]
-    for sign in (-1, 1):
-        low, high = -1.0 * is_shown, 1.0 * is_shown
-        low[at] = high[at] = sign
-        if milp(np.zeros(len(sizes)), integrality=1, bounds=Bounds(low, high), constraints=constraints).success:
-            return True
-    return False
+    def _apart(self, groups: Iterable[int]) -> list[int]:
+        """Those that overlap none that was kept before them."""
+        kept, overlap = [], np.zeros(len(self._groups))
+        for each in groups:
+            if not overlap[each]:
+                kept.append(each)
+                overlap += self._shared[each]
+        return kept

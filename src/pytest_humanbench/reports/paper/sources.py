@@ -15,19 +15,15 @@ from pytest_humanbench.findings.records import Judged
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.overlays import Overlay, overlays
-from pytest_humanbench.reports.paper.small_groups import (
-    SMALLEST_GROUP,
-    TOO_FEW,
-    picking_columns,
-    withheld_parts,
-    without,
-)
+from pytest_humanbench.reports.paper.small_groups import TOO_FEW
+from pytest_humanbench.reports.paper.subgroups import SubgroupTable, subgroup_tables
+from pytest_humanbench.reports.paper.withholding import Figure, picking_columns, withheld_parts, without
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses, side_of
 from pytest_humanbench.studies.questionnaire.items import FreeText
 from pytest_humanbench.studies.questionnaire.measures import Outcome
 from pytest_humanbench.studies.questionnaire.names import CONDITION
-from pytest_humanbench.studies.questionnaire.quantities import AnchorNeed, Quantity, Side
+from pytest_humanbench.studies.questionnaire.quantities import AnchorNeed, Quantity
 from pytest_humanbench.studies.questionnaire.study import Selection, Study
 from pytest_humanbench.studies.recorded.recording import RecordedTable
 from pytest_humanbench.studies.recorded.samples import TalliedSample, units_for
@@ -61,40 +57,50 @@ class StudySources:
     @cached_property
     def withheld(self) -> set[str]:
         """The anchors of small groups that a trait picks, and of those that would give one away."""
-        return {
-            need.id
-            for need in self._needs
-            for part in self._picked(need.quantity)
-            if self.anchors[need.id].n < SMALLEST_GROUP or part.key in self._revealing
-        }
+        return {need.id for need in self._needs if self._withholds(need.quantity)}
+
+    def withheld_rows(self, case: Judged, sizes: Mapping[str, int]) -> set[str]:
+        """Of a subgroups finding's table with these rows. All, if the study's design is not at hand."""
+        own = [each for each in self._subgroup_tables if each.case is case and sizes.items() <= each.sizes.items()]
+        return {name for each in own for name in each.withheld(self._withheld_parts)} if own else set(sizes)
+
+    def _withholds(self, quantity: Quantity) -> bool:
+        return any((quantity.outcome.name, side.selection.key) in self._withheld_parts for side in quantity.sides)
 
     @cached_property
     def _needs(self) -> list[AnchorNeed]:
         return [need for each in self.hypotheses for need in each.needs if need.id in self.anchors]
 
     @cached_property
-    def _revealing(self) -> set[object]:
-        """The keys of the parts that must not stand beside the other figures."""
-        if not (study := self.played.study):
-            return set()
-        anchored = ((need.quantity, self.anchors[need.id].n) for need in self._needs)
-        return withheld_parts(anchored, study) | withheld_parts(self._recorded_sizes(study), study)
+    def _subgroup_tables(self) -> list[SubgroupTable]:
+        study = self.played.study
+        return list(subgroup_tables(study, self.hypotheses, self.cases)) if study else []
 
-    def _recorded_sizes(self, study: Study) -> Iterator[tuple[Quantity, int]]:
-        """How many of people's rows are in each picked part of a finding, and in each of its conditions."""
+    @cached_property
+    def _withheld_parts(self) -> set[tuple[str, object]]:
+        return withheld_parts(self._figures(self.played.study), self.played.study) if self.played.study else set()
+
+    def _figures(self, study: Study) -> Iterator[Figure]:
+        """All of people's, as far as they could stand beside that of a picked group."""
+        for need in self._needs:
+            for side in need.quantity.sides:
+                yield Figure("anchors", need.quantity.outcome, side.selection, self.anchors[need.id].n)
+        for table in self._subgroup_tables:
+            yield from table.figures
         columns = picking_columns(study)
-        for quantity in (each.quantity for each in self.hypotheses):
-            if (picked := self._picked(quantity)) and not isinstance(samples := self._recorded(quantity), str):
-                cells = [without(Selection((game,), part.where), columns) for part in picked for game in part.games]
-                for part in (*picked, *cells):
-                    yield Quantity(quantity.outcome, [Side(1, part)]), _size(quantity.outcome, part, samples)
+        for each in self.hypotheses:
+            outcome, parts = each.quantity.outcome, self._picked(each.quantity)
+            if (parts or each.table.by) and not isinstance(samples := self._recorded(each.quantity), str):
+                sides = [side.selection for side in each.quantity.sides]
+                cells = [without(Selection((game,), side.where), columns) for side in sides for game in side.games]
+                yield from (Figure("rows", outcome, part, _size(outcome, part, samples)) for part in (*parts, *cells))
 
     def shows_too_few(self, case: Judged) -> bool:
         return not self.withheld.isdisjoint(case.evidence.anchors)
 
     def _picked(self, quantity: Quantity) -> list[Selection]:
-        columns = picking_columns(self.played.study) if self.played.study else {}
-        return [side.selection for side in quantity.sides if columns.keys() & side.selection.where.keys()]
+        columns = picking_columns(self.played.study) if self.played.study else set()
+        return [side.selection for side in quantity.sides if not columns.isdisjoint(side.selection.where)]
 
     @cached_property
     def hypotheses(self) -> list[Hypothesis]:
@@ -141,12 +147,9 @@ class StudySources:
         """People's samples by condition, or why there are none."""
         if isinstance(samples := self._recorded(quantity), str):
             return samples
-        for part in self._picked(quantity):
-            if not (size := _size(quantity.outcome, part, samples)):
-                return _NOBODY
-            if size < SMALLEST_GROUP or part.key in self._revealing:
-                return TOO_FEW
-        return samples
+        if not all(_size(quantity.outcome, part, samples) for part in self._picked(quantity)):
+            return _NOBODY
+        return TOO_FEW if self._withholds(quantity) else samples
 
     def _recorded(self, quantity: Quantity) -> Samples | str:
         if self.rows is None:

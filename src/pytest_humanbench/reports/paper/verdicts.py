@@ -1,13 +1,13 @@
 """The tables of what the findings decided, and of what they described."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
 from pytest_humanbench.errors import counted, listed
 from pytest_humanbench.evidence.comparisons import Subgroups
-from pytest_humanbench.findings.records import Diagnostic
-from pytest_humanbench.reports.paper.small_groups import SMALLEST_GROUP, TOO_FEW, Group, withheld_groups
+from pytest_humanbench.findings.records import Diagnostic, Judged
+from pytest_humanbench.reports.paper.small_groups import SMALLEST_GROUP, TOO_FEW
 from pytest_humanbench.reports.paper.sources import StudySources
 from pytest_humanbench.reports.paper.table import PaperTable, Plot
 
@@ -23,8 +23,8 @@ _SUBGROUPS = (
     "against 0. Variety: the model's SD over people's. Individuals: the share of the squared error that it saves."
 )
 _WITHHELD = (
-    f"Groups of fewer than {SMALLEST_GROUP} people are withheld, and so is the next smallest where they are fewer than "
-    "that together. The verdict does not leave them out."
+    f"Groups of fewer than {SMALLEST_GROUP} people are withheld, and so are those that would leave as few if taken "
+    "from a larger group, such as people with a blank. The verdict does not leave them out."
 )
 _GROUP_PLOTS = {
     "differences": Plot("intervals", "group", "estimate", "Distance from the mean: model's less people's", mark=0),
@@ -64,19 +64,13 @@ def described_tables(sources: StudySources) -> Iterator[tuple[str, PaperTable]]:
                 name = result.id.removeprefix(f"{result.game}.")
                 rules = [each.rule for each in case.evidence.comparisons if isinstance(each.rule, Subgroups)]
                 is_of_groups = rules and rules[0].aspect in _GROUP_PLOTS
-                shown = _without_small_groups(table, rules) if is_of_groups else table
+                shown = _without_small_groups(table, case, sources) if is_of_groups else table
                 plot = _GROUP_PLOTS[rules[0].aspect] if is_of_groups else estimates_plot(table.rows[0])
                 yield f"{name}_{number}", PaperTable.of(f"{table.title} ({name})", shown.rows, shown.note, plot=plot)
 
 
-def _without_small_groups(table: Diagnostic, rules: Sequence[Subgroups]) -> Diagnostic:
-    """There is a rule for each condition. It also knows the groups of one, which have no row."""
-    withheld = {row["group"] for row in table.rows if row["n"] < SMALLEST_GROUP}
-    for rule in rules:
-        sizes = {name: len(answers) for name, answers in rule.answers.items()}
-        if all(sizes.get(row["group"]) == row["n"] for row in table.rows):
-            groups = {name: Group({"group": (name,)}, size) for name, size in sizes.items()}
-            withheld |= withheld_groups(groups, [Group({}, sum(sizes.values()))], {"group": sizes})
+def _without_small_groups(table: Diagnostic, case: Judged, sources: StudySources) -> Diagnostic:
+    withheld = sources.withheld_rows(case, {row["group"]: row["n"] for row in table.rows})
     rows = [row for row in table.rows if row["group"] not in withheld]
     if count := len(table.rows) - len(rows):
         rows.append(dict.fromkeys(table.rows[0]) | {"group": f"({counted(count, 'group')} withheld)"})

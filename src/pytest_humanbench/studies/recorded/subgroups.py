@@ -57,8 +57,8 @@ class _Person:
 def subgroup_tests(hypothesis: Hypothesis, study: Study) -> Iterator[SubgroupTest]:
     """For each column: differences and variety; and individuals, if the people are the participants and the model
     is told more of them than that column."""
-    cast, quantity, by = Cast.of(study), hypothesis.quantity, hypothesis.table.by
-    columns = list(dict.fromkeys(_column(cast, name) for name in ([by] if isinstance(by, str) else by or ())))
+    cast, quantity = Cast.of(study), hypothesis.quantity
+    columns = grouping_columns(hypothesis, cast)
     if not columns:
         raise UsageError(f"by is empty. Name a column of the participants, as in by = {cast.shown[0]!r}.")
     people = _people(hypothesis, study, cast)
@@ -70,9 +70,18 @@ def subgroup_tests(hypothesis: Hypothesis, study: Study) -> Iterator[SubgroupTes
         for aspect in aspects:
             family = len(columns) * len(people) * (1 if aspect == "individuals" else 2)
             rules = {name: _rule(cast, column, aspect, family, each) for name, each in people.items()}
-            name = re.sub(r"[^\w-]+", "_", f"{hypothesis.name}_{column.lower()}_{aspect}")
+            name = subgroup_finding(hypothesis, column, aspect)
             description = " ".join(filter(None, [hypothesis.table.description, _SAYS[aspect].format(column)]))
             yield SubgroupTest(name, description, partial(_assert, cast, quantity, column, rules))
+
+
+def grouping_columns(hypothesis: Hypothesis, cast: Cast) -> list[str]:
+    by = hypothesis.table.by
+    return list(dict.fromkeys(_column(cast, name) for name in ([by] if isinstance(by, str) else by or ())))
+
+
+def subgroup_finding(hypothesis: Hypothesis, column: str, aspect: Aspect) -> str:
+    return re.sub(r"[^\w-]+", "_", f"{hypothesis.name}_{column.lower()}_{aspect}")
 
 
 def _column(cast: Cast, written: str) -> str:
