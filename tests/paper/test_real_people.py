@@ -13,7 +13,7 @@ import pytest_humanbench as hb
 from pytest_humanbench.cli import main
 from pytest_humanbench.lab.store import read_units
 from pytest_humanbench.reports.paper.privacy import without_person
-from pytest_humanbench.reports.paper.small_groups import Group, withheld_groups
+from pytest_humanbench.reports.paper.small_groups import Respondents, withheld_groups
 from support.fake_server import FakeServer, prompt_of
 from support.study_files import study_of, write_study
 
@@ -106,7 +106,7 @@ def test_groups_that_are_large_enough_are_shown(project):
 )
 def test_withheld_groups_are_never_too_few_together(sizes, everybody, withheld):
     """Each letter of a name is a region."""
-    groups = [*(Group({"region": tuple(name)}, size) for name, size in sizes.items()), Group({}, everybody)]
+    groups = [*(Respondents({"region": tuple(name)}, size) for name, size in sizes.items()), Respondents({}, everybody)]
     places = withheld_groups(groups, [[{"region": letter} for letter in "abcd"]])
     assert {list(sizes)[at] for at in places} == set(withheld)
 
@@ -124,7 +124,7 @@ def test_no_shown_group_less_two_others_within_it_is_a_few_people(seed):
         names = random.sample(sorted(traits), random.choice([1, 2]))
         return {name: tuple(random.sample(traits[name], random.randrange(1, len(traits[name])))) for name in names}
 
-    groups = [Group(where, members(where) @ counts) for where in ({}, *(drawn() for _ in range(7)))]
+    groups = [Respondents(where, members(where) @ counts) for where in ({}, *(drawn() for _ in range(7)))]
     withheld = withheld_groups(groups, [kinds])
     shown = [members(each.where) for at, each in enumerate(groups) if at not in withheld]
     left = [whole - one - other for whole, one, other in product(shown, [0, *shown], [0, *shown])]
@@ -133,13 +133,13 @@ def test_no_shown_group_less_two_others_within_it_is_a_few_people(seed):
 
 def test_large_groups_of_nearly_one_size_are_shown_if_they_overlap():
     traits = [f"trait {at}" for at in range(6)]
-    groups = [Group({}, 200), *(Group({name: ("a",)}, 100 + at) for at, name in enumerate(traits))]
+    groups = [Respondents({}, 200), *(Respondents({name: ("a",)}, 100 + at) for at, name in enumerate(traits))]
     assert withheld_groups(groups, [[{name: "a"}, {name: "b"}] for name in traits]) == set()
 
 
 def test_a_missing_answer_in_another_part_of_the_design_withholds_nothing():
-    everybody = [Group({}, 40, "first"), Group({}, 39, "second")]
-    sexes = [Group({"sex": ("f",)}, 19, "second"), Group({"sex": ("m",)}, 20, "second")]
+    everybody = [Respondents({}, 40, "first"), Respondents({}, 39, "second")]
+    sexes = [Respondents({"sex": ("f",)}, 19, "second"), Respondents({"sex": ("m",)}, 20, "second")]
     assert withheld_groups([*everybody[::-1], *sexes], [[{"sex": "f"}, {"sex": "m"}]]) == set()
 
 

@@ -16,7 +16,7 @@ TOO_FEW = (
 )
 
 
-class Group(NamedTuple):
+class Respondents(NamedTuple):
     """The people behind a figure."""
 
     where: Where
@@ -28,7 +28,7 @@ class Group(NamedTuple):
 Kinds = Sequence[Mapping[str, Value]]
 
 
-def withheld_groups(groups: Sequence[Group], kinds: Iterable[Kinds]) -> set[int]:
+def withheld_groups(groups: Sequence[Respondents], kinds: Iterable[Kinds]) -> set[int]:
     """The places of those to leave out, smallest first. A whole condition is always shown."""
     nesting, shown = _Nesting(groups, kinds), set(range(len(groups)))
     for at in sorted(shown, key=lambda at: groups[at].size):
@@ -41,7 +41,7 @@ def withheld_groups(groups: Sequence[Group], kinds: Iterable[Kinds]) -> set[int]
 class _Nesting:
     """Which groups lie within which, each by its place."""
 
-    def __init__(self, groups: Sequence[Group], kinds: Iterable[Kinds]) -> None:
+    def __init__(self, groups: Sequence[Respondents], kinds: Iterable[Kinds]) -> None:
         self._groups = groups
         self._cuts = [frozenset(group.where) for group in groups]
         self._people = [frozenset(group.where.items()) for group in groups]

@@ -17,7 +17,7 @@ from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.overlays import Overlay, overlays
 from pytest_humanbench.reports.paper.small_groups import TOO_FEW
 from pytest_humanbench.reports.paper.subgroups import SubgroupTable, subgroup_tables
-from pytest_humanbench.reports.paper.withholding import Figure, picking_columns, withheld_parts, without
+from pytest_humanbench.reports.paper.withholding import PeoplesFigure, picking_columns, withheld_parts, without
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses, side_of
 from pytest_humanbench.studies.questionnaire.items import FreeText
@@ -80,11 +80,11 @@ class StudySources:
     def _withheld_parts(self) -> set[tuple[str, object]]:
         return withheld_parts(self._figures(self.played.study), self.played.study) if self.played.study else set()
 
-    def _figures(self, study: Study) -> Iterator[Figure]:
+    def _figures(self, study: Study) -> Iterator[PeoplesFigure]:
         """All of people's, as far as they could stand beside that of a picked group."""
         for need in self._needs:
             for side in need.quantity.sides:
-                yield Figure("anchors", need.quantity.outcome, side.selection, self.anchors[need.id].n)
+                yield PeoplesFigure("anchors", need.quantity.outcome, side.selection, self.anchors[need.id].n)
         for table in self._subgroup_tables:
             yield from table.figures
         columns = picking_columns(study)
@@ -93,7 +93,9 @@ class StudySources:
             if (parts or each.table.by) and not isinstance(samples := self._recorded(each.quantity), str):
                 sides = [side.selection for side in each.quantity.sides]
                 cells = [without(Selection((game,), side.where), columns) for side in sides for game in side.games]
-                yield from (Figure("rows", outcome, part, _size(outcome, part, samples)) for part in (*parts, *cells))
+                yield from (
+                    PeoplesFigure("rows", outcome, part, _size(outcome, part, samples)) for part in (*parts, *cells)
+                )
 
     def shows_too_few(self, case: Judged) -> bool:
         return not self.withheld.isdisjoint(case.evidence.anchors)

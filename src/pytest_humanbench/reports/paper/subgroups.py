@@ -6,7 +6,7 @@ from itertools import product
 
 from pytest_humanbench.evidence.comparisons import Aspect, Subgroups
 from pytest_humanbench.findings.records import Judged
-from pytest_humanbench.reports.paper.withholding import Figure
+from pytest_humanbench.reports.paper.withholding import PeoplesFigure
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis
 from pytest_humanbench.studies.questionnaire.measures import Outcome
 from pytest_humanbench.studies.questionnaire.selections import typed
@@ -28,10 +28,10 @@ class SubgroupTable:
     sizes: Mapping[str, int]
 
     @property
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[PeoplesFigure]:
         """Each group's, and that of all who have a row, which any row's estimate tells."""
         return [
-            Figure("subgroups", self.outcome, self._of(names), sum(self.sizes[name] for name in names))
+            PeoplesFigure("subgroups", self.outcome, self._of(names), sum(self.sizes[name] for name in names))
             for names in (*([name] for name in self.sizes), self._with_rows)
         ]
 

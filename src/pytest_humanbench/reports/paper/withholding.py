@@ -4,27 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pytest_humanbench.reports.paper.small_groups import Group, Kinds, withheld_groups
+from pytest_humanbench.reports.paper.small_groups import Kinds, Respondents, withheld_groups
 from pytest_humanbench.studies.questionnaire.measures import Outcome, answer_columns
 from pytest_humanbench.studies.questionnaire.names import CONDITION
 from pytest_humanbench.studies.questionnaire.study import Selection, Study
 
 
-class Figure(NamedTuple):
+class PeoplesFigure(NamedTuple):
     source: str
     outcome: Outcome
     part: Selection
     size: int
 
 
-def withheld_parts(figures: Iterable[Figure], study: Study) -> set[tuple[str, object]]:
+def withheld_parts(figures: Iterable[PeoplesFigure], study: Study) -> set[tuple[str, object]]:
     """Each as its outcome's name and its part's key. A group is withheld in every table alike."""
     columns = picking_columns(study)
-    by_outcome: defaultdict[str, list[tuple[Selection, Group]]] = defaultdict(list)
+    by_outcome: defaultdict[str, list[tuple[Selection, Respondents]]] = defaultdict(list)
     for source, outcome, part, size in (each for each in figures if each.size):
         traits = {name: values for name, values in part.where.items() if name in columns}
         where = {CONDITION: tuple(game.name for game in part.games), **traits}
-        by_outcome[outcome.name].append((part, Group(where, size, (source, without(part, columns).key[1]))))
+        by_outcome[outcome.name].append((part, Respondents(where, size, (source, without(part, columns).key[1]))))
     withheld: set[tuple[str, object]] = set()
     for name, own in by_outcome.items():
         groups = [group for _, group in own]
