@@ -2,6 +2,9 @@
 
 import json
 import random
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -37,7 +40,10 @@ def test_a_server_that_shows_the_baselines_model_is_not_the_candidate(tmp_path, 
     assert main(["gate", str(baseline), "reports"]) == code
 
 
-def test_a_cache_cannot_answer_for_the_candidate(capsys):
+def test_a_cache_cannot_answer_for_the_candidate(capsys, monkeypatch):
+    # All runs fall in one second, as they can behind a cache.
+    moments = (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(milliseconds=step) for step in count())
+    monkeypatch.setattr("pytest_humanbench.lab.folders.datetime", SimpleNamespace(now=lambda zone: next(moments)))
     cache, model = {}, [good]
 
     def gateway(body):

@@ -27,7 +27,8 @@ _START_AGAIN = "Restore that, or leave out --humanbench-resume to start a new ru
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    """To the millisecond, since runs are told apart by their times."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 class RunFolder:
