@@ -183,6 +183,17 @@ def test_tables_do_not_give_a_small_group_away_between_them(project, findings, s
     assert shown == (shown_if_few if in_ohio < 11 else shown_if_many)
 
 
+def test_a_group_that_the_model_never_played_hides_nobody(project):
+    """The table's mean of all is that of its own rows."""
+    people = "state,age\n" + "ohio,20\n" * 200 + "texas,20\n" * 200 + "maine,20\n"
+    states = ["ohio"] * 3 + ["texas"] * 60 + ["maine"] * 11
+    answers = "state,support\n" + "".join(f"{state},{1 + at % 5}\n" for at, state in enumerate(states))
+    study = STUDY.partition("[findings")[0] + f'{BY}"state"\n'
+    path = write_study(project / "studies", study, people=people, answers=answers)
+    result = hb.run(path, model="classical:random", perturbation="baseline", units=24, wordings=1)
+    assert list(result.tables().described["groups_state_differences_1"].frame.group) == ["(2 groups withheld)"]
+
+
 def test_a_person_with_a_blank_is_not_what_the_groups_leave_of_everybody(project):
     assert shown_of_people(project, f'{BY}"country"\n', {"uk,wales": 40, "us,texas": 30, ",": 1}) == {71}
 

@@ -11,12 +11,12 @@ from pytest_humanbench.errors import UsageError
 from pytest_humanbench.evidence.comparisons import Comparison, Evidence, MedianToo
 from pytest_humanbench.evidence.measures import Measure
 from pytest_humanbench.evidence.sample import Sample
-from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.findings.records import Diagnostic, Judged
 from pytest_humanbench.lab.plan import NotApplicable
 from pytest_humanbench.people.anchors import Anchor
 from pytest_humanbench.reports.overlays import Overlay, overlays
 from pytest_humanbench.reports.paper.small_groups import TOO_FEW
-from pytest_humanbench.reports.paper.subgroups import SubgroupTable, subgroup_tables
+from pytest_humanbench.reports.paper.subgroups import SubgroupTable, group_sizes, subgroup_tables
 from pytest_humanbench.reports.paper.withholding import PeoplesFigure, picking_columns, withheld_parts, without
 from pytest_humanbench.results.played import PlayedStudy
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis, hypotheses, side_of
@@ -59,9 +59,10 @@ class StudySources:
         """The anchors of small groups that a trait picks, and of those that would give one away."""
         return {need.id for need in self._needs if self._withholds(need.quantity)}
 
-    def withheld_rows(self, case: Judged, sizes: Mapping[str, int]) -> set[str]:
-        """Of a subgroups finding's table with these rows. All, if the study's design is not at hand."""
-        own = [each for each in self._subgroup_tables if each.case is case and sizes.items() <= each.sizes.items()]
+    def withheld_rows(self, case: Judged, table: Diagnostic) -> set[str]:
+        """Of a subgroups finding's table. All, if the study's design is not at hand."""
+        sizes = group_sizes(table)
+        own = [each for each in self._subgroup_tables if each.case is case and each.sizes == sizes]
         return {name for each in own for name in each.withheld(self._withheld_parts)} if own else set(sizes)
 
     def _withholds(self, quantity: Quantity) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from pytest_humanbench.evidence.comparisons import Aspect, Subgroups
-from pytest_humanbench.findings.records import Judged
+from pytest_humanbench.findings.records import Diagnostic, Judged
 from pytest_humanbench.reports.paper.withholding import PeoplesFigure
 from pytest_humanbench.studies.questionnaire.finding_parts import Hypothesis
 from pytest_humanbench.studies.questionnaire.measures import Outcome
@@ -25,24 +25,20 @@ class SubgroupTable:
     outcome: Outcome
     part: Selection
     column: str
-    sizes: Mapping[str, int]
+    sizes: Mapping[str, int]  # of the groups that have a row
 
     @property
     def figures(self) -> list[PeoplesFigure]:
-        """Each group's, and that of all who have a row, which any row's estimate tells."""
+        """Each group's, and that of them all, which any row's estimate tells."""
         return [
             PeoplesFigure("subgroups", self.outcome, self._of(names), sum(self.sizes[name] for name in names))
-            for names in (*([name] for name in self.sizes), self._with_rows)
+            for names in (*([name] for name in self.sizes), list(self.sizes))
         ]
 
     def withheld(self, parts: Collection[tuple[str, object]]) -> set[str]:
-        if (self.outcome.name, self._of(self._with_rows).key) in parts:
+        if (self.outcome.name, self._of(list(self.sizes)).key) in parts:
             return set(self.sizes)
         return {name for name in self.sizes if (self.outcome.name, self._of([name]).key) in parts}
-
-    @property
-    def _with_rows(self) -> list[str]:
-        return [name for name, size in self.sizes.items() if size > 1]
 
     def _of(self, groups: Sequence[str]) -> Selection:
         return Selection(self.part.games, {**self.part.where, self.column: tuple(map(typed, groups))})
@@ -56,5 +52,12 @@ def subgroup_tables(study: Study, hypotheses: Sequence[Hypothesis], cases: Seque
             if case := by_name.get(subgroup_finding(hypothesis, column, aspect)):
                 rules = (each.rule for each in case.evidence.comparisons if isinstance(each.rule, Subgroups))
                 for game, rule in zip(hypothesis.quantity.games, rules, strict=False):
-                    sizes = {name: len(answers) for name, answers in rule.answers.items()}
-                    yield SubgroupTable(case, outcome, Selection((game,), part.where), column, sizes)
+                    counted = {name: len(answers) for name, answers in rule.answers.items()}
+                    # A table does not name its condition, and a condition may have none.
+                    for sizes in map(group_sizes, case.result.tables):
+                        if sizes.items() <= counted.items():
+                            yield SubgroupTable(case, outcome, Selection((game,), part.where), column, sizes)
+
+
+def group_sizes(table: Diagnostic) -> dict[str, int]:
+    return {row["group"]: row["n"] for row in table.rows}

@@ -70,7 +70,7 @@ def described_tables(sources: StudySources) -> Iterator[tuple[str, PaperTable]]:
 
 
 def _without_small_groups(table: Diagnostic, case: Judged, sources: StudySources) -> Diagnostic:
-    withheld = sources.withheld_rows(case, {row["group"]: row["n"] for row in table.rows})
+    withheld = sources.withheld_rows(case, table)
     rows = [row for row in table.rows if row["group"] not in withheld]
     if count := len(table.rows) - len(rows):
         rows.append(dict.fromkeys(table.rows[0]) | {"group": f"({counted(count, 'group')} withheld)"})
